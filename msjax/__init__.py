@@ -1,5 +1,8 @@
 """msjax: MindSpore's Python API on JAX. `import msjax as ms` offers what `import mindspore` does."""
 
+import importlib as _importlib
+from types import ModuleType as _Module
+
 from msjax import core as core  # first, since it turns on 64-bit types
 
 # isort: split
@@ -56,3 +59,11 @@ from msjax.transforms.recompute import recompute as recompute
 from msjax.transforms.vmap import vmap as vmap
 
 __version__ = "0.1.0"
+
+_LOADED_ON_USE = ("communication", "dataset", "experimental", "interop", "mindrecord")
+
+
+def __getattr__(name: str) -> _Module:
+    if name in _LOADED_ON_USE:
+        return _importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
