@@ -6,6 +6,7 @@ from types import ModuleType as _Module
 from msjax import core as core  # first, since it turns on 64-bit types
 
 # isort: split
+from msjax import amp as amp
 from msjax import common as common
 from msjax import dtype as dtype
 from msjax import log as log
@@ -13,6 +14,7 @@ from msjax import mint as mint
 from msjax import nn as nn
 from msjax import numpy as numpy
 from msjax import ops as ops
+from msjax import train as train
 from msjax import transforms as transforms
 from msjax.core import context as context
 from msjax.core import indexing as _indexing  # noqa: F401  Tensor's subscripts look it up when called
@@ -41,7 +43,12 @@ from msjax.dtype import *
 from msjax.dtype import bool as bool
 from msjax.dtype import float as float
 from msjax.dtype import int as int
+from msjax.nn.amp import DynamicLossScaleManager as DynamicLossScaleManager
+from msjax.nn.amp import FixedLossScaleManager as FixedLossScaleManager
+from msjax.nn.amp import LossScaleManager as LossScaleManager
+from msjax.nn.amp import build_train_network as build_train_network
 from msjax.ops import constexpr as constexpr
+from msjax.train.checkpoint import *
 from msjax.transforms.forward import jacfwd as jacfwd
 from msjax.transforms.forward import jacrev as jacrev
 from msjax.transforms.forward import jvp as jvp

@@ -51,7 +51,12 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".mint.nn.functional": ("msjax.mint.nn.functional",),
     ".mint.linalg": ("msjax.mint.linalg",),
     ".mint.special": ("msjax.mint.special",),
+    ".amp": ("msjax.nn.amp",),
+    **_each(".train", "amp loss_scale_manager", ("msjax.nn.amp",)),
     ".nn": _NN,
+    ".nn.dynamic_lr": ("msjax.nn.dynamic_lr",),
+    ".nn.learning_rate_schedule": ("msjax.nn.schedules",),
+    ".nn.wrap.loss_scale": ("msjax.nn.loss_scale",),
     **_each(".nn", "cell layer loss loss.loss optim wrap wrap.cell_wrapper grad", _NN),
     **_each(
         ".nn.layer",

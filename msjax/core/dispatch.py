@@ -66,7 +66,9 @@ class Operation:
         raise failure
 
     def _observed(self, operands: list[Any], attributes: dict[str, Any]) -> Any:
-        if current.precision is not None and self._follows_precision:
+        if hasattr(current.precision, "cast"):  # the "auto" level of mixed precision
+            operands = current.precision.cast(self, operands)
+        elif current.precision is not None and self._follows_precision:
             operands = [x.astype(current.precision, False) if _is_float_state(x) else x for x in operands]
         values = [_value(x) for x in operands]
         result = self._execute(values, attributes)

@@ -9,10 +9,12 @@ from msjax.nn.composite_losses import *
 from msjax.nn.container import *
 from msjax.nn.convolution import *
 from msjax.nn.dropout import *
+from msjax.nn.dynamic_lr import *
 from msjax.nn.embedding import *
 from msjax.nn.formulas import *
 from msjax.nn.linear import *
 from msjax.nn.loss import *
+from msjax.nn.loss_scale import *
 from msjax.nn.matrices import *
 from msjax.nn.normalization import *
 from msjax.nn.optim import *
@@ -20,6 +22,7 @@ from msjax.nn.padding import *
 from msjax.nn.pooling import *
 from msjax.nn.recurrent import *
 from msjax.nn.resizing import *
+from msjax.nn.schedules import *
 from msjax.nn.sequences import *
 from msjax.nn.sparse import *
 from msjax.nn.wrappers import *

@@ -25,6 +25,7 @@ from msjax.transforms.recompute import checkpointed
 from msjax.transforms.structure import flatten
 
 _PLAIN = (bool, int, float, str, type(None))
+_PRECISION_FLAGS = {"fp16": dtypes.float16, "bf16": dtypes.bfloat16, "fp32": dtypes.float32}
 
 
 class Cell(Hooks):
@@ -35,7 +36,8 @@ class Cell(Hooks):
     _revision = 0  # rises when an attribute changes, which makes the programs traced from it stale
     _training = False
     _recomputes = False
-    _precision: Any = None
+    _precision: Any = None  # the dtype of `to_float`, or an `Autocast`
+    _result_precision: dtypes.Type | None = None
     _declared_inputs: tuple[Any, ...] | None = None
     _auto_prefix = True
     bprop_debug = False
@@ -77,9 +79,11 @@ class Cell(Hooks):
         return self._run_with_hooks(forward, args, kwargs) if self._hooks else forward(*args, **kwargs)
 
     def _run_in_precision(self, forward: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        args, kwargs = mixed_precision_cast(self._precision, (args, kwargs))
+        if isinstance(self._precision, dtypes.Type):
+            args, kwargs = mixed_precision_cast(self._precision, (args, kwargs))
         with setting(precision=self._precision):
-            return forward(*args, **kwargs)
+            result = forward(*args, **kwargs)
+        return result if self._result_precision is None else mixed_precision_cast(self._result_precision, result)
 
     def _run_with_bprop(self, forward: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         weights = vars(self).get("internal_params") or self.trainable_params()
@@ -184,7 +188,7 @@ class Cell(Hooks):
         """Compute in `dst_type` here and below. Inputs and Parameters are cast on use, and keep their own dtype."""
         check_choice("dst_type", dst_type, (dtypes.float16, dtypes.bfloat16, dtypes.float32))
         for _, cell in self.cells_and_names():
-            cell._precision = dst_type
+            cell.add_flags(**{flag: dtype is dst_type for flag, dtype in _PRECISION_FLAGS.items()})
         return self
 
     def set_grad(self, requires_grad: bool = True) -> Self:
@@ -193,10 +197,12 @@ class Cell(Hooks):
         return self
 
     def add_flags(self, **flags: Any) -> Self:
-        """Set attributes by name, and list them in `get_flags`."""
+        """Set attributes by name, and list them in `get_flags`. The flags fp16, bf16 and fp32 act as `to_float`."""
         for name, value in flags.items():
             vars(self).setdefault("_flags", {})[name] = value
             setattr(self, name, value)
+            if name in _PRECISION_FLAGS and (value or self._precision is _PRECISION_FLAGS[name]):
+                self._precision = _PRECISION_FLAGS[name] if value else None
         return self
 
     def add_flags_recursive(self, **flags: Any) -> Self:

@@ -104,6 +104,7 @@ class TrainOneStepCell(Cell):
         self.grad = ops.GradOperation(get_by_list=True, sens_param=True)
         self.grad_no_sens = ops.GradOperation(get_by_list=True)
         self.reducer_flag, self.grad_reducer = False, ops.identity
+        self.parallel_mode = "stand_alone"
 
     def construct(self, *inputs: Any) -> Any:
         run = Differentiated(self.network, inputs, {}, (), self.weights, False)

@@ -15,6 +15,7 @@ from msjax.core.dispatch import kernel
 from msjax.core.errors import bad_type, bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.promotion import ARITHMETIC, COMMON, LIKE_FIRST
+from msjax.core.state import current
 from msjax.core.tensor import Tensor
 
 __all__ = [
@@ -70,7 +71,7 @@ class _MatrixProduct(Primitive):
         self.transpose_b = check_bool("transpose_b", transpose_b)
 
     def _multiply(self, x: Tensor, y: Tensor) -> Tensor:
-        if x.dtype != y.dtype:
+        if x.dtype != y.dtype and current.precision is None:  # under mixed precision the dispatcher casts them
             raise bad_type(f"the inputs must have one dtype, but have {x.dtype} and {y.dtype}. Cast one of them.")
         return matrix_product(x, y, transpose_a=self.transpose_a, transpose_b=self.transpose_b)
 

@@ -1,0 +1,3 @@
+"""`mindspore.amp`, for programs that say `import msjax as ms`."""
+
+from msjax.nn.amp import *  # noqa: F403
