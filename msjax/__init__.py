@@ -48,7 +48,7 @@ from msjax.nn.amp import FixedLossScaleManager as FixedLossScaleManager
 from msjax.nn.amp import LossScaleManager as LossScaleManager
 from msjax.nn.amp import build_train_network as build_train_network
 from msjax.ops import constexpr as constexpr
-from msjax.train.checkpoint import *
+from msjax.train import *
 from msjax.transforms.forward import jacfwd as jacfwd
 from msjax.transforms.forward import jacrev as jacrev
 from msjax.transforms.forward import jvp as jvp

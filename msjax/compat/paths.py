@@ -4,6 +4,7 @@ from __future__ import annotations
 
 _OPS, _NN = ("msjax.ops",), ("msjax.nn",)
 _FUNCTIONS = (*_OPS, "msjax.compat.mint_names")
+_METRIC_FILES = "metrics metrics.metric metrics.accuracy metrics.error metrics.fbeta metrics.loss metrics.topk"
 
 
 def _each(parent: str, children: str, sources: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
@@ -24,6 +25,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".common.api": ("msjax", "msjax.compat.internals"),
     "._c_expression": ("msjax.compat.native",),
     ".log": ("msjax.log",),
+    ".log.logging": ("logging",),
     ".ops": _OPS,
     ".ops._primitive_cache": ("msjax.compat.internals",),
     **_each(".ops", "_grad _grad.grad_base _grad_experimental _grad_experimental.grad_base", _OPS),
@@ -43,6 +45,16 @@ MODULES: dict[str, tuple[str, ...]] = {
         _FUNCTIONS,
     ),
     **_each(".ops.composite", "array_ops base clip_ops math_ops random_ops", _OPS),
+    ".dataset": ("msjax.dataset",),
+    ".dataset.context": ("msjax.core.context",),
+    **_each(".dataset", "core engine", ("msjax.dataset",)),
+    **_each(".dataset", "config core.config engine.config", ("msjax.dataset.config",)),
+    **_each(".dataset", "samplers engine.samplers", ("msjax.dataset.samplers",)),
+    **_each(
+        ".dataset.engine",
+        "datasets datasets_standard_format datasets_text datasets_user_defined datasets_vision iterators",
+        ("msjax.dataset",),
+    ),
     ".numpy": ("msjax.numpy",),
     ".numpy.fft": ("msjax.numpy.fft",),
     **_each(".numpy", "array_creations array_ops dtypes logic_ops math_ops", ("msjax.numpy",)),
@@ -53,6 +65,23 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".mint.special": ("msjax.mint.special",),
     ".amp": ("msjax.nn.amp",),
     **_each(".train", "amp loss_scale_manager", ("msjax.nn.amp",)),
+    ".train": ("msjax.train", "msjax"),
+    # Programs also import from these two whatever MindSpore's own files happen to import.
+    ".train.model": ("msjax.train", "msjax"),
+    ".train.serialization": ("msjax.train", "msjax.train.checkpoint.restoring", "msjax"),
+    ".train.serialization.context": ("msjax.core.context",),
+    ".train._utils": ("msjax.train.checkpoint.disk",),
+    ".train.dataset_helper": ("msjax.train.feeding",),
+    ".train.callback": ("msjax.train.callback",),
+    **_each(
+        ".train.callback",
+        "_backup_and_restore _callback _checkpoint _early_stop _history _lambda_callback _loss_monitor "
+        "_lr_scheduler_callback _reduce_lr_on_plateau _summary_collector _time_monitor",
+        ("msjax.train.callback",),
+    ),
+    **_each(".train", "summary summary.summary_record", ("msjax.train.summary",)),
+    **_each(".train", _METRIC_FILES, ("msjax.nn.metrics",)),
+    **_each(".nn", _METRIC_FILES, ("msjax.nn.metrics",)),
     ".nn": _NN,
     ".nn.dynamic_lr": ("msjax.nn.dynamic_lr",),
     ".nn.learning_rate_schedule": ("msjax.nn.schedules",),

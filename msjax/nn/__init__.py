@@ -16,6 +16,7 @@ from msjax.nn.linear import *
 from msjax.nn.loss import *
 from msjax.nn.loss_scale import *
 from msjax.nn.matrices import *
+from msjax.nn.metrics import *
 from msjax.nn.normalization import *
 from msjax.nn.optim import *
 from msjax.nn.padding import *

@@ -79,4 +79,5 @@ from msjax.ops.sparse_formats import *
 from msjax.ops.special import *
 from msjax.ops.spectrograms import *
 from msjax.ops.square_matrices import *
+from msjax.ops.summary import *
 from msjax.ops.trigonometry import *

@@ -1,0 +1,12 @@
+"""`mindspore.train`: Model, callbacks, metrics, checkpoints and summaries."""
+
+from msjax.nn.amp import DynamicLossScaleManager as DynamicLossScaleManager
+from msjax.nn.amp import FixedLossScaleManager as FixedLossScaleManager
+from msjax.nn.amp import LossScaleManager as LossScaleManager
+from msjax.nn.amp import build_train_network as build_train_network
+from msjax.nn.metrics import *
+from msjax.train.callback import *
+from msjax.train.checkpoint import *
+from msjax.train.feeding import *
+from msjax.train.model import *
+from msjax.train.summary import *

@@ -1,0 +1,148 @@
+"""`load_checkpoint` and its relatives."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import os
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from msjax import log
+from msjax.core import devices
+from msjax.core.checks import check_bool, check_choice, check_type
+from msjax.core.errors import bad_value
+from msjax.core.parameter import Parameter
+from msjax.core.tensor import wrap
+from msjax.nn.cell import Cell
+from msjax.train.checkpoint import ckpt_format, safetensors_format
+from msjax.train.checkpoint.contents import TEXT, Contents, Damage
+from msjax.train.checkpoint.disk import background, path_text
+from msjax.train.checkpoint.restoring import assign, check_whole_network, plan
+from msjax.train.checkpoint.saving import FORMATS, check_unencrypted
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+__all__ = ["load_checkpoint", "load_checkpoint_async", "check_checkpoint"]
+
+Prefixes = str | list[str] | tuple[str, ...] | None
+
+
+@contextlib.contextmanager
+def _opened(source: Any, format: str) -> Iterator[Contents]:
+    """Open and check a file, after any pending save. Damage found now or in the block is a ValueError."""
+    background.finish()
+    with contextlib.ExitStack() as stack:
+        if isinstance(source, io.BytesIO):
+            name, file = "the BytesIO", source
+        else:
+            path = path_text("ckpt_file_name", source)
+            if not os.path.isfile(path):
+                raise bad_value(f"there is no file '{os.path.abspath(path)}'. Check the path and its extension.")
+            name, file = f"'{path}'", stack.enter_context(open(path, "rb"))  # type: ignore[assignment]
+            format = "safetensors" if path.lower().endswith(".safetensors") else format
+        try:
+            contents = (ckpt_format if format == "ckpt" else safetensors_format).index(file)
+            if not contents.entries:
+                raise Damage("it holds no values")
+            yield contents
+        except Damage as damage:
+            message = f"{name} is damaged, or is not a plain {format} file: {damage}. Use another copy of it."
+            raise bad_value(message) from None
+
+
+def _prefixes(name: str, given: Prefixes) -> tuple[str, ...]:
+    if given is None:
+        return ()
+    listed = (given,) if isinstance(check_type(name, given, str, list, tuple), str) else tuple(given)
+    if not listed or not all(check_type(name, prefix, str) for prefix in listed):
+        raise bad_value(f"'{name}' and each prefix in it must not be empty, but got {given!r}.")
+    return listed  # type: ignore[return-value]
+
+
+def _value(contents: Contents, name: str) -> Parameter | str:
+    entry = contents.entries[name]
+    if entry.dtype == TEXT:
+        return entry.read_text(contents.file)
+    return Parameter(wrap(devices.put(entry.read(contents.file))), name)
+
+
+def _load_into(net: Cell, contents: Contents, names: list[str], strict: bool) -> dict[str, Any]:
+    """Replace one Parameter at a time, so that the old and new weights are never both held whole."""
+    saved = {name: None if contents.entries[name].dtype == TEXT else contents.entries[name] for name in names}
+    sources = plan(net, saved, strict).sources
+    wanted = set(sources.values())
+    loaded: dict[str, Any] = {name: _value(contents, name) for name in names if name not in wanted}
+    for parameter, name in sources.items():
+        if name not in loaded:
+            loaded[name] = _value(contents, name)
+        assign(parameter, loaded[name])
+    return {name: loaded[name] for name in names}
+
+
+def load_checkpoint(
+    ckpt_file_name: str | os.PathLike[str] | io.BytesIO,
+    net: Cell | None = None,
+    strict_load: bool = False,
+    filter_prefix: Prefixes = None,
+    dec_key: bytes | None = None,
+    dec_mode: str = "AES-GCM",
+    specify_prefix: Prefixes = None,
+    choice_func: Callable[[str], bool] | None = None,
+    crc_check: bool = False,
+    remove_redundancy: bool = False,
+    format: str = "ckpt",
+) -> dict[str, Any]:
+    """Return a file's Parameters and strings by name, and load them into `net` if it is given.
+
+    A name is kept if it begins with `specify_prefix`, does not begin with `filter_prefix`, and passes `choice_func`.
+    A CRC in the file is always compared; `crc_check` adds a warning if there is none.
+    """
+    check_type("net", net, Cell, type(None))
+    check_bool("strict_load", strict_load)
+    check_bool("crc_check", crc_check)
+    check_unencrypted("dec", dec_key, dec_mode)
+    check_whole_network(remove_redundancy)
+    kept, dropped = _prefixes("specify_prefix", specify_prefix) or "", _prefixes("filter_prefix", filter_prefix)
+    with _opened(ckpt_file_name, check_choice("format", format, FORMATS)) as contents:
+        if crc_check and not contents.has_crc:
+            log.warning("'%s' has no CRC: it was saved without one, or has lost its end.", ckpt_file_name)
+        names = [name for name in contents.entries if name.startswith(kept) and not name.startswith(dropped)]
+        names = [name for name in names if choice_func is None or choice_func(name)]
+        if not names:
+            raise bad_value(f"the filters leave nothing of '{ckpt_file_name}', which has {[*contents.entries]!r:.200}.")
+        if net is not None:
+            return _load_into(net, contents, names, strict_load)
+        return {name: _value(contents, name) for name in names}
+
+
+def load_checkpoint_async(
+    ckpt_file_name: str | os.PathLike[str],
+    net: Cell | None = None,
+    strict_load: bool = False,
+    filter_prefix: Prefixes = None,
+    dec_key: bytes | None = None,
+    dec_mode: str = "AES-GCM",
+    specify_prefix: Prefixes = None,
+    choice_func: Callable[[str], bool] | None = None,
+) -> Future[dict[str, Any]]:
+    """Run `load_checkpoint` in a thread. Call `result()` on what this returns before `net` runs."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(
+        load_checkpoint, ckpt_file_name, net, strict_load, filter_prefix, dec_key, dec_mode, specify_prefix, choice_func
+    )
+    pool.shutdown(wait=False)
+    return future
+
+
+def check_checkpoint(ckpt_file_name: str | os.PathLike[str]) -> bool:
+    """Whether a file exists, is whole as far as its format shows, and matches its CRC if it has one."""
+    try:
+        with _opened(ckpt_file_name, "ckpt"):
+            return True
+    except ValueError as error:
+        log.warning("%s", error)
+        return False

@@ -1,0 +1,365 @@
+"""Model: the loops of training and evaluation."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from msjax import log
+from msjax.core import api, context
+from msjax.core.checks import check_bool, check_choice, check_int, check_type
+from msjax.core.errors import bad_value, named, unsupported
+from msjax.core.tensor import Tensor
+from msjax.nn.amp import build_train_network
+from msjax.nn.cell import Cell
+from msjax.nn.metrics import Loss, Metric, get_metrics
+from msjax.nn.wrappers import WithEvalCell, WithLossCell
+from msjax.train.callback.base import (
+    OLD_HOOKS,
+    Callback,
+    CallbackManager,
+    InternalCallbackParam,
+    LambdaCallback,
+    RunContext,
+)
+from msjax.train.callback.monitors import TimeMonitor
+from msjax.train.feeding import Connected, DatasetHelper, check_sink_size, size_of
+from msjax.train.step import Step
+
+__all__ = ["Model"]
+
+Callbacks = Callback | Iterable[Callback] | None
+_AMP_OPTIONS = ("loss_scale_manager", "keep_batchnorm_fp32")
+
+
+class _Validation(NamedTuple):
+    dataset: Any
+    frequency: int | list[int]
+    sinks: bool
+
+    def is_due(self, epoch: int) -> bool:
+        return epoch in self.frequency if isinstance(self.frequency, list) else epoch % self.frequency == 0
+
+
+def _sinks(name: str, asked: bool | None) -> bool:
+    """Whether sink mode is in force. 1.8 asks for it by default, and MindSpore never grants it on a CPU."""
+    wanted = api.is_v1() if asked is None else check_bool(name, asked)
+    return wanted and context.get_context("device_target") != "CPU"
+
+
+def _listed(callbacks: Callbacks) -> list[Any]:
+    return [] if callbacks is None else list(callbacks) if isinstance(callbacks, Iterable) else [callbacks]
+
+
+def _is_built_in(callback: Callback) -> bool:
+    return type(callback).__module__.startswith("msjax.")
+
+
+def _rewind(dataset: Any) -> None:
+    if hasattr(dataset, "reset"):
+        dataset.reset()
+
+
+class Model:
+    """Trains, evaluates and runs a network.
+
+    With no `optimizer`, `network` is itself the training step. `eval_indexes` gives the positions of the loss, the
+    predictions and the labels among the outputs of `eval_network`; without it each metric gets them all. `kwargs` may
+    have `loss_scale_manager` and `keep_batchnorm_fp32`.
+    """
+
+    def __init__(
+        self,
+        network: Cell,
+        loss_fn: Any = None,
+        optimizer: Any = None,
+        metrics: dict[str, Metric] | set[str] | None = None,
+        eval_network: Cell | None = None,
+        eval_indexes: list[int] | None = None,
+        amp_level: str = "O0",
+        boost_level: str = "O0",
+        **kwargs: Any,
+    ) -> None:
+        for name in kwargs:
+            check_choice("option", name, (*_AMP_OPTIONS, "boost_config_dict", "acc_level"))
+        if check_choice("boost_level", kwargs.get("acc_level", boost_level), ("O0", "O1", "O2")) != "O0":
+            raise unsupported("a 'boost_level' other than 'O0'")
+        self._network = self._predict_network = check_type("network", network, Cell)
+        self._loss_fn, self._optimizer, self._amp_level = loss_fn, optimizer, amp_level
+        self._loss_scale_manager = kwargs.get("loss_scale_manager")
+        self._amp_options = {name: kwargs[name] for name in _AMP_OPTIONS if name in kwargs}
+        self._steps: dict[Cell, Step] = {}
+        self._train_network = self._build_train_network()
+        self._build_eval_network(metrics, eval_network, eval_indexes)
+
+    def _build_train_network(self) -> Cell:
+        if self._optimizer is not None:
+            options = {k: v for k, v in self._amp_options.items() if v is not None or k == "loss_scale_manager"}
+            return build_train_network(self._network, self._optimizer, self._loss_fn, self._amp_level, **options)
+        if self._amp_level != "O0" or self._loss_scale_manager is not None:
+            raise bad_value(
+                "'amp_level' and 'loss_scale_manager' shape the training step, so they need an 'optimizer'."
+            )
+        return self._network if self._loss_fn is None else WithLossCell(self._network, self._loss_fn)
+
+    def _build_eval_network(self, metrics: Any, eval_network: Cell | None, eval_indexes: list[int] | None) -> None:
+        self._metric_fns = get_metrics(metrics) or {}
+        if eval_indexes is not None and not (isinstance(eval_indexes, list) and len(eval_indexes) == 3):
+            raise bad_value(f"'eval_indexes' must be a list of three positions, but got {eval_indexes!r}.")
+        if self._metric_fns and eval_network is None:
+            if self._loss_fn is None:
+                raise bad_value("'metrics' need a 'loss_fn' or an 'eval_network'.")
+            eval_network = WithEvalCell(self._network, self._loss_fn, self._amp_level in ("O2", "O3", "auto"))
+            eval_indexes = [0, 1, 2]
+        self._eval_network: Any = eval_network
+        self._eval_indexes = eval_indexes
+
+    @property
+    def train_network(self) -> Cell:
+        return self._train_network
+
+    @property
+    def eval_network(self) -> Cell | None:
+        return self._eval_network
+
+    @property
+    def predict_network(self) -> Cell:
+        return self._predict_network
+
+    def _step(self, network: Cell, training: bool) -> Step:
+        network.set_train(training)
+        self._backbone_is_train = training
+        if network not in self._steps:
+            self._steps[network] = Step(network)
+        return self._steps[network]
+
+    def train(
+        self,
+        epoch: int,
+        train_dataset: Any,
+        callbacks: Callbacks = None,
+        dataset_sink_mode: bool | None = None,
+        sink_size: int = -1,
+        initial_epoch: int = 0,
+    ) -> None:
+        """Train from after `initial_epoch` to the end of `epoch`. Sink mode is off by default, and on in 1.8."""
+        self._train(epoch, train_dataset, _listed(callbacks), dataset_sink_mode, sink_size, initial_epoch)
+
+    def fit(
+        self,
+        epoch: int,
+        train_dataset: Any,
+        valid_dataset: Any = None,
+        valid_frequency: int | list[int] = 1,
+        callbacks: Callbacks = None,
+        dataset_sink_mode: bool | None = None,
+        valid_dataset_sink_mode: bool | None = None,
+        sink_size: int = -1,
+        initial_epoch: int = 0,
+    ) -> None:
+        """As `train`, and evaluate every `valid_frequency` epochs, or after those that it lists."""
+        if isinstance(check_type("valid_frequency", valid_frequency, int, list), int):
+            check_int("valid_frequency", valid_frequency, 1)
+        listed, validation = _listed(callbacks), None
+        for callback in listed:
+            if not _is_built_in(callback) and (old := [name for name in OLD_HOOKS if name in vars(type(callback))]):
+                raise bad_value(
+                    f"{type(callback).__name__} defines {old}, which would run in both training and evaluation. "
+                    "Begin their names with 'on_train_' or 'on_eval_'."
+                )
+        if valid_dataset is not None:
+            self._check_evaluable(valid_dataset)
+            sinks = _sinks("valid_dataset_sink_mode", valid_dataset_sink_mode)
+            validation = _Validation(valid_dataset, valid_frequency, sinks)
+        self._train(epoch, train_dataset, listed, dataset_sink_mode, sink_size, initial_epoch, validation)
+
+    def _train(
+        self,
+        epoch: int,
+        train_dataset: Any,
+        callbacks: list[Callback],
+        dataset_sink_mode: bool | None,
+        sink_size: int,
+        initial_epoch: int,
+        validation: _Validation | None = None,
+    ) -> None:
+        check_int("initial_epoch", initial_epoch, 0, check_int("epoch", epoch, 1) - 1)
+        sinks, size = _sinks("dataset_sink_mode", dataset_sink_mode), size_of("train_dataset", train_dataset)
+        if check_sink_size(sink_size) == -1 or not sinks:
+            sink_size = size
+        state = InternalCallbackParam(
+            mode="train",
+            network=self._network,
+            train_network=self._train_network,
+            loss_fn=self._loss_fn,
+            optimizer=self._optimizer,
+            loss_scale_mananger=self._loss_scale_manager,  # as MindSpore spells it
+            train_dataset=train_dataset,
+            train_dataset_element=None,
+            dataset_sink_mode=sinks,
+            epoch_num=epoch - initial_epoch,
+            batch_num=sink_size,
+            cur_step_num=0,
+            list_callback=callbacks,
+            parallel_mode="stand_alone",
+            device_number=1,
+        )
+        run = RunContext(state)
+        with CallbackManager(callbacks) as hooks:
+            helper = DatasetHelper(train_dataset, sinks, sink_size, epoch - initial_epoch)
+            step: Any = self._step(self._train_network, True)
+            if sinks:
+                step = Connected(step, helper)
+                state.update(train_network=step, dataset_helper=helper, sink_size=sink_size)
+            try:
+                hooks.on_train_begin(run)
+                for number in range(initial_epoch + 1, epoch + 1):
+                    state.cur_epoch_num = number
+                    self._train_epoch(step, helper, hooks, run)
+                    if validation is not None and validation.is_due(number):
+                        self._validate(validation, hooks, run)
+                    hooks.on_train_epoch_end(run)
+                    state.pop("metrics", None)
+                    state.pop("eval_results", None)
+                    if run.get_stop_requested():
+                        break
+            finally:
+                helper.release()
+            hooks.on_train_end(run)
+
+    def _train_epoch(self, step: Any, helper: DatasetHelper, hooks: CallbackManager, run: RunContext) -> None:
+        state, scales = run.original_args(), self._loss_scale_manager
+        hooks.on_train_epoch_begin(run)
+        self._step(self._train_network, True)  # a callback may have evaluated since the last epoch
+        before = state.cur_step_num
+        for batch in helper:
+            inputs = _inputs(batch)
+            if self._loss_fn is not None and not helper.sinks and len(inputs) != 2:
+                raise bad_value(f"a 'loss_fn' takes two columns, the data and the label, but there are {len(inputs)}.")
+            state.cur_step_num += helper.steps_per_call
+            state.train_dataset_element = inputs
+            hooks.on_train_step_begin(run)
+            if not self._backbone_is_train:
+                self._step(self._train_network, True)
+            state.net_outputs = outputs = step(*inputs)
+            if scales is not None and not helper.sinks and scales.get_drop_overflow_update():
+                scales.update_loss_scale(bool(outputs[1].asnumpy().all()))
+            hooks.on_train_step_end(run)
+            if run.get_stop_requested():
+                break
+        if state.cur_step_num == before:
+            log.warning(
+                "Epoch %d had no batches. The dataset's source must be able to start again.", state.cur_epoch_num
+            )
+        if not helper.sinks:
+            _rewind(helper.dataset)
+
+    def _validate(self, validation: _Validation, hooks: CallbackManager, run: RunContext) -> None:
+        """Evaluate inside an epoch. Most built-in callbacks take no part, since they would take it for training."""
+        state = run.original_args()
+        kept = {
+            name: state.get(name) for name in ("mode", "cur_step_num", "batch_num", "dataset_sink_mode", "net_outputs")
+        }
+        joining = [c for c in hooks._callbacks if not _is_built_in(c) or isinstance(c, (TimeMonitor, LambdaCallback))]
+        try:
+            self._evaluate(validation.dataset, validation.sinks, CallbackManager(joining), state, with_loss=True)
+        finally:
+            state.update(kept)
+
+    def _check_evaluable(self, dataset: Any) -> None:
+        if not self._metric_fns:
+            raise bad_value("there is nothing to measure. Give the Model 'metrics'.")
+        size_of("valid_dataset", dataset)
+
+    def eval(
+        self, valid_dataset: Any, callbacks: Callbacks = None, dataset_sink_mode: bool | None = None
+    ) -> dict[str, Any]:
+        """Return each metric over the dataset. The network is left in inference mode."""
+        self._check_evaluable(valid_dataset)
+        state = InternalCallbackParam(network=self._network, list_callback=_listed(callbacks))
+        with CallbackManager(state.list_callback) as hooks:
+            return self._evaluate(valid_dataset, _sinks("dataset_sink_mode", dataset_sink_mode), hooks, state)
+
+    def _evaluate(
+        self, dataset: Any, sinks: bool, hooks: CallbackManager, state: InternalCallbackParam, with_loss: bool = False
+    ) -> dict[str, Any]:
+        state.update(mode="eval", eval_network=self._eval_network, valid_dataset=dataset, dataset_sink_mode=sinks)
+        state.update(batch_num=dataset.get_dataset_size(), cur_step_num=0)
+        run, loss = RunContext(state), Loss()
+        self._clear_metrics()
+        hooks.on_eval_begin(run)
+        step = self._step(self._eval_network, False)
+        hooks.on_eval_epoch_begin(run)
+        for batch in DatasetHelper(dataset, False):
+            state.cur_step_num += 1
+            state.eval_dataset_element = inputs = _inputs(batch)
+            hooks.on_eval_step_begin(run)
+            state.net_outputs = outputs = step(*inputs)
+            hooks.on_eval_step_end(run)
+            self._update_metrics(outputs)
+            if with_loss and self._eval_indexes is not None:
+                loss.update(outputs[self._eval_indexes[0]].asnumpy().reshape(-1))
+            if run.get_stop_requested():
+                break
+        hooks.on_eval_epoch_end(run)
+        _rewind(dataset)
+        state.metrics = scores = self._get_metrics()
+        if with_loss:
+            state.eval_results = scores | ({} if self._eval_indexes is None else {"eval_loss": loss.eval()})
+        hooks.on_eval_end(run)
+        return scores
+
+    def _clear_metrics(self) -> None:
+        for metric in self._metric_fns.values():
+            metric.clear()
+
+    def _update_metrics(self, outputs: Any) -> None:
+        outputs = (outputs,) if isinstance(outputs, Tensor) else outputs
+        indexes = self._eval_indexes
+        if not isinstance(outputs, (tuple, list)) or (indexes is not None and len(outputs) <= max(indexes)):
+            raise bad_value(f"'eval_network' must return a tuple that fits eval_indexes={indexes}: {outputs!r:.80}.")
+        for metric in self._metric_fns.values():
+            chosen = (
+                range(len(outputs)) if indexes is None else indexes[:1] if isinstance(metric, Loss) else indexes[1:]
+            )
+            metric.update(*(outputs[index] for index in chosen))
+
+    def _get_metrics(self) -> dict[str, Any]:
+        return {name: metric.eval() for name, metric in self._metric_fns.items()}
+
+    def predict(self, *predict_data: Any, backend: str | None = None, config: Any = None) -> Any:
+        """Return the network's output in inference mode."""
+        if check_choice("backend", backend, (None, "lite")) == "lite":
+            raise unsupported("backend='lite'")
+        for item in predict_data:
+            check_type("predict_data", item, Tensor, bool, int, float, str, list, tuple, type(None))
+            if isinstance(item, Tensor) and not item.size:
+                raise bad_value(f"'predict_data' must not be empty, but one has shape {item.shape}.")
+        step = self._step(self._predict_network, False)
+        # Compiling for each value of a Python argument would cost more than it saves.
+        return (step if all(isinstance(item, Tensor) for item in predict_data) else step.network)(*predict_data)
+
+    def build(
+        self,
+        train_dataset: Any = None,
+        valid_dataset: Any = None,
+        sink_size: int = -1,
+        epoch: int = 1,
+        sink_mode: bool = True,
+    ) -> None:
+        """Trace the steps on each dataset's first batch, without running them. The other arguments change nothing."""
+        check_sink_size(sink_size)
+        check_int("epoch", epoch, 1)
+        if train_dataset is None and valid_dataset is None:
+            raise bad_value("give a 'train_dataset', a 'valid_dataset' or both.")
+        if valid_dataset is not None and not self._metric_fns:
+            raise named(RuntimeError, "a 'valid_dataset' needs the Model to have 'metrics'.")
+        for dataset, training in ((train_dataset, True), (valid_dataset, False)):
+            if dataset is not None:
+                step = self._step(self._train_network if training else self._eval_network, training)
+                step.compile(*_inputs(next(iter(DatasetHelper(dataset, False)))))
+                _rewind(dataset)
+
+
+def _inputs(batch: Any) -> Sequence[Any]:
+    return (batch,) if isinstance(batch, Tensor) else batch
