@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import random
 import secrets
+from collections.abc import Callable
 from typing import Self
 
 import jax
@@ -16,6 +18,7 @@ from msjax.core.state import setting, write
 from msjax.core.tensor import Tensor
 
 _global_seed: int | None = None
+seed_listeners: list[Callable[[int], None]] = []  # rooms above this one that `set_seed` reaches
 
 
 class KeyState(Tensor):
@@ -109,10 +112,13 @@ def next_key(seed: int | None = None, seed2: int | None = 0, stream: str = "") -
 
 
 def set_seed(seed: int) -> None:
-    """Make random operators and initializers repeat. As in MindSpore, this seeds `numpy.random` too."""
+    """Make random operators and initializers repeat. As in MindSpore, this seeds `random` and `numpy.random` too."""
     global _global_seed
     _global_seed = check_int("seed", seed, 0)
+    random.seed(_global_seed)
     np.random.seed(seed % 2**32)
+    for listener in seed_listeners:
+        listener(_global_seed)
     default_generator.manual_seed(seed)
     for generator in _seeded.values():
         generator._restart(*generator._seeds)

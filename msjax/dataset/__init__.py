@@ -1,0 +1,57 @@
+"""`mindspore.dataset`: input pipelines that run on the host, ahead of the training step."""
+
+import importlib as _importlib
+from types import ModuleType as _Module
+
+from msjax.dataset import config as config
+from msjax.dataset import samplers as samplers
+from msjax.dataset.base import Dataset as Dataset
+from msjax.dataset.batching import BatchDataset as BatchDataset
+from msjax.dataset.batching import BatchInfo as BatchInfo
+from msjax.dataset.batching import BucketBatchByLengthDataset as BucketBatchByLengthDataset
+from msjax.dataset.batching import PaddedBatchDataset as PaddedBatchDataset
+from msjax.dataset.image_sources import Cifar10Dataset as Cifar10Dataset
+from msjax.dataset.image_sources import Cifar100Dataset as Cifar100Dataset
+from msjax.dataset.image_sources import FashionMnistDataset as FashionMnistDataset
+from msjax.dataset.image_sources import ImageFolderDataset as ImageFolderDataset
+from msjax.dataset.image_sources import KMnistDataset as KMnistDataset
+from msjax.dataset.image_sources import MnistDataset as MnistDataset
+from msjax.dataset.iterators import DictIterator as DictIterator
+from msjax.dataset.iterators import TupleIterator as TupleIterator
+from msjax.dataset.mapping import FilterDataset as FilterDataset
+from msjax.dataset.mapping import MapDataset as MapDataset
+from msjax.dataset.mapping import ProjectDataset as ProjectDataset
+from msjax.dataset.mapping import RenameDataset as RenameDataset
+from msjax.dataset.ordering import ConcatDataset as ConcatDataset
+from msjax.dataset.ordering import FlatMapDataset as FlatMapDataset
+from msjax.dataset.ordering import PartDataset as PartDataset
+from msjax.dataset.ordering import RepeatDataset as RepeatDataset
+from msjax.dataset.ordering import ShuffleDataset as ShuffleDataset
+from msjax.dataset.ordering import SkipDataset as SkipDataset
+from msjax.dataset.ordering import TakeDataset as TakeDataset
+from msjax.dataset.ordering import ZipDataset as ZipDataset
+from msjax.dataset.ordering import zip as zip
+from msjax.dataset.python_sources import GeneratorDataset as GeneratorDataset
+from msjax.dataset.python_sources import NumpySlicesDataset as NumpySlicesDataset
+from msjax.dataset.python_sources import PaddedDataset as PaddedDataset
+from msjax.dataset.samplers import DistributedSampler as DistributedSampler
+from msjax.dataset.samplers import IterSampler as IterSampler
+from msjax.dataset.samplers import PKSampler as PKSampler
+from msjax.dataset.samplers import RandomSampler as RandomSampler
+from msjax.dataset.samplers import Sampler as Sampler
+from msjax.dataset.samplers import SequentialSampler as SequentialSampler
+from msjax.dataset.samplers import Shuffle as Shuffle
+from msjax.dataset.samplers import SubsetRandomSampler as SubsetRandomSampler
+from msjax.dataset.samplers import SubsetSampler as SubsetSampler
+from msjax.dataset.samplers import WeightedRandomSampler as WeightedRandomSampler
+from msjax.dataset.schema import Schema as Schema
+from msjax.dataset.sources import MappableDataset as MappableDataset
+from msjax.dataset.sources import SourceDataset as SourceDataset
+from msjax.dataset.text_sources import CSVDataset as CSVDataset
+from msjax.dataset.text_sources import TextFileDataset as TextFileDataset
+
+
+def __getattr__(name: str) -> _Module:
+    if name in ("transforms", "vision"):  # they load OpenCV and Pillow
+        return _importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

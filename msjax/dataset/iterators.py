@@ -1,0 +1,200 @@
+"""Iterators: they run a pipeline an epoch at a time, in a thread that keeps rows ready ahead of the caller."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import threading
+import weakref
+from collections.abc import Callable, Iterator
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from msjax.core import api, devices
+from msjax.core.checks import check_bool, check_int
+from msjax.core.errors import bad_value
+from msjax.core.tensor import Tensor, wrap
+from msjax.dataset import config
+from msjax.dataset.rows import Row, size_in_bytes
+from msjax.dataset.streams import Pass, Run, Stopped, new_seed
+
+if TYPE_CHECKING:
+    from msjax.dataset.base import Dataset
+
+_READY_BYTES = 256 << 20
+_PATIENCE = 5.0  # seconds to wait for a thread that is stuck in a user's code
+
+
+class _Epoch:
+    """The rows of one epoch. It does not refer to its iterator, so that dropping the iterator can close it."""
+
+    def __init__(self, run: Run, rows: Iterator[Row]) -> None:
+        self.run, self.rows, self.process = run, rows, os.getpid()
+        self.thread: threading.Thread | None = None
+        # A SimpleQueue may be used from a finalizer, which can run at any moment. A Queue may not.
+        self.ready: SimpleQueue[Row | BaseException | None] = SimpleQueue()
+        self.room: SimpleQueue[None] = SimpleQueue()
+
+    def next(self) -> Row | None:
+        if self.thread is not None:
+            row = self.ready.get()
+            if isinstance(row, BaseException):
+                raise row
+            self.room.put(None)
+            return row
+        # The caller has to wait for the first row anyway. Making it here forks any workers from a quiet process.
+        row = next(self.rows, None)
+        if row is not None and self.run.parallel:
+            ahead = min(config.get_prefetch_size(), max(2, _READY_BYTES // max(size_in_bytes(row), 1024)))
+            self.thread = threading.Thread(target=self._fill, args=(ahead,), name="msjax-dataset", daemon=True)
+            self.thread.start()
+        return row
+
+    def _fill(self, ahead: int) -> None:
+        ending: BaseException | None = None
+        try:
+            for count, row in enumerate(self.rows, 1):
+                self.ready.put(row)
+                if count >= ahead:
+                    self.room.get()
+                if self.run.stopped:
+                    break
+        except Stopped:
+            pass
+        except BaseException as error:
+            ending = error
+        try:
+            self._finish()
+        finally:
+            self.ready.put(ending)
+
+    def _finish(self) -> None:
+        self.run.close()
+        self.rows = iter(())
+
+    def close(self) -> None:
+        if os.getpid() != self.process:
+            return
+        if self.thread is None:
+            self._finish()
+            return
+        self.run.stop()
+        self.room.put(None)
+        if self.thread is not threading.current_thread():
+            self.thread.join(_PATIENCE)
+
+
+def _to_numpy(value: Any) -> Any:
+    return value if isinstance(value, dict) else np.asarray(value, order="C")
+
+
+def _to_tensor(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _entry_to_tensor(item) for key, item in value.items()}
+    if value.dtype.kind in "US":
+        return wrap(value) if api.is_v1() else value
+    # The pipeline owns the array, so it needs no copy of the kind that Tensor() makes.
+    return wrap(devices.put(value)) if value.dtype.kind in "biuf" and value.dtype.isnative else Tensor(value)
+
+
+def _entry_to_tensor(value: Any) -> Any:
+    if isinstance(value, (dict, np.ndarray, np.generic, int, float, str, bytes)):
+        array = value if isinstance(value, dict) else np.asarray(value)
+        return value if getattr(array, "dtype", None) == object else _to_tensor(array)
+    return value
+
+
+def _converted(dataset: Dataset, at: Pass, skip: int, convert: Callable[[Any], Any]) -> Iterator[Row]:
+    stream = dataset._stream(at)
+    if skip:
+        stream = stream.reorderable(at)
+        stream = stream._replace(items=itertools.islice(stream.items, skip, None))
+    for _, row in stream.finished(at):
+        yield [convert(value) for value in row]
+
+
+class TupleIterator:
+    """Yields each row as a list of columns. Each `for` over it runs to the end of one epoch."""
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        columns: list[str] | None = None,
+        num_epochs: int = -1,
+        output_numpy: bool = False,
+        do_copy: bool = False,
+    ) -> None:
+        if check_int("num_epochs", num_epochs, -1) == 0:
+            raise bad_value("'num_epochs' must be positive, or -1 for no limit, but got 0.")
+        self._dataset = dataset if columns is None else dataset.project(columns)
+        self._names = self._dataset.get_col_names()
+        self._num_epochs, self._seed = num_epochs, new_seed()
+        self._convert = _to_numpy if check_bool("output_numpy", output_numpy) else _to_tensor
+        self._epoch: _Epoch | None = None
+        self._closer: Callable[[], object] | None = None
+        self._number, self._skip, self._released = 0, 0, False
+        if dataset.get_init_step():
+            self._reset(dataset.get_init_step(), dataset.get_dataset_size())
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Any:
+        epoch = self._epoch or self._begin()
+        try:
+            row = epoch.next()
+        except BaseException:  # Ctrl-C too. The next call begins the next epoch.
+            self._end()
+            raise
+        if row is None:
+            self._end()
+            raise StopIteration
+        return row
+
+    def get_col_names(self) -> list[str]:
+        return list(self._names)
+
+    def stop(self) -> None:
+        """End the workers, and give no more rows."""
+        self._end()
+        self._released = True
+
+    release = terminate = stop
+
+    def _begin(self) -> _Epoch:
+        if self._released:
+            raise RuntimeError("This iterator has been stopped. Create another one.")
+        if 0 < self._num_epochs <= self._number:
+            raise RuntimeError(
+                f"This iterator has given all of its num_epochs={self._num_epochs} epochs. "
+                "Raise num_epochs, or create another iterator."
+            )
+        run = Run(self._seed)
+        self._epoch = _Epoch(run, _converted(self._dataset, Pass(run, self._number), self._skip, self._convert))
+        self._closer = weakref.finalize(self, self._epoch.close)
+        self._number, self._skip = self._number + 1, 0
+        return self._epoch
+
+    def _end(self) -> None:
+        closer, self._closer, self._epoch = self._closer, None, None
+        if closer is not None:
+            closer()
+
+    def _reset(self, step: int, dataset_size: int) -> None:
+        """Go on as if `step` rows had been taken, over epochs of `dataset_size` rows."""
+        self._end()
+        self._number, self._skip = divmod(step, max(dataset_size, 1))
+
+
+class DictIterator(TupleIterator):
+    """Yields each row as a dict from the names of the columns."""
+
+    def __init__(
+        self, dataset: Dataset, num_epochs: int = -1, output_numpy: bool = False, do_copy: bool = False
+    ) -> None:
+        super().__init__(dataset, None, num_epochs, output_numpy, do_copy)
+
+    def __next__(self) -> Any:
+        return dict(zip(self._names, super().__next__(), strict=True))

@@ -1,0 +1,207 @@
+"""Sources that read text files from start to end: lines, and CSV records."""
+
+from __future__ import annotations
+
+import csv
+import glob
+import itertools
+import os
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from msjax.core.checks import check_int, check_type
+from msjax.core.errors import bad_value
+from msjax.dataset import rows
+from msjax.dataset.ordering import shuffled
+from msjax.dataset.rows import PipelineError, Row
+from msjax.dataset.samplers import Shuffle, check_shards, shared_order, shuffle_mode
+from msjax.dataset.sources import SourceDataset
+from msjax.dataset.streams import Pass, Step, Stream
+
+Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+_SHUFFLE_ROWS = 100_000
+_DELIMITERS = ",;\t|"
+
+
+def _find_files(patterns: Any) -> list[str]:
+    paths = []
+    for pattern in patterns if isinstance(patterns, (list, tuple)) else [patterns]:
+        name = os.fspath(check_type("dataset_files", pattern, str, os.PathLike))
+        found = [name] if os.path.isfile(name) else list(filter(os.path.isfile, glob.glob(name, recursive=True)))
+        if not found:
+            raise bad_value(f"'dataset_files' has {name!r}, which is no file and matches none.")
+        paths += found
+    if not paths:
+        raise bad_value("'dataset_files' is empty. Give at least one file.")
+    return sorted(paths)
+
+
+def _lines(path: str, newline: str | None = None) -> Iterator[str]:
+    try:
+        with open(path, encoding="utf-8-sig", newline=newline) as file:
+            yield from file
+    except UnicodeDecodeError as error:
+        raise PipelineError(f"{path} is not UTF-8 text ({error.reason}). Save it as UTF-8.") from error
+
+
+class _TextSource(SourceDataset):
+    """Records of text files, taken in the order of the files' names. A shard is a run of neighbouring records."""
+
+    def __init__(
+        self,
+        dataset_files: Files,
+        num_samples: int | None = None,
+        num_parallel_workers: int | None = None,
+        shuffle: bool | Shuffle = Shuffle.GLOBAL,
+        num_shards: int | None = None,
+        shard_id: int | None = None,
+        cache: Any = None,
+    ) -> None:
+        super().__init__(None, num_parallel_workers, cache)
+        check_shards(num_shards, shard_id)
+        self.dataset_files, self.shuffle_mode = _find_files(dataset_files), shuffle_mode(shuffle)
+        self.num_samples = None if num_samples is None else check_int("num_samples", num_samples, 0)
+        self.num_shards, self.shard_id = num_shards or 1, shard_id or 0
+
+    def _records(self, path: str) -> Iterator[Any]:
+        raise NotImplementedError
+
+    def _parsed(self, record: Any) -> Row:
+        raise NotImplementedError
+
+    def is_shuffled(self) -> bool:
+        return self.shuffle_mode is not Shuffle.FALSE
+
+    def is_sharded(self) -> bool:
+        return self.num_shards > 1
+
+    @cached_property
+    def _shard_size(self) -> int:
+        return -(-sum(1 for path in self.dataset_files for _ in self._records(path)) // self.num_shards)
+
+    def _size(self) -> int:
+        return min(self._shard_size, self.num_samples or self._shard_size)
+
+    def _stream(self, at: Pass) -> Stream:
+        paths, mode, order = list(self.dataset_files), self.shuffle_mode, shared_order(at) if self.is_sharded() else at
+        if mode not in (Shuffle.FALSE, Shuffle.INFILE):
+            order.order(0, 0).shuffle(paths)
+
+        def in_file(place: int) -> Iterator[Any]:
+            records = self._records(paths[place])
+            return shuffled(records, _SHUFFLE_ROWS, order.order(0, 1, place)) if mode is Shuffle.INFILE else records
+
+        def everything() -> Iterator[Any]:
+            return itertools.chain.from_iterable(map(in_file, range(len(paths))))
+
+        records = everything()
+        if self.is_sharded():
+            start = self.shard_id * self._shard_size
+            wrapped = itertools.chain.from_iterable(everything() for _ in range(self.num_shards))
+            records = itertools.islice(wrapped, start, start + self._shard_size)
+        if mode not in (Shuffle.FALSE, Shuffle.FILES, Shuffle.INFILE):
+            records = shuffled(records, _SHUFFLE_ROWS, at.order(0, 2))
+        step = Step(type(self).__name__, self._parsed, self._depth)
+        return Stream(enumerate(itertools.islice(records, self.num_samples or None)), (step,))
+
+
+class TextFileDataset(_TextSource):
+    """The lines of UTF-8 files, without their ends, in the column `text`. Empty lines are left out."""
+
+    column_names = ["text"]  # noqa: RUF012
+
+    def _records(self, path: str) -> Iterator[str]:
+        return (line.removesuffix("\n") for line in _lines(path) if line != "\n")
+
+    def _parsed(self, record: str) -> Row:
+        return [np.array(record)]
+
+
+class CSVDataset(_TextSource):
+    """The records of UTF-8 CSV files. Without `column_names`, the first record of each file names the columns.
+
+    Each of `column_defaults` makes its column int32, float32 or strings, and stands in for an empty number.
+    """
+
+    def __init__(
+        self,
+        dataset_files: Files,
+        field_delim: str = ",",
+        column_defaults: list[int | float | str] | None = None,
+        column_names: list[str] | None = None,
+        num_samples: int | None = None,
+        num_parallel_workers: int | None = None,
+        shuffle: bool | Shuffle = Shuffle.GLOBAL,
+        num_shards: int | None = None,
+        shard_id: int | None = None,
+        cache: Any = None,
+    ) -> None:
+        super().__init__(dataset_files, num_samples, num_parallel_workers, shuffle, num_shards, shard_id, cache)
+        self.field_delim = "," if field_delim is None else check_type("field_delim", field_delim, str)
+        if len(self.field_delim) != 1 or self.field_delim in '"\r\n':
+            raise bad_value(f"'field_delim' must be one character, not a quote or line end, but got {field_delim!r}.")
+        self._has_header = not column_names
+        self.column_names = rows.column_names("column_names", column_names) if column_names else self._header()
+        defaults = check_type("column_defaults", column_defaults or [""] * len(self.column_names), list, tuple)
+        self.column_defaults = [check_type("column_defaults", value, int, float, str) for value in defaults]
+        if len(defaults) != len(self.column_names):
+            raise bad_value(f"'column_defaults' has {len(defaults)} values, but the columns are {self.column_names}.")
+
+    def _fields(self, path: str) -> Iterator[tuple[int, list[str]]]:
+        """Yield each record that is not blank, with its line number."""
+        reader = csv.reader(_lines(path, ""), delimiter=self.field_delim, strict=True)
+        try:
+            for fields in reader:
+                if any(map(str.strip, fields)):
+                    yield reader.line_num, fields
+        except csv.Error as error:
+            raise PipelineError(
+                f"{path}, line {reader.line_num}: {error}. Check its quotes, and field_delim={self.field_delim!r}."
+            ) from error
+
+    def _header(self) -> list[str]:
+        path = self.dataset_files[0]
+        line, fields = next(self._fields(path), (1, []))
+        names = [field.strip() for field in fields]
+        if not names or len(set(names)) < len(names):
+            raise PipelineError(f"{path}, line {line}: a header needs distinct names, but has {names}.")
+        other = next((mark for mark in _DELIMITERS if mark in names[0] and mark != self.field_delim), None)
+        if len(names) == 1 and other:
+            raise PipelineError(
+                f"{path}, line {line}: the header {names[0]!r} is one column. Set field_delim={other!r}."
+            )
+        return names
+
+    def _records(self, path: str) -> Iterator[tuple[str, int, list[str]]]:
+        records, names = self._fields(path), self.column_names
+        for line, fields in itertools.islice(records, 1 if self._has_header else 0):
+            if [field.strip() for field in fields] != names:
+                raise PipelineError(f"{path}, line {line}: the header is {fields}, but the first file's is {names}.")
+        for line, fields in records:
+            if len(fields) != len(names):
+                raise PipelineError(
+                    f"{path}, line {line}: {len(fields)} fields, {fields!r:.80}, but the columns are {names!r:.200}. "
+                    f"Check field_delim={self.field_delim!r}, the quotes, and that nothing stands above the header."
+                )
+            yield path, line, fields
+
+    def _parsed(self, record: tuple[str, int, list[str]]) -> Row:
+        path, line, fields = record
+        row = []
+        for name, field, default in zip(self.column_names, fields, self.column_defaults, strict=True):
+            if isinstance(default, str):
+                row.append(np.array(field))
+                continue
+            parse, dtype = (int, np.int32) if isinstance(default, int) else (float, np.float32)
+            try:
+                row.append(np.array(parse(field) if field.strip() else default, dtype))
+            except (ValueError, OverflowError):
+                raise PipelineError(
+                    f"{path}, line {line}: {field!r:.80} in column {name!r} is not a plain {np.dtype(dtype)}. "
+                    "Correct it, or make the column's default a string."
+                ) from None
+        return row
