@@ -230,7 +230,8 @@ class Model:
     def _train_epoch(self, step: Any, helper: DatasetHelper, hooks: CallbackManager, run: RunContext) -> None:
         state, scales = run.original_args(), self._loss_scale_manager
         hooks.on_train_epoch_begin(run)
-        self._step(self._train_network, True)  # a callback may have evaluated since the last epoch
+        if helper.sinks:  # only then does MindSpore undo what a callback did with `set_train`
+            self._step(self._train_network, True)
         before = state.cur_step_num
         for batch in helper:
             inputs = _inputs(batch)

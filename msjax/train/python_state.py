@@ -34,7 +34,7 @@ _CHANGING_OBJECTS = (
     io.IOBase, logging.Logger, random.Random, np.random.RandomState, np.random.Generator, Iterator, bytearray,
 )  # fmt: skip
 _CHANGING_MODULES = ("msjax.log", "mindspore.log", "numpy.random")
-_CHANGING_NAMES = frozenset({"open", "input", "setattr", "delattr", "globals", "vars", "exec", "eval", "__dict__"})
+_CHANGING_NAMES = frozenset({"print", "open", "input", "setattr", "delattr", "globals", "vars", "exec", "eval"})
 _STEADY_MODULES = frozenset({
     "abc", "builtins", "cmath", "collections", "contextlib", "copy", "dataclasses", "enum", "functools", "itertools",
     "math", "_functools", "_operator", "numbers", "operator", "re", "string", "types", "typing", "warnings",
@@ -47,6 +47,9 @@ class _Names(NamedTuple):
     used: frozenset[str]
     globals: frozenset[str]
     assigned: frozenset[str]
+
+
+_ENTRIES = _Names(frozenset({"construct", "bprop", "__call__", "__getattr__"}), frozenset(), frozenset())
 
 
 @functools.lru_cache(1024)
@@ -90,14 +93,14 @@ class PythonState:
     """What the code of `network` can reach, as it is now."""
 
     def __init__(self, network: Cell) -> None:
-        self.unrepeatable = False  # the code uses files, clocks, hooks or Python's or NumPy's random numbers
+        self.unrepeatable = False  # the code uses print, files, clocks, hooks or Python's or NumPy's random numbers
         self._variables: dict[tuple[int, str], tuple[Any, str, Any]] = {}
         self._closed: list[tuple[types.CellType, Any]] = []
         self._containers: dict[int, tuple[Any, list[Any]]] = {}
         self._arrays: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._seen: dict[tuple[int, int], Any] = {}
         self._size = 0
-        self._pending: list[tuple[Any, _Names]] = [(network, _Names(frozenset(), frozenset(), frozenset()))]
+        self._pending: list[tuple[Any, _Names]] = [(network, _ENTRIES)]
         while self._pending and not self.unrepeatable:
             value, names = self._pending.pop()
             if (id(value), id(names)) not in self._seen:
@@ -212,11 +215,8 @@ class PythonState:
         space = getattr(value, "__dict__", {})
         if isinstance(value, Cell):
             self.unrepeatable |= bool(value._hooks)
-            # A layer of msjax's own calls the Cells and functions that it holds.
-            held = [item for item in (*space.values(), *value._cells.values()) if callable(item)]
-            self._pending += [
-                (item, _ENTRIES) for item in held if isinstance(item, Cell) or not _is_users(kind.__module__)
-            ]
+            # msjax's own code, which is not followed, may call any Cell or function held here.
+            self._pending += [(item, _ENTRIES) for item in (*space.values(), *value._cells.values()) if callable(item)]
         elif not _is_users(kind.__module__):
             self._pending.append((space.get("__wrapped__"), names))
         for name in (names.used & space.keys()) | (names.assigned if space or _is_users(kind.__module__) else set()):
@@ -234,6 +234,3 @@ class PythonState:
             self._visit_method(function, owner, names)
         else:
             self._note(vars(base), name, names)
-
-
-_ENTRIES = _Names(frozenset({"construct", "bprop", "__call__", "__getattr__"}), frozenset(), frozenset())

@@ -12,7 +12,9 @@ from msjax.nn.cell import Cell
 from msjax.train.python_state import PythonState
 from msjax.transforms.compiled import Programs
 
-_MOST_CHANGES = 8  # of Python values from outside the network, each of which costs a compilation
+# Each change to a Python value that the network reads costs a compilation. So many are allowed, and then one in so
+# many calls.
+_FREE_CHANGES, _CALLS_PER_CHANGE = 4, 100
 
 
 class _Attempts(Programs):
@@ -32,7 +34,7 @@ class Step:
         self.eager = is_set("MSJAX_EAGER_MODEL")
         self._state: PythonState | None = None
         self._programs = _Attempts(network)
-        self._changes = 0
+        self._changes = self._calls = 0
 
     def __call__(self, *inputs: Any) -> Any:
         if self._prepare(inputs):
@@ -50,6 +52,7 @@ class Step:
         """Return whether there is a program of this Step's own for the call."""
         if self.eager or context.options["mode"] == context.GRAPH_MODE or current.scope is not None:
             return False
+        self._calls += 1
         if self._state is None or self._state.changed():
             self._changes += self._state is not None
             self._state, self._programs = PythonState(self.network), _Attempts(self.network)
@@ -61,8 +64,8 @@ class Step:
 
     def _obstacle(self, state: PythonState, inputs: tuple[Any, ...]) -> str | None:
         if state.unrepeatable:
-            return "it uses hooks, files, a clock, or random numbers from outside MindSpore"
-        if self._changes > _MOST_CHANGES:
+            return "it uses print, hooks, files, a clock, or random numbers from outside MindSpore"
+        if self._changes > _FREE_CHANGES + self._calls // _CALLS_PER_CHANGE:
             return "Python values that it reads keep changing"
         try:
             self._programs.prepare(self.network, inputs, {})

@@ -1,0 +1,105 @@
+import io
+import os
+import struct
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import msjax as ms
+from msjax import log, nn, ops, train
+from tests.ops.opinfo import covers
+from tests.train.regression import X, Y, batches, descent, line, model_of
+
+
+def events(folder="log"):
+    """Return each value in a folder's event files, by tag and step."""
+    from tensorboardX.proto.event_pb2 import Event
+
+    found = {}
+    for path in Path(folder).glob("*tfevents*"):
+        file = io.BytesIO(path.read_bytes())
+        while frame := file.read(12):
+            event = Event.FromString(file.read(struct.unpack("<QI", frame)[0] + 4)[:-4])
+            for value in event.summary.value:
+                found.setdefault(value.tag, {})[event.step] = value
+    return found
+
+
+@covers(ops.ScalarSummary, ops.TensorSummary, ops.HistogramSummary, ops.ImageSummary)
+def test_operators_report_at_every_call(mode):
+    class Reporting(nn.Cell):
+        def construct(self, x):
+            ops.ScalarSummary()("sum", x.sum())
+            ops.TensorSummary()("../all", x)
+            ops.HistogramSummary()("spread", x)
+            ops.ImageSummary()("picture", x)
+            return x
+
+    net, x = Reporting(), np.array([[[[0, 0.2], [0.6, 1]]]], np.float32)
+    with train.SummaryRecord("log", export_options={"tensor_format": "npy"}) as record:
+        for step in (1, 2):
+            net(ms.Tensor(x * step))
+            assert record.record(step)
+    found = events()
+    assert [value.simple_value for value in found["sum"].values()] == pytest.approx([1.8, 3.6])
+    assert found["../all"][2].tensor.tensor_content == (2 * x).tobytes()
+    assert (found["spread"][2].histo.num, found["spread"][2].histo.max) == (4, 2)
+    for value in found["picture"].values():
+        pixels = np.array(Image.open(io.BytesIO(value.image.encoded_image_string)))
+        assert pixels[..., 0].tolist() == [[0, 51], [153, 255]]
+    (exported,) = Path("log").glob("export_*/tensor/*all_1.npy")
+    np.testing.assert_array_equal(np.load(exported), x)
+    assert not record.record(3)
+
+
+def test_the_collector_writes_the_loss_and_the_metrics():
+    model = model_of(line(), metrics={"mae"})
+    model.fit(2, batches(), batches(), 2, train.SummaryCollector("log", 4, custom_lineage_data={"run": "first"}))
+    found, (weight, losses) = events(), descent([0.1] * 6)
+    assert {k: v.simple_value for k, v in found["loss/auto"].items()} == pytest.approx(
+        {1: losses[0], 4: losses[3]}, 1e-5
+    )
+    assert found["eval/mae"][6].simple_value == pytest.approx(abs(X @ weight.T - Y).mean(), 1e-5)
+    assert list(found["weight/auto"]) == [1, 4]
+    assert found["lineage/run/text_summary"][6].tensor.string_val == [b"first"]
+
+
+def test_a_full_record_takes_no_more(logged):
+    with train.SummaryRecord("log", max_file_size=200) as record:
+        for step in range(20):
+            record.add_value("scalar", "x", ms.Tensor(step))
+            record.record(step)
+    assert 100 < os.path.getsize(record.log_dir) <= 200
+    assert logged.text.count("max_file_size") == 1
+
+
+def test_bad_summaries(monkeypatch):
+    with train.SummaryRecord("log") as record:
+        with pytest.raises(ValueError, match="one element"):
+            record.add_value("scalar", "x", ms.Tensor([1, 2]))
+        with pytest.raises(TypeError, match="Tensor"):
+            record.add_value("scalar", "x", 1.0)
+    with pytest.raises(ValueError, match="file_prefix"):
+        train.SummaryRecord("log", "../up")
+    monkeypatch.setitem(sys.modules, "tensorboardX.record_writer", None)
+    with pytest.raises(ImportError, match=r"msjax\[summary\]"):
+        train.SummaryRecord("log")
+
+
+def test_the_log_can_go_to_a_file(logged, monkeypatch, capsys):
+    for name, value in {"GLOG_v": "1", "GLOG_logtostderr": "0", "GLOG_log_dir": "out"}.items():
+        monkeypatch.setenv(name, value)
+    logger = log._started()[0]
+    monkeypatch.setattr(logger, "level", logger.level)
+    started = log._started.__wrapped__()
+    monkeypatch.setattr(log, "_started", lambda: started)
+    log.debug("none")
+    log.info("%d 模型", 1)
+    log.error("both")
+    logger.handlers[-1].close()
+    (path,) = Path(log.get_log_config()["GLOG_log_dir"]).iterdir()
+    assert [text.split("] ")[-1] for text in path.read_text("utf-8").splitlines()] == ["1 模型", "both"]
+    assert (log.get_level(), capsys.readouterr().err.count("test_summary.py")) == ("1", 1)
