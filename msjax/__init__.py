@@ -47,6 +47,9 @@ from msjax.nn.amp import DynamicLossScaleManager as DynamicLossScaleManager
 from msjax.nn.amp import FixedLossScaleManager as FixedLossScaleManager
 from msjax.nn.amp import LossScaleManager as LossScaleManager
 from msjax.nn.amp import build_train_network as build_train_network
+from msjax.nn.decorators import _no_grad as _no_grad
+from msjax.nn.decorators import lazy_inline as lazy_inline
+from msjax.nn.decorators import no_inline as no_inline
 from msjax.ops import constexpr as constexpr
 from msjax.train import *
 from msjax.transforms.forward import jacfwd as jacfwd

@@ -63,6 +63,17 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".mint.nn.functional": ("msjax.mint.nn.functional",),
     ".mint.linalg": ("msjax.mint.linalg",),
     ".mint.special": ("msjax.mint.special",),
+    ".mint.optim": ("msjax.mint.optim",),
+    **_each(".mint.optim", "adam adamw sgd", ("msjax.mint.optim",)),
+    ".experimental": ("msjax.experimental",),
+    ".experimental.optim": ("msjax.experimental.optim",),
+    ".experimental.optim.lr_scheduler": ("msjax.experimental.optim.lr_scheduler", "msjax.experimental.optim"),
+    **_each(
+        ".experimental.optim",
+        "optimizer adadelta adagrad adam adamax adamw asgd nadam radam rmsprop rprop sgd",
+        ("msjax.experimental.optim",),
+    ),
+    "._extends": ("msjax.nn.decorators",),
     ".amp": ("msjax.nn.amp",),
     **_each(".train", "amp loss_scale_manager", ("msjax.nn.amp",)),
     ".train": ("msjax.train", "msjax"),
@@ -86,15 +97,22 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".nn.dynamic_lr": ("msjax.nn.dynamic_lr",),
     ".nn.learning_rate_schedule": ("msjax.nn.schedules",),
     ".nn.wrap.loss_scale": ("msjax.nn.loss_scale",),
-    **_each(".nn", "cell layer loss loss.loss optim wrap wrap.cell_wrapper grad", _NN),
+    **_each(".nn", "cell optim wrap grad", _NN),
+    **_each(".nn", "layer layer.math", ("msjax.nn.reductions", *_NN)),
+    **_each(".nn", "loss loss.loss", (*_NN, "msjax.nn.loss")),
+    **_each(".nn", "utils utils.init", ("msjax.nn.decorators",)),
+    ".nn.wrap.cell_wrapper": (*_NN, "msjax.nn.wrappers"),
+    ".nn.optim.optimizer": (*_NN, "msjax.nn.optim.subclassing"),
     **_each(
         ".nn.layer",
-        "activation basic container conv dense embedding image math normalization padding pooling rnn_cells rnns",
+        "activation basic container conv dense embedding image normalization padding pooling rnn_cells rnns "
+        "transformer combined timedistributed channel_shuffle",
         _NN,
     ),
     **_each(
         ".nn.optim",
-        "optimizer adam momentum sgd rmsprop ada_grad adadelta adafactor adamax asgd ftrl lamb lars lazyadam rprop",
+        "adam momentum sgd rmsprop ada_grad adadelta adafactor adamax asgd ftrl lamb lars lazyadam rprop "
+        "proximal_ada_grad",
         _NN,
     ),
 }

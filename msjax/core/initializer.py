@@ -6,6 +6,7 @@ They are drawn on the host by NumPy, which `set_seed` seeds, so building a netwo
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ _GAINS |= {f"conv{kind}{rank}d": 1.0 for kind in ("", "_transpose") for rank in 
 
 
 def _assignment(arr: np.ndarray, num: Any) -> np.ndarray:
-    """Fill `arr` in place. Users' initializers import this helper and the next three by name."""
+    """Fill `arr` in place. Users' initializers import this helper and the next four by name."""
     arr[...] = num
     return arr
 
@@ -36,6 +37,10 @@ def _calculate_fan_in_and_fan_out(shape: tuple[int, ...]) -> tuple[int, int]:
         raise bad_value(f"fan-in and fan-out need a weight of rank 2 or more, but the shape is {shape}.")
     window = math.prod(shape[2:])
     return shape[1] * window, shape[0] * window
+
+
+def _calculate_in_and_out(arr: Any) -> tuple[int, int]:
+    return _calculate_fan_in_and_fan_out(arr.shape)
 
 
 def _calculate_correct_fan(shape: tuple[int, ...], mode: str) -> int:
@@ -290,6 +295,17 @@ _BY_NAME: dict[str, type[Initializer]] = {
     "variancescaling": VarianceScaling,
     "orthogonal": Orthogonal,
 }
+
+
+def _register(*aliases: str) -> Callable[[type[Initializer]], type[Initializer]]:
+    """Return a decorator that lets a user's Initializer be named by a string: its class's name, or an alias."""
+
+    def add(cls: type[Initializer]) -> type[Initializer]:
+        for name in (cls.__name__, *aliases):
+            _BY_NAME.setdefault(name.lower().replace("_", ""), cls)
+        return cls
+
+    return add
 
 
 def initializer(init: Any, shape: Any = None, dtype: dtypes.Type = dtypes.float32) -> Tensor:

@@ -27,6 +27,9 @@ class Parameter(Tensor):
     _requires_grad = True
     layerwise_parallel = False
     parallel_optimizer = True
+    # Marks for MindSpore's own parallel runtime, which scripts read and set.
+    comm_fusion = 0
+    sliced = cache_enable = is_param_ps = False
 
     def __init__(
         self,

@@ -2,6 +2,7 @@
 
 from msjax.mint import linalg as linalg
 from msjax.mint import nn as nn
+from msjax.mint import optim as optim
 from msjax.mint import special as special
 from msjax.mint.batch_statistics import *
 from msjax.mint.creation import *

@@ -3,15 +3,18 @@
 from msjax.nn.activation import *
 from msjax.nn.adaptive_pooling import *
 from msjax.nn.arrays import *
+from msjax.nn.attention import *
 from msjax.nn.cell import Cell as Cell
 from msjax.nn.combined import *
 from msjax.nn.composite_losses import *
 from msjax.nn.container import *
 from msjax.nn.convolution import *
+from msjax.nn.decorators import no_init_parameters as no_init_parameters
 from msjax.nn.dropout import *
 from msjax.nn.dynamic_lr import *
 from msjax.nn.embedding import *
 from msjax.nn.formulas import *
+from msjax.nn.images import *
 from msjax.nn.linear import *
 from msjax.nn.loss import *
 from msjax.nn.loss_scale import *
@@ -22,8 +25,10 @@ from msjax.nn.optim import *
 from msjax.nn.padding import *
 from msjax.nn.pooling import *
 from msjax.nn.recurrent import *
+from msjax.nn.reductions import *
 from msjax.nn.resizing import *
 from msjax.nn.schedules import *
 from msjax.nn.sequences import *
 from msjax.nn.sparse import *
+from msjax.nn.transformer import *
 from msjax.nn.wrappers import *

@@ -15,7 +15,7 @@ from msjax.core.errors import Unstageable, bad_type, missing
 from msjax.core.parameter import UNNAMED, Parameter, ParameterTuple
 from msjax.core.state import current, invalidate, read, setting, watch
 from msjax.core.tensor import Tensor
-from msjax.nn.hooks import Hooks
+from msjax.nn.naming import Named
 from msjax.ops.higher_order import mixed_precision_cast
 from msjax.transforms.compiled import programs_of
 from msjax.transforms.custom_gradient import with_bprop
@@ -28,7 +28,7 @@ _PLAIN = (bool, int, float, str, type(None))
 _PRECISION_FLAGS = {"fp16": dtypes.float16, "bf16": dtypes.bfloat16, "fp32": dtypes.float32}
 
 
-class Cell(Hooks):
+class Cell(Named):
     """A computation with state. A subclass assigns Parameters and Cells as attributes, and defines `construct`."""
 
     _params: dict[str, Parameter | None]
@@ -318,9 +318,9 @@ class Cell(Hooks):
     def __repr__(self) -> str:
         settings = [text] if (text := self.extend_repr()) else []
         children = [f"({name}): {cell!r}" for name, cell in self._cells.items() if cell is not None]
-        if not children:
-            return f"{self.cls_name}({text})"
-        return f"{self.cls_name}(\n{textwrap.indent(chr(10).join(settings + children), '  ')}\n)"
+        if not children and "\n" not in text:
+            return f"{self._get_name()}({text})"
+        return f"{self._get_name()}(\n{textwrap.indent(chr(10).join(settings + children), '  ')}\n)"
 
 
 def _publish(name: str, value: Any) -> None:

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from msjax.core import api
-from msjax.core.checks import check_bool
-from msjax.core.errors import bad_type
+from msjax.core.checks import check_bool, check_type
+from msjax.core.errors import bad_type, bad_value
+from msjax.core.parameter import Parameter
 from msjax.transforms.custom_gradient import around_gradient, on_gradient
 from msjax.transforms.program import traceable
 
 
 class HookHandle:
-    """One registered hook."""
+    """One registered hook. As a context manager, it removes itself at the end of the block."""
+
+    parameters: list[Parameter] | None = None  # those that a hook on Parameters is for
 
     def __init__(self, cell: Hooks, kind: str, function: Callable[..., Any], with_kwargs: bool = False) -> None:
         if not callable(function):
@@ -25,6 +29,12 @@ class HookHandle:
     def remove(self) -> None:
         self.cell._hooks = tuple(hook for hook in self.cell._hooks if hook is not self)
 
+    def __enter__(self) -> HookHandle:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.remove()
+
     def __call__(self, *args: Any) -> Any:
         # 1.8 gives a hook the Cell's name and id in place of the Cell.
         subject = f"{type(self.cell).__name__}({id(self.cell)})" if api.is_v1() else self.cell
@@ -33,6 +43,10 @@ class HookHandle:
 
 def _as_tuple(value: Any) -> tuple[Any, ...]:
     return value if isinstance(value, tuple) else (value,)
+
+
+def _is_among(value: Any, parameters: dict[Parameter, Any]) -> bool:
+    return isinstance(value, Parameter) and value in parameters
 
 
 class Hooks:
@@ -59,6 +73,37 @@ class Hooks:
         """
         return HookHandle(self, "backward", hook_fn)
 
+    def register_parameter_forward_hook(self, hook: Any) -> None:
+        """Compute with `hook(parameter)` in place of each trainable Parameter, here and below.
+
+        A list of dicts with the keys "params" and "hook" gives chosen Parameters a hook each.
+        """
+        groups = [{"params": None, "hook": hook}] if callable(hook) else check_type("hook", hook, list)
+        for group in groups:
+            if set(check_type("hook", group, dict)) != {"params", "hook"}:
+                raise bad_value(f"each dict must have the keys 'params' and 'hook', but one has {list(group)}.")
+            for parameter in group["params"] or ():
+                check_type("params", parameter, Parameter)
+        for group in groups:
+            HookHandle(self, "parameter", group["hook"]).parameters = group["params"]
+
+    @contextlib.contextmanager
+    def _hooked_parameters(self: Any) -> Iterator[None]:
+        """Put the hooks' results where the Cells keep their Parameters, for the length of a block."""
+        values: dict[Parameter, Any] = {}
+        for hook in self._of_kind("parameter"):
+            for parameter in self.trainable_params() if hook.parameters is None else hook.parameters:
+                values[parameter] = traceable(hook.function)(values.get(parameter, parameter))
+        cells = self.cells_and_names() if values else ()
+        places = [(vars(c), name, p) for _, c in cells for name, p in vars(c).items() if _is_among(p, values)]
+        try:
+            for attributes, name, parameter in places:
+                attributes[name] = values[parameter]
+            yield
+        finally:
+            for attributes, name, parameter in places:
+                attributes[name] = parameter
+
     def _of_kind(self, kind: str) -> list[HookHandle]:
         return [hook for hook in self._hooks if hook.kind == kind]
 
@@ -68,7 +113,8 @@ class Hooks:
                 args, kwargs = hook(args, kwargs) or (args, kwargs)
             elif (replaced := hook(args)) is not None:
                 args = _as_tuple(replaced)
-        output = self._run_with_backward_hooks(forward, args, kwargs)
+        with self._hooked_parameters():
+            output = self._run_with_backward_hooks(forward, args, kwargs)
         for hook in self._of_kind("forward"):
             if (replaced := hook(args, kwargs, output) if hook.with_kwargs else hook(args, output)) is not None:
                 output = replaced

@@ -7,7 +7,7 @@ from typing import Any
 
 from msjax import ops
 from msjax.core import api, dtypes
-from msjax.core.checks import check_axis, check_bool, check_int, check_type
+from msjax.core.checks import check_axis, check_bool, check_int, check_ints, check_type
 from msjax.core.errors import bad_value
 from msjax.core.initializer import Uniform, initializer
 from msjax.core.parameter import Parameter
@@ -17,7 +17,7 @@ from msjax.nn.activation import get_activation
 from msjax.nn.cell import Cell
 from msjax.ops.products import matrix_product
 
-__all__ = ["Dense", "BiDense", "MatMul", "Flatten", "Identity"]
+__all__ = ["Dense", "Linear", "BiDense", "MatMul", "Flatten", "Unflatten", "Identity"]
 
 
 def default_inits(weight_init: Any, bias_init: Any, fan_in: int) -> tuple[Any, Any]:
@@ -64,6 +64,34 @@ class Dense(Cell):
         text = f"input_channels={self.in_channels}, output_channels={self.out_channels}"
         text += ", has_bias=True" if self.has_bias else ""
         return text + (f", activation={self.activation}" if self.activation_flag else "")
+
+
+class Linear(Cell):
+    """`Dense` with PyTorch's arguments. Its Parameters start uniform within `1 / sqrt(in_features)`."""
+
+    def __init__(
+        self,
+        in_features: int,
+        out_features: int,
+        bias: bool = True,
+        weight_init: Any = None,
+        bias_init: Any = None,
+        dtype: dtypes.Type | None = None,
+    ) -> None:
+        super().__init__()
+        self.in_features = check_int("in_features", in_features, 1)
+        self.out_features = check_int("out_features", out_features, 1)
+        self.has_bias, dtype = check_bool("bias", bias), dtype or dtypes.float32
+        weight_init, bias_init = (Uniform(in_features**-0.5) if x is None else x for x in (weight_init, bias_init))
+        self.weight = Parameter(initializer(weight_init, (out_features, in_features), dtype), "weight")
+        self.bias = Parameter(initializer(bias_init, out_features, dtype), "bias") if bias else None
+
+    def construct(self, input: Tensor) -> Tensor:
+        return ops.dense(input, self.weight, self.bias)
+
+    def extend_repr(self) -> str:
+        text = f"input_features={self.in_features}, output_features={self.out_features}"
+        return text + (", has_bias=True" if self.has_bias else "")
 
 
 class BiDense(Cell):
@@ -128,6 +156,21 @@ class Flatten(Cell):
         if start > end:
             raise bad_value(f"start_dim={self.start_dim} must not come after end_dim={self.end_dim} in shape {shape}.")
         return x.reshape((*shape[:start], math.prod(shape[start : end + 1]), *shape[end + 1 :]))
+
+
+class Unflatten(Cell):
+    """Split one axis into several, with the sizes `unflattened_size`."""
+
+    def __init__(self, axis: int, unflattened_size: Any) -> None:
+        super().__init__()
+        self.axis = check_int("axis", axis)
+        self.unflattened_size = check_ints(
+            "unflattened_size", check_type("unflattened_size", unflattened_size, tuple, list)
+        )
+
+    def construct(self, input_x: Tensor) -> Tensor:
+        axis, shape = check_axis(self.axis, check_type("input_x", input_x, Tensor).ndim), input_x.shape
+        return input_x.reshape((*shape[:axis], *self.unflattened_size, *shape[axis + 1 :]))
 
 
 class Identity(Cell):

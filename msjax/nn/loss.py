@@ -346,3 +346,6 @@ class CTCLoss(LossBase):
             log_probs, targets, input_lengths, target_lengths, self.blank, self.reduction, self.zero_infinity
         )
         return loss.reshape(()) if single else loss
+
+
+_Loss = LossBase  # its name until 1.3, which projects still import

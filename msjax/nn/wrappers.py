@@ -7,8 +7,8 @@ from typing import Any
 
 from msjax import ops
 from msjax.core import dtypes
-from msjax.core.checks import check_bool, check_number, check_type
-from msjax.core.errors import bad_type
+from msjax.core.checks import check_bool, check_int, check_number, check_type
+from msjax.core.errors import bad_type, bad_value
 from msjax.core.parameter import Parameter, ParameterTuple
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
@@ -17,7 +17,7 @@ from msjax.transforms.structure import map_tensors
 
 __all__ = [
     "WithLossCell", "WithEvalCell", "WithGradCell", "ForwardValueAndGrad", "TrainOneStepCell", "ParameterUpdate",
-    "Jvp", "Vjp",
+    "Jvp", "Vjp", "VirtualDatasetCellTriple", "GradAccumulationCell", "MicroBatchInterleaved",
 ]  # fmt: skip
 
 
@@ -104,7 +104,7 @@ class TrainOneStepCell(Cell):
         self.grad = ops.GradOperation(get_by_list=True, sens_param=True)
         self.grad_no_sens = ops.GradOperation(get_by_list=True)
         self.reducer_flag, self.grad_reducer = False, ops.identity
-        self.parallel_mode = "stand_alone"
+        self.parallel_mode, self.sense_flag = "stand_alone", sens is None
 
     def construct(self, *inputs: Any) -> Any:
         run = Differentiated(self.network, inputs, {}, (), self.weights, False)
@@ -113,6 +113,43 @@ class TrainOneStepCell(Cell):
         if self.return_grad:
             return run.output, {weight.name: grad for weight, grad in zip(self.weights, grads, strict=True)}
         return run.output
+
+
+class _VirtualDatasetCell(Cell):
+    """Calls `backbone`. In MindSpore it marks where automatic parallelism splits the data."""
+
+    def __init__(self, backbone: Cell) -> None:
+        super().__init__(auto_prefix=False)
+        self._backbone = backbone
+
+    def construct(self, *inputs: Any) -> Any:
+        return self._backbone(*inputs)
+
+
+VirtualDatasetCellTriple = _VirtualDatasetCell
+
+
+class GradAccumulationCell(Cell):
+    """Cuts each input's batch into `micro_size` equal parts, and returns the sum of the network's results on them."""
+
+    def __init__(self, network: Cell, micro_size: int) -> None:
+        super().__init__(auto_prefix=False)
+        self.network = check_type("network", network, Cell)
+        self.micro_size = check_int("the number of parts", micro_size, 1)
+
+    def construct(self, *inputs: Tensor) -> Tensor:
+        if not inputs or any(len(x) % self.micro_size for x in inputs):
+            raise bad_value(f"inputs of shapes {[x.shape for x in inputs]} do not cut into {self.micro_size} parts.")
+        parts = zip(*(ops.chunk(x, self.micro_size) for x in inputs), strict=True)
+        return ops.addn([self.network(*part) for part in parts])
+
+
+class MicroBatchInterleaved(GradAccumulationCell):
+    """`GradAccumulationCell`, whose parts MindSpore overlaps with communication."""
+
+    def __init__(self, network: Cell, interleave_num: int = 2) -> None:
+        super().__init__(network, interleave_num)
+        self.interleave_num = interleave_num
 
 
 class ParameterUpdate(Cell):

@@ -35,6 +35,7 @@ from msjax.ops.division import *
 from msjax.ops.dropping import *
 from msjax.ops.extrema import *
 from msjax.ops.factorizations import *
+from msjax.ops.flags import *
 from msjax.ops.fourier import *
 from msjax.ops.gathering import *
 from msjax.ops.grid_sampling import *

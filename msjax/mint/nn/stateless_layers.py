@@ -16,6 +16,7 @@ __all__ = [
     "Hardsigmoid", "Hardswish", "LogSigmoid", "LogSoftmax", "Mish", "ReLU", "SELU", "Sigmoid", "Softshrink", "Tanh",
     "ELU", "GELU", "GLU", "Hardtanh", "ReLU6", "SiLU", "Softmax", "Threshold", "CosineEmbeddingLoss",
     "CrossEntropyLoss", "L1Loss", "MSELoss", "NLLLoss", "SoftMarginLoss", "BCEWithLogitsLoss", "SmoothL1Loss",
+    "BCELoss", "KLDivLoss",
 ]  # fmt: skip
 
 AdaptiveAvgPool1d = nn.AdaptiveAvgPool1d
@@ -192,3 +193,25 @@ class SmoothL1Loss(Cell):
 
     def construct(self, input: Tensor, target: Tensor) -> Tensor:
         return functional.smooth_l1_loss(input, target, self.reduction, self.beta)
+
+
+class BCELoss(Cell):
+    """Layer form of `functional.binary_cross_entropy`."""
+
+    def __init__(self, weight: Tensor | None = None, reduction: str = "mean") -> None:
+        super().__init__()
+        self.weight, self.reduction = weight, reduction
+
+    def construct(self, input: Tensor, target: Tensor) -> Tensor:
+        return functional.binary_cross_entropy(input, target, self.weight, self.reduction)
+
+
+class KLDivLoss(Cell):
+    """Layer form of `functional.kl_div`."""
+
+    def __init__(self, reduction: str = "mean", log_target: bool = False) -> None:
+        super().__init__()
+        self.reduction, self.log_target = reduction, log_target
+
+    def construct(self, input: Tensor, target: Tensor) -> Tensor:
+        return functional.kl_div(input, target, self.reduction, self.log_target)

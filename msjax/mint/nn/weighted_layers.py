@@ -7,7 +7,7 @@ from typing import Any
 
 from msjax import nn, ops
 from msjax.core import dtypes
-from msjax.core.checks import check_bool, check_choice, check_int, check_number, check_rank, check_type
+from msjax.core.checks import check_bool, check_choice, check_int, check_ints, check_number, check_rank, check_type
 from msjax.core.dtypes import Type
 from msjax.core.errors import bad_value
 from msjax.core.initializer import Uniform, initializer
@@ -21,9 +21,10 @@ from msjax.ops.windows import make_window
 
 __all__ = [
     "Linear", "Conv1d", "Conv2d", "Conv3d", "BatchNorm1d", "BatchNorm2d", "BatchNorm3d", "GroupNorm", "LayerNorm",
-    "Embedding", "PReLU",
+    "Embedding", "PReLU", "ConvTranspose2d",
 ]  # fmt: skip
 
+Linear = nn.Linear
 LayerNorm = nn.LayerNormExt
 Embedding = nn.EmbeddingExt
 PReLU = nn.PReLUExt
@@ -33,27 +34,11 @@ def _parameter(name: str, init: Any, shape: Sizes, dtype: Type | None, trained: 
     return Parameter(initializer(init, shape, dtype or dtypes.float32), name, requires_grad=trained)
 
 
-class Linear(Cell):
-    """Layer form of `functional.linear`. Its Parameters start uniform within `1 / sqrt(in_features)`."""
-
-    def __init__(
-        self,
-        in_features: int,
-        out_features: int,
-        bias: bool = True,
-        weight_init: Any = None,
-        bias_init: Any = None,
-        dtype: Type | None = None,
-    ) -> None:
-        super().__init__()
-        self.in_features = check_int("in_features", in_features, 1)
-        self.out_features = check_int("out_features", out_features, 1)
-        weight_init, bias_init = (Uniform(in_features**-0.5) if x is None else x for x in (weight_init, bias_init))
-        self.weight = _parameter("weight", weight_init, (out_features, in_features), dtype)
-        self.bias = _parameter("bias", bias_init, out_features, dtype) if check_bool("bias", bias) else None
-
-    def construct(self, input: Tensor) -> Tensor:
-        return functional.linear(input, self.weight, self.bias)
+def _channels(in_channels: int, out_channels: int, groups: int) -> tuple[int, int, int]:
+    check_int("groups", groups, 1)
+    if check_int("in_channels", in_channels, 1) % groups or check_int("out_channels", out_channels, 1) % groups:
+        raise bad_value(f"groups={groups} must divide in_channels={in_channels} and out_channels={out_channels}.")
+    return in_channels, out_channels, groups
 
 
 class _Conv(Cell):
@@ -73,11 +58,7 @@ class _Conv(Cell):
         dtype: Type | None = None,
     ) -> None:
         super().__init__()
-        self.in_channels = check_int("in_channels", in_channels, 1)
-        self.out_channels = check_int("out_channels", out_channels, 1)
-        self.groups = check_int("groups", groups, 1)
-        if in_channels % groups or out_channels % groups:
-            raise bad_value(f"groups={groups} must divide in_channels={in_channels} and out_channels={out_channels}.")
+        self.in_channels, self.out_channels, self.groups = _channels(in_channels, out_channels, groups)
         pad_mode, widths = padding_of(padding, stride, self._rank)
         self._window = make_window(self._rank, kernel_size, stride, widths, dilation, pad_mode=pad_mode)
         self.kernel_size, self.stride, self.dilation = self._window.size, self._window.stride, self._window.dilation
@@ -114,6 +95,40 @@ class Conv3d(_Conv):
     """Layer form of `functional.conv3d`."""
 
     _rank = 3
+
+
+class ConvTranspose2d(Cell):
+    """Layer form of `functional.conv_transpose2d`. An `output_size` in the call overrides `output_padding`."""
+
+    def __init__(
+        self, in_channels: int, out_channels: int, kernel_size: Sizes, stride: Sizes = 1, padding: Sizes = 0,
+        output_padding: Sizes = 0, groups: int = 1, bias: bool = True, dilation: Sizes = 1, padding_mode: str = "zeros",
+        dtype: Type | None = None,
+    ) -> None:  # fmt: skip
+        super().__init__()
+        self.in_channels, self.out_channels, self.groups = _channels(in_channels, out_channels, groups)
+        self.kernel_size, self.stride = check_ints("kernel_size", kernel_size, 2, 1), check_ints("stride", stride, 2, 1)
+        self.padding, self.dilation = check_ints("padding", padding, 2, 0), check_ints("dilation", dilation, 2, 1)
+        self.output_padding = check_ints("output_padding", output_padding, 2, 0)
+        self.padding_mode = check_choice("padding_mode", padding_mode, ("zeros",))
+        shape = (in_channels, out_channels // groups, *self.kernel_size)
+        bound = math.prod(shape[1:]) ** -0.5
+        self.weight = _parameter("weight", Uniform(bound), shape, dtype)
+        self.bias = _parameter("bias", Uniform(bound), out_channels, dtype) if check_bool("bias", bias) else None
+
+    def _padding_for(self, input: Tensor, output_size: Any) -> tuple[int, ...]:
+        rows = zip(input.shape[-2:], self.kernel_size, self.stride, self.padding, self.dilation, strict=True)
+        least = [(n - 1) * stride - 2 * pad + gap * (size - 1) + 1 for n, size, stride, pad, gap in rows]
+        wanted = check_ints("output_size", check_ints("output_size", output_size)[-2:], 2)
+        extra = tuple(n - low for n, low in zip(wanted, least, strict=True))
+        if not all(0 <= n < stride for n, stride in zip(extra, self.stride, strict=True)):
+            raise bad_value(f"'output_size' must be from {least} to less than a stride more, but got {output_size}.")
+        return extra
+
+    def construct(self, input: Tensor, output_size: Any = None) -> Tensor:
+        extra = self.output_padding if output_size is None else self._padding_for(input, output_size)
+        settings = self.stride, self.padding, extra, self.groups, self.dilation
+        return functional.conv_transpose2d(input, self.weight, self.bias, *settings)
 
 
 class _BatchNorm(Cell):

@@ -21,6 +21,7 @@ from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
 from msjax.nn.container import CellList
 from msjax.nn.optim.groups import Member, listed, members
+from msjax.nn.optim.subclassing import SubclassHelpers
 from msjax.transforms.jit import jit
 
 Tensors = Sequence[Tensor]
@@ -90,7 +91,7 @@ def _rate(value: Any, name: str) -> Parameter | Cell:
     return RateTable(rates) if rates.ndim else rates
 
 
-class Optimizer(Cell):
+class Optimizer(SubclassHelpers):
     """The base of optimizers. A subclass defines `construct(gradients)`, which updates `parameters` in place.
 
     `parameters` lists Parameters, or groups: dicts with "params" and optionally "lr", "weight_decay" and

@@ -1,0 +1,3 @@
+"""`mindspore.experimental`."""
+
+from msjax.experimental import optim as optim
