@@ -100,10 +100,9 @@ def _to_tensor(value: Any) -> Any:
 
 
 def _entry_to_tensor(value: Any) -> Any:
-    if isinstance(value, (dict, np.ndarray, np.generic, int, float, str, bytes)):
-        array = value if isinstance(value, dict) else np.asarray(value)
-        return value if getattr(array, "dtype", None) == object else _to_tensor(array)
-    return value
+    if isinstance(value, (np.ndarray, np.generic, int, float, str, bytes)) and np.asarray(value).dtype.kind != "O":
+        return _to_tensor(np.asarray(value))
+    return _to_tensor(value) if isinstance(value, dict) else value
 
 
 def _converted(dataset: Dataset, at: Pass, skip: int, convert: Callable[[Any], Any]) -> Iterator[Row]:

@@ -14,7 +14,7 @@ from msjax.core.checks import check_int, check_type
 from msjax.core.errors import bad_value
 from msjax.dataset.base import Dataset, Function, check_callable
 from msjax.dataset.mapping import SameSize
-from msjax.dataset.rows import PipelineError, Row, distinct, same_type
+from msjax.dataset.rows import FileRow, PipelineError, Row, distinct, same_type
 from msjax.dataset.samplers import DistributedSampler, RandomSampler
 from msjax.dataset.sources import MappableDataset
 from msjax.dataset.streams import Item, Pass, Step, Stream
@@ -168,9 +168,10 @@ class ZipDataset(Dataset):
 
     def _stream(self, at: Pass) -> Stream:
         def joined() -> Iterator[Row]:
-            for first, *others in builtins.zip(*[child._rows(at) for child in self.children], strict=False):
-                first.extend(itertools.chain.from_iterable(others))
-                yield first
+            for parts in builtins.zip(*[child._rows(at) for child in self.children], strict=False):
+                row = FileRow(itertools.chain.from_iterable(parts))
+                row.path = " or ".join(part.path for part in parts if isinstance(part, FileRow))
+                yield row if row.path else list(row)
 
         return Stream(enumerate(joined()))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import itertools
+import multiprocessing
 import os
 import pickle
 import signal
@@ -21,6 +22,7 @@ from multiprocessing.context import ForkContext, ForkProcess
 from typing import Any, NoReturn
 
 import jax
+from jax.extend.core import set_current_trace
 
 from msjax.core import state
 from msjax.dataset import randomness
@@ -31,7 +33,7 @@ _layer: Layer  # in a worker, the work that it inherited
 
 
 class _NeedsJax(BaseException):
-    """A worker met a Tensor. JAX's threads do not survive a fork, so to go on could hang."""
+    """A worker met a Tensor, or JAX. JAX's threads do not survive a fork, so to go on could hang."""
 
 
 class _Context(ForkContext):
@@ -56,6 +58,8 @@ def in_processes(layer: Layer, items: Iterator[Item], pools: ExitStack) -> Gener
     Chunks travel in files in memory. The pool's pipes then carry only messages that are written at once, so a worker
     that dies cannot leave half of one, for whose rest the pool would wait for ever.
     """
+    if multiprocessing.current_process().daemon:  # such a process may have no children
+        return items
     context, salt = _Context(), randomness.fresh_seed()
     files = itertools.cycle([_memory_file(pools) for _ in range(2 * layer.workers)])
     pool = ProcessPoolExecutor(layer.workers, context, _start_worker, (layer, os.getpid()))
@@ -112,9 +116,10 @@ def in_processes(layer: Layer, items: Iterator[Item], pools: ExitStack) -> Gener
         if layer.run.stopped:
             raise Stopped from None
         pool.shutdown()
-        codes = {child.exitcode for child in context.children}
+        codes = [child.exitcode for child in context.children]
+        code = next((code for code in codes if code != -signal.SIGTERM), -signal.SIGTERM)  # the pool ends the others
         raise PipelineError(
-            f"A worker process of {layer.name} died, with exit code {min(codes - {-signal.SIGTERM} or codes, key=str)}. "
+            f"A worker process of {layer.name} died, with exit code {code}. "
             "If memory ran out, lower num_parallel_workers; to debug it, set python_multiprocessing=False."
         ) from None
     pools.close()
@@ -150,7 +155,6 @@ def _start_worker(layer: Layer, parent: int) -> None:
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     # Making a Tensor, reading one and running an operator all begin by asking for the current scope.
     type(state.current).scope = property(_refuse, _refuse)  # type: ignore[assignment]
-    jax.config.update("jax_transfer_guard", "disallow_explicit")
 
 
 def _end_with(parent: int) -> None:
@@ -159,8 +163,14 @@ def _end_with(parent: int) -> None:
     os._exit(1)
 
 
-def _refuse(*_: object) -> NoReturn:
+def _refuse(*_: object, **__: object) -> NoReturn:
     raise _NeedsJax
+
+
+class _Refusal(jax.core.Trace):
+    """While this is the current trace, every operation of JAX comes to it, compiled ones too."""
+
+    process_primitive = stage_value = process_custom_jvp_call = process_custom_vjp_call = _refuse
 
 
 def _work(file: int, salt: int) -> bool:
@@ -172,12 +182,11 @@ def _work(file: int, salt: int) -> bool:
             yield item
 
     try:
-        made, error = _layer.many(seeded())
+        with set_current_trace(_Refusal()):
+            made, error = _layer.many(seeded())
     except _NeedsJax:
         return False
     if error is not None and error.__cause__ is not None:
-        if isinstance(error.__cause__, jax.errors.JaxRuntimeError):  # the transfer guard stopped plain JAX code
-            return False
         error.add_note("In the worker process:\n" + "".join(traceback.format_exception(error.__cause__)).rstrip())
     _write(file, (made, error))
     return True

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from types import GeneratorType
 from typing import Any
 
 import numpy as np
@@ -18,11 +17,12 @@ from msjax.dataset.base import Dataset, Function, Names, check_callable
 from msjax.dataset.batching import stacked
 from msjax.dataset.mapping import pool_kind
 from msjax.dataset.rows import PipelineError, Row, as_column
-from msjax.dataset.samplers import BuiltinSampler, IterSampler, Replay
+from msjax.dataset.samplers import BuiltinSampler, IterSampler, Replay, is_one_shot
 from msjax.dataset.schema import Schema
 from msjax.dataset.sources import MappableDataset
 from msjax.dataset.streams import Item, Layer, Pass, Step, Stream, failure
 
+_INDEXING = ("__getitem__", "__len__")
 _ONE_COLUMN = (np.ndarray, np.generic, int, float, str, bytes, dict, Tensor)
 
 
@@ -56,13 +56,14 @@ class GeneratorDataset(MappableDataset):
         collate_fn: Function | None = None,
     ) -> None:
         super().__init__(num_parallel_workers, sampler, num_samples, shuffle, num_shards, shard_id)
-        self._indexable = hasattr(source, "__getitem__") and hasattr(source, "__len__")
+        source = list(source) if isinstance(source, zip) else source  # so it is shuffled, as in MindSpore
+        self._indexable = not isinstance(source, Dataset) and all(hasattr(type(source), name) for name in _INDEXING)
         if not self._indexable:
             if not (callable(source) or hasattr(source, "__iter__") or hasattr(source, "__getitem__")):
                 raise bad_type(f"'source' must be indexable, iterable or callable, but got {source!r:.80}.")
             if sampler is not None or batch_sampler is not None or num_shards is not None:
                 raise bad_value("a sampler or shards need a 'source' with __getitem__ and __len__.")
-        self.source = Replay(map(_as_row, source)) if isinstance(source, GeneratorType) else source
+        self.source = Replay(map(_as_row, source)) if is_one_shot(source) else source
         self.python_multiprocessing = check_bool("python_multiprocessing", python_multiprocessing)
         self._describe(column_names, column_types, schema)
         if batch_sampler is None and collate_fn is not None:
@@ -110,7 +111,7 @@ class GeneratorDataset(MappableDataset):
         return self._indexable and self.batch_sampler is None
 
     def _knows_size(self) -> bool:
-        return hasattr(self.source, "__len__")
+        return hasattr(type(self.source), "__len__")
 
     def _length(self) -> int:
         return len(self.source)
@@ -157,7 +158,7 @@ class GeneratorDataset(MappableDataset):
     def _iterated(self, at: Pass) -> Iterator[Item]:
         name, source, end = type(self).__name__, self.source, object()
         try:
-            values = iter(source() if callable(source) and not hasattr(source, "__iter__") else source)
+            values = iter(source() if callable(source) and not isinstance(source, Iterable) else source)
         except Exception as error:
             raise failure(name, error) from error
 

@@ -7,7 +7,6 @@ import enum
 import itertools
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sized
-from types import GeneratorType
 from typing import Any
 
 import numpy as np
@@ -45,8 +44,13 @@ def check_shards(num_shards: int | None, shard_id: int | None) -> None:
         check_int("shard_id", shard_id, 0, check_int("num_shards", num_shards, 1) - 1)
 
 
+def is_one_shot(items: Any) -> bool:
+    """Whether this is a generator object or another of Python's own iterators. A user's may restart itself."""
+    return isinstance(items, Iterator) and type(items).__module__ in ("builtins", "itertools")
+
+
 class Replay:
-    """Lets a generator object be read again and again, by keeping what it gave."""
+    """Lets an iterator be read again and again, by keeping what it gave."""
 
     def __init__(self, items: Iterable[Any]) -> None:
         self._start = itertools.tee(items, 1)[0]
@@ -313,7 +317,7 @@ class IterSampler(Sampler):
 
     def __init__(self, sampler: Iterable[Any], num_samples: int | None = None) -> None:
         super().__init__(num_samples)
-        self.sampler = Replay(sampler) if isinstance(sampler, GeneratorType) else sampler
+        self.sampler = Replay(sampler) if is_one_shot(sampler) else sampler
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.sampler)

@@ -153,6 +153,7 @@ class CSVDataset(_TextSource):
 
     def _fields(self, path: str) -> Iterator[tuple[int, list[str]]]:
         """Yield each record that is not blank, with its line number."""
+        csv.field_size_limit(2**31 - 1)  # Python's own limit is shorter than many documents
         reader = csv.reader(_lines(path, ""), delimiter=self.field_delim, strict=True)
         try:
             for fields in reader:
