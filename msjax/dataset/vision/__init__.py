@@ -2,6 +2,15 @@
 
 from msjax.dataset.transforms.base import PyTensorOperation, TensorOperation, is_pil, not_random
 from msjax.dataset.vision.base import ImageTensorOperation
+from msjax.dataset.vision.boxes import (
+    BoundingBoxAugment,
+    RandomCropWithBBox,
+    RandomHorizontalFlipWithBBox,
+    RandomResizedCropWithBBox,
+    RandomResizeWithBBox,
+    RandomVerticalFlipWithBBox,
+    ResizeWithBBox,
+)
 from msjax.dataset.vision.codecs import (
     Decode,
     decode_image,
@@ -60,18 +69,51 @@ from msjax.dataset.vision.enums import (
     Inter,
     SliceMode,
 )
+from msjax.dataset.vision.erasing import CutOut, Erase, RandomErasing
 from msjax.dataset.vision.flips import HorizontalFlip, RandomHorizontalFlip, RandomVerticalFlip, VerticalFlip
+from msjax.dataset.vision.mixing import CutMixBatch, MixUp, MixUpBatch
 from msjax.dataset.vision.padding import Pad, PadToSize, parse_padding
+from msjax.dataset.vision.policies import (
+    AutoAugment,
+    RandAugment,
+    RandomSelectSubpolicy,
+    TrivialAugmentWide,
+    UniformAugment,
+)
 from msjax.dataset.vision.resizing import RandomResize, Resize
+from msjax.dataset.vision.tone import (
+    AdjustGamma,
+    AdjustSharpness,
+    AutoContrast,
+    Equalize,
+    GaussianBlur,
+    Invert,
+    Posterize,
+    RandomAdjustSharpness,
+    RandomAutoContrast,
+    RandomEqualize,
+    RandomInvert,
+    RandomPosterize,
+    RandomSharpness,
+    RandomSolarize,
+    Solarize,
+)
+from msjax.dataset.vision.warps import Affine, Perspective, RandomAffine, RandomPerspective, RandomRotation, Rotate
 
 __all__ = [
-    "AdjustBrightness", "AdjustContrast", "AdjustHue", "AdjustSaturation", "AutoAugmentPolicy", "Border", "CenterCrop",
-    "ConvertColor", "ConvertMode", "Crop", "Decode", "FiveCrop", "Grayscale", "HWC2CHW", "HorizontalFlip", "HsvToRgb",
-    "ImageBatchFormat", "ImageReadMode", "ImageTensorOperation", "Inter", "LinearTransformation", "Normalize",
-    "NormalizePad", "Pad", "PadToSize", "PyTensorOperation", "RandomColor", "RandomColorAdjust", "RandomCrop",
-    "RandomCropDecodeResize", "RandomGrayscale", "RandomHorizontalFlip", "RandomLighting", "RandomResize",
-    "RandomResizedCrop", "RandomVerticalFlip", "Rescale", "Resize", "ResizedCrop", "RgbToHsv", "SliceMode",
-    "SlicePatches", "TenCrop", "TensorOperation", "ToNumpy", "ToPIL", "ToTensor", "ToType", "VerticalFlip",
-    "decode_image", "encode_jpeg", "encode_png", "get_image_num_channels", "get_image_size", "is_pil", "not_random",
-    "parse_padding", "read_file", "read_image", "write_file", "write_jpeg", "write_png",
+    "AdjustBrightness", "AdjustContrast", "AdjustGamma", "AdjustHue", "AdjustSaturation", "AdjustSharpness", "Affine",
+    "AutoAugment", "AutoAugmentPolicy", "AutoContrast", "Border", "BoundingBoxAugment", "CenterCrop", "ConvertColor",
+    "ConvertMode", "Crop", "CutMixBatch", "CutOut", "Decode", "Equalize", "Erase", "FiveCrop", "GaussianBlur",
+    "Grayscale", "HWC2CHW", "HorizontalFlip", "HsvToRgb", "ImageBatchFormat", "ImageReadMode", "ImageTensorOperation",
+    "Inter", "Invert", "LinearTransformation", "MixUp", "MixUpBatch", "Normalize", "NormalizePad", "Pad", "PadToSize",
+    "Perspective", "Posterize", "PyTensorOperation", "RandAugment", "RandomAdjustSharpness", "RandomAffine",
+    "RandomAutoContrast", "RandomColor", "RandomColorAdjust", "RandomCrop", "RandomCropDecodeResize",
+    "RandomCropWithBBox", "RandomEqualize", "RandomErasing", "RandomGrayscale", "RandomHorizontalFlip",
+    "RandomHorizontalFlipWithBBox", "RandomInvert", "RandomLighting", "RandomPerspective", "RandomPosterize",
+    "RandomResize", "RandomResizeWithBBox", "RandomResizedCrop", "RandomResizedCropWithBBox", "RandomRotation",
+    "RandomSelectSubpolicy", "RandomSharpness", "RandomSolarize", "RandomVerticalFlip", "RandomVerticalFlipWithBBox",
+    "Rescale", "Resize", "ResizeWithBBox", "ResizedCrop", "RgbToHsv", "Rotate", "SliceMode", "SlicePatches", "Solarize",
+    "TenCrop", "TensorOperation", "ToNumpy", "ToPIL", "ToTensor", "ToType", "TrivialAugmentWide", "UniformAugment",
+    "VerticalFlip", "decode_image", "encode_jpeg", "encode_png", "get_image_num_channels", "get_image_size", "is_pil",
+    "not_random", "parse_padding", "read_file", "read_image", "write_file", "write_jpeg", "write_png",
 ]  # fmt: skip

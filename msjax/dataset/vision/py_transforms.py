@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from msjax.dataset.vision import codecs, color, conversion
+from msjax.dataset.vision import codecs, color, conversion, erasing
+from msjax.dataset.vision.base import randint
 
 
 class Decode(codecs.Decode):
@@ -50,3 +51,13 @@ class RgbToBgr(color.ColorSpaceOperation):
 
     def _convert(self, planes: np.ndarray) -> tuple[np.ndarray, ...]:
         return tuple(planes[::-1])
+
+
+class Cutout(erasing.CutOut):
+    """Zero squares of an image of shape (C, H, W), each centred on a random pixel."""
+
+    def __init__(self, length: int, num_patches: int = 1) -> None:
+        super().__init__(length, num_patches, is_hwc=False)
+
+    def _start(self, side: int) -> int:
+        return randint(0, side) - self.length // 2
