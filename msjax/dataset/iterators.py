@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import os
 import threading
@@ -10,6 +11,7 @@ from collections.abc import Callable, Iterator
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, Self
 
+import jax
 import numpy as np
 
 from msjax.core import api, devices
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
     from msjax.dataset.base import Dataset
 
 _READY_BYTES = 256 << 20
+_SMALL_BYTES = 1 << 18
+_USES_TO_COMPILE = 256
 _PATIENCE = 5.0  # seconds to wait for a thread that is stuck in a user's code
 
 
@@ -90,13 +94,29 @@ def _to_numpy(value: Any) -> Any:
     return value if isinstance(value, dict) else np.asarray(value, order="C")
 
 
+_identity = jax.jit(lambda array: array)
+
+
+@functools.lru_cache(256)
+def _uses(shape: tuple[int, ...], dtype: np.dtype) -> Iterator[int]:
+    return itertools.count()
+
+
+def _on_device(array: np.ndarray) -> jax.Array:
+    """A compiled call takes a small array several times quicker than `device_put`, once its shape has earned one."""
+    if array.nbytes >= _SMALL_BYTES or next(_uses(array.shape, array.dtype)) < _USES_TO_COMPILE:
+        return devices.put(array)
+    with jax.core.eval_context():
+        return _identity(array)
+
+
 def _to_tensor(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _entry_to_tensor(item) for key, item in value.items()}
     if value.dtype.kind in "US":
         return wrap(value) if api.is_v1() else value
     # The pipeline owns the array, so it needs no copy of the kind that Tensor() makes.
-    return wrap(devices.put(value)) if value.dtype.kind in "biuf" and value.dtype.isnative else Tensor(value)
+    return wrap(_on_device(value)) if value.dtype.kind in "biuf" and value.dtype.isnative else Tensor(value)
 
 
 def _entry_to_tensor(value: Any) -> Any:

@@ -48,6 +48,14 @@ def _lines(path: str, newline: str | None = None) -> Iterator[str]:
         raise PipelineError(f"{path} is not UTF-8 text ({error.reason}). Save it as UTF-8.") from error
 
 
+def _whole(field: str) -> int:
+    """Read an int, also one that a spreadsheet wrote as 3.0."""
+    number = float(field)
+    if not number.is_integer():
+        raise ValueError(field)
+    return int(number)
+
+
 class _TextSource(SourceDataset):
     """Records of text files, taken in the order of the files' names. A shard is a run of neighbouring records."""
 
@@ -149,7 +157,10 @@ class CSVDataset(_TextSource):
         defaults = check_type("column_defaults", column_defaults or [""] * len(self.column_names), list, tuple)
         self.column_defaults = [check_type("column_defaults", value, int, float, str) for value in defaults]
         if len(defaults) != len(self.column_names):
-            raise bad_value(f"'column_defaults' has {len(defaults)} values, but the columns are {self.column_names}.")
+            raise bad_value(
+                f"'column_defaults' has {len(defaults)} values, but the columns of "
+                f"{self.dataset_files[0]} are {self.column_names}. Give one for each, and check the header."
+            )
 
     def _fields(self, path: str) -> Iterator[tuple[int, list[str]]]:
         """Yield each record that is not blank, with its line number."""
@@ -169,7 +180,10 @@ class CSVDataset(_TextSource):
         line, fields = next(self._fields(path), (1, []))
         names = [field.strip() for field in fields]
         if not names or len(set(names)) < len(names):
-            raise PipelineError(f"{path}, line {line}: a header needs distinct names, but has {names}.")
+            raise PipelineError(
+                f"{path}, line {line}: a header needs distinct names, but has {names}. "
+                "Remove anything above it, or give column_names if the file has none."
+            )
         other = next((mark for mark in _DELIMITERS if mark in names[0] and mark != self.field_delim), None)
         if len(names) == 1 and other:
             raise PipelineError(
@@ -197,7 +211,7 @@ class CSVDataset(_TextSource):
             if isinstance(default, str):
                 row.append(np.array(field))
                 continue
-            parse, dtype = (int, np.int32) if isinstance(default, int) else (float, np.float32)
+            parse, dtype = (_whole, np.int32) if isinstance(default, int) else (float, np.float32)
             try:
                 row.append(np.array(parse(field) if field.strip() else default, dtype))
             except (ValueError, OverflowError):

@@ -143,7 +143,7 @@ def test_a_bad_image_names_its_path(photos, make):
         'n,f,s\n1,2.5,"é,""x"\n-2,,\n',
         '\ufeffn,f,s\r\n1,2.5,"é,""x"\r\n-2,,',
         '\n,,\nn, f ,s\n\n 1 ,2.5,"é,""x"\n,,\n  \n-2,,\n\n',
-        '"n","f","s"\r"1","2.5","é,""x"\r"-2","",""\r',
+        '"n","f","s"\r"1.0","2.5","é,""x"\r"-2","",""\r',
     ],
 )
 def test_csv_as_people_save_it(tmp_path, text):
@@ -167,6 +167,7 @@ def test_csv_without_a_header_and_with_long_fields(tmp_path):
         ("a,b\n1,2\n3\n", "line 3: 1 fields"),
         ('a,b\n1,"2,5"\n', "line 2: '2,5' in column 'b'"),
         ("a,b\n1,3000000000\n", "int32"),
+        ("a,b\n1,2.5\n", "int32"),
         ('a,b\n1,"2\n', "quotes"),
         ("a,a\n1,2\n", "distinct"),
         ("Title,\na,b\n1,2\n", "line 2"),

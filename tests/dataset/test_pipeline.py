@@ -284,3 +284,10 @@ def test_bad_input(action, kind, message):
 def test_counting_does_not_use_up_a_source(make):
     dataset = ds.GeneratorDataset(make([0, 1, 2]), "x", shuffle=False)
     assert (len(dataset), dataset.output_shapes(), epochs(dataset, 2)) == (3, [[]], [[0, 1, 2]] * 2)
+
+
+def test_rows_keep_their_values_and_types_once_their_transfer_is_compiled():
+    data = np.arange(600, dtype=np.uint16).reshape(300, 2)
+    tensors = [x for (x,) in ds.NumpySlicesDataset(data, shuffle=False).map(np.flip)]
+    assert {x.dtype for x in tensors} == {ms.uint16}
+    np.testing.assert_array_equal([x.asnumpy() for x in tensors], data[:, ::-1])
