@@ -16,6 +16,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     """Nearly all of a run is the compiling of tiny programs, so the quick one has XLA optimise them less."""
+    os.environ["MSJAX_CACHE_MB"] = "0"  # tests leave the user's cache folder alone
     if not config.getoption("--all-dtypes"):
         jax.config.update("jax_disable_most_optimizations", True)
         if jax.__version__.startswith("0.10."):  # XLA aborts on a flag that it no longer knows

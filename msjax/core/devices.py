@@ -6,13 +6,16 @@ import jax
 import numpy as np
 from jax import Array
 
+from msjax.core import compile_cache
 from msjax.core.api import is_set
+from msjax.core.cpu.memory import keep_freed_memory, run_on_calling_thread
 from msjax.core.errors import warn_once
 
 TARGETS = ("CPU", "GPU", "Ascend")
 
 _request: tuple[str | None, int] | None = None
 _started = False
+tunes_for_cpu = False
 
 
 def request(target: str | None, index: int) -> None:
@@ -25,11 +28,22 @@ def request(target: str | None, index: int) -> None:
 
 def settle() -> None:
     """Make the requested device JAX's default, or the best one where it is absent."""
-    global _request, _started
-    _started = True
-    if _request is None:
+    global _request, _started, tunes_for_cpu
+    if _started and _request is None:
         return
-    (target, index), _request = _request, None
+    tunes = not is_set("MSJAX_NO_TUNING")
+    if not _started:
+        compile_cache.enable()
+        if tunes:
+            run_on_calling_thread()
+            keep_freed_memory()
+    request, _request, _started = _request, None, True
+    if request is not None:
+        _choose(*request)
+    tunes_for_cpu = tunes and current().platform == "cpu"
+
+
+def _choose(target: str | None, index: int) -> None:
     found = jax.local_devices(backend="cpu" if target == "CPU" else None)
     present = target in (None, "CPU") or found[0].platform == str(target).lower()
     numbered = index < len(found) or found[0].platform == "cpu"  # MindSpore ignores device_id on a CPU
@@ -59,7 +73,6 @@ def describe(device: jax.Device) -> str:
 
 def put(array: np.ndarray) -> Array:
     """Move an array that nobody else holds to the device. The result is concrete even while tracing."""
-    if _request is not None or not _started:
-        settle()
+    settle()
     with jax.core.eval_context():
         return jax.device_put(array)

@@ -17,6 +17,7 @@ from msjax.core.boxes import Value, carrier, with_carrier
 from msjax.core.checks import plain
 from msjax.core.dtypes import Type, is_inexact, to_numpy
 from msjax.core.errors import bad_type, named
+from msjax.core.launcher import Launcher
 from msjax.core.promotion import AS_IS, Rule, run_with_rule
 from msjax.core.state import LEAKED, current, read
 from msjax.core.tensor import Tensor, wrap
@@ -31,18 +32,22 @@ class Operation:
     """A function of values, run on Tensors as a cached `jax.jit`.
 
     Positional arguments are operands: Tensors, numbers or None. Keyword arguments are static attributes.
-    The result is a Tensor or a tuple of them.
+    The result is a Tensor or a tuple of them. One that is `tuned` runs through a `Launcher`.
     """
 
     _follows_precision = False
 
-    def __init__(self, function: Callable[..., Any], attributes: Iterable[str] = ()) -> None:
-        self._body, self._attributes = function, tuple(attributes)
+    def __init__(self, function: Callable[..., Any], attributes: Iterable[str] = (), tuned: bool = False) -> None:
+        self._body, self._attributes, self._tuned = function, tuple(attributes), tuned
 
     @functools.cached_property
     def _run(self) -> Callable[..., Any]:
         """Made at the first call, since a program uses few of the many operations that an import defines."""
         return jax.jit(self._body, static_argnames=self._attributes, inline=True)
+
+    @functools.cached_property
+    def _launch(self) -> Callable[..., Any]:
+        return Launcher(self._body, static_argnames=self._attributes, inline=True) if self._tuned else self._run
 
     def __call__(self, *operands: Any, **attributes: Any) -> Any:
         for name, attribute in attributes.items():
@@ -60,7 +65,7 @@ class Operation:
 
     def _execute(self, values: Sequence[Any], attributes: dict[str, Any]) -> Any:
         try:
-            return self._run(*values, **attributes)
+            return self._launch(*values, **attributes)
         except Exception as error:
             failure = _translated(error, values)
         raise failure
@@ -114,7 +119,7 @@ class Operation:
 
     @functools.cached_property
     def _backward(self) -> Operation:
-        return Operation(self._vjp, ["step"])
+        return Operation(self._vjp, ["step"], self._tuned)
 
     def _replay(self, *values: Any, **attributes: Any) -> Any:
         """Compute the outputs again for the backward step. XLA drops whatever the derivative does not need."""
@@ -156,7 +161,7 @@ def _step(
 class Kernel(Operation):
     """A function of plain arrays, with the rule that settles its operands' dtypes. Made by `@kernel`."""
 
-    def __init__(self, function: Callable[..., Any], rule: Rule, raw: Sequence[str]) -> None:
+    def __init__(self, function: Callable[..., Any], rule: Rule, raw: Sequence[str], tuned: bool = False) -> None:
         self.function = function
         self._follows_precision = rule is not AS_IS and not rule.like_first  # updates and statistics stay exact
         parameters = inspect.signature(function).parameters.values()
@@ -177,20 +182,23 @@ class Kernel(Operation):
             return run_with_rule(functools.partial(function, **attributes), rule, operands, data)
 
         run.__name__ = run.__qualname__ = function.__name__.lstrip("_")
-        super().__init__(run, [p.name for p in parameters if p.kind is p.KEYWORD_ONLY])
+        super().__init__(run, [p.name for p in parameters if p.kind is p.KEYWORD_ONLY], tuned)
 
 
 def _needs_array(parameter: inspect.Parameter) -> bool:
     return parameter.annotation in ("Array", jax.Array)
 
 
-def kernel(rule: Rule = AS_IS, *, raw: str | Sequence[str] = ()) -> Callable[[Callable[..., Any]], Kernel]:
+def kernel(
+    rule: Rule = AS_IS, *, raw: str | Sequence[str] = (), tuned: bool = False
+) -> Callable[[Callable[..., Any]], Kernel]:
     """Turn a function of arrays into one of Tensors.
 
     Its positional parameters are operands and its keyword-only ones static attributes. `rule` converts every
     operand but those named in `raw`, such as indices and masks. Another kernel calls the original as `.function`.
+    A kernel that convolves or pools is `tuned`, so that eager calls get what compiled programs do.
     """
-    return lambda function: Kernel(function, rule, [raw] if isinstance(raw, str) else raw)
+    return lambda function: Kernel(function, rule, [raw] if isinstance(raw, str) else raw, tuned)
 
 
 def as_tensor(value: Any) -> Tensor:
@@ -261,4 +269,4 @@ def gradient_kernel(forward: Kernel, wrt: int | tuple[int, ...] = 0) -> Operatio
         found = tuple(g.astype(x.dtype) for g, x in zip(pull(seed), primals, strict=True))
         return found[0] if isinstance(wrt, int) else found
 
-    return Operation(backward, [p.name for p in parameters if p.kind is p.KEYWORD_ONLY])
+    return Operation(backward, [p.name for p in parameters if p.kind is p.KEYWORD_ONLY], forward._tuned)

@@ -57,7 +57,7 @@ def _correlate(x: Array, weight: Array, window: Window, groups: int) -> Array:
     )
 
 
-@kernel(COMMON)
+@kernel(COMMON, tuned=True)
 def convolve(x: Array, weight: Array, bias: Array | None, *, window: Window, groups: int) -> Array:
     y = _correlate(x, *_fitted(x, weight, window), groups)
     return y if bias is None else add_per_channel(y, bias, -1 if window.channels_last else 1)
@@ -71,21 +71,21 @@ def _pull_back(function: Any, shape: tuple[int, ...], dout: Array) -> Array:
     return pull(dout.astype(dtype))[0].astype(dout.dtype)
 
 
-@kernel(COMMON)
+@kernel(COMMON, tuned=True)
 def _input_grad(dout: Array, weight: Array, *, shape: tuple[int, ...], window: Window, groups: int) -> Array:
     return _pull_back(
         lambda x, dtype: convolve.function(x, weight.astype(dtype), None, window=window, groups=groups), shape, dout
     )
 
 
-@kernel(COMMON)
+@kernel(COMMON, tuned=True)
 def _weight_grad(dout: Array, x: Array, *, shape: tuple[int, ...], window: Window, groups: int) -> Array:
     return _pull_back(
         lambda w, dtype: convolve.function(x.astype(dtype), w, None, window=window, groups=groups), shape, dout
     )
 
 
-@kernel(COMMON)
+@kernel(COMMON, tuned=True)
 def convolve_transposed(
     x: Array, weight: Array, bias: Array | None, *, window: Window, groups: int, extra: tuple[int, ...] | None
 ) -> Array:

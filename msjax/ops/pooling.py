@@ -79,7 +79,7 @@ def max_pool_with_indices(x: Array, *, window: Window, start: int, index_dtype: 
     return pick.function(x, best, start=start), best.astype(index_dtype)
 
 
-@kernel(COMMON)
+@kernel(COMMON, tuned=True)
 def _max_pool(x: Array, *, window: Window) -> Array:
     if max(window.dilation) > 1:  # JAX cannot differentiate a dilated maximum
         start = -window.rank - window.channels_last

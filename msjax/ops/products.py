@@ -5,6 +5,7 @@ Float32 products are true float32. Half-precision operands go to XLA as they are
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import jax.numpy as jnp
@@ -33,6 +34,11 @@ def _require_rank(name: str, x: Any, *ranks: int, at_least: int | None = None) -
     return x
 
 
+def _as_rows(x: Array) -> Array:
+    """Merge the leading axes. XLA transposes both operands of a weight gradient that contracts several."""
+    return x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
+
+
 @kernel(COMMON)
 def matrix_product(x: Array, y: Array, *, transpose_a: bool = False, transpose_b: bool = False) -> Array:
     check_rank("input", x, at_least=1)
@@ -41,6 +47,8 @@ def matrix_product(x: Array, y: Array, *, transpose_a: bool = False, transpose_b
     y = y.mT if transpose_b and y.ndim > 1 else y
     if x.shape[-1] != y.shape[max(y.ndim - 2, 0)]:
         raise bad_value(f"shapes {x.shape} and {y.shape} cannot be multiplied: their inner sizes must be equal.")
+    if x.ndim > 2 == y.ndim:
+        return jnp.matmul(_as_rows(x), y, precision="highest").reshape(*x.shape[:-1], y.shape[1])
     return jnp.matmul(x, y, precision="highest")
 
 
@@ -96,12 +104,12 @@ def _dense(x: Array, weight: Array, bias: Array | None) -> Array:
     check_rank("weight", weight, 1, 2)
     if x.shape[-1] != weight.shape[-1]:
         raise bad_value(f"the input's last axis must have size {weight.shape[-1]}, but its shape is {x.shape}.")
-    y = lax.dot_general(x, weight, (((x.ndim - 1,), (weight.ndim - 1,)), ((), ())), precision="highest")
-    if bias is None:
-        return y
-    if bias.size != 1:
-        check_shape("bias", bias, weight.shape[:-1])
-    return y + (bias.reshape(()) if bias.size == 1 else bias)
+    y = lax.dot_general(_as_rows(x), weight, (((1,), (weight.ndim - 1,)), ((), ())), precision="highest")
+    if bias is not None:
+        if bias.size != 1:
+            check_shape("bias", bias, weight.shape[:-1])
+        y += bias.reshape(()) if bias.size == 1 else bias
+    return y.reshape(*x.shape[:-1], *weight.shape[:-1])
 
 
 def dense(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

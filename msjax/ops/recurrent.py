@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,6 +11,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from msjax.core.boxes import graft
 from msjax.core.checks import check_bool, check_choice, check_int, check_number, check_rank, check_shape
 from msjax.core.dispatch import kernel
 from msjax.core.errors import bad_value, unsupported
@@ -23,7 +25,10 @@ from msjax.ops.joining import concat, stack
 __all__ = ["LSTM", "DynamicRNN", "DynamicGRUV2"]
 
 # A step takes the projected input, the projected `h` and the state. It returns the new state, then its gates.
+# All have the batch as their last axis: each gate is then one block, and a CPU does not repack the weight at each step.
 _Step = Callable[..., tuple[Array, ...]]
+# What all steps take from the input, what they add to the projected `h` if that is kept apart, and the first state.
+_Operands = tuple[Array, Array | None, tuple[Array, ...]]
 
 
 def _tanh_step(from_x: Array, from_h: Array, h: Array) -> tuple[Array, ...]:
@@ -35,14 +40,14 @@ def _relu_step(from_x: Array, from_h: Array, h: Array) -> tuple[Array, ...]:
 
 
 def _gru_step(from_x: Array, from_h: Array, h: Array) -> tuple[Array, ...]:
-    (x_reset, x_update, x_new), (h_reset, h_update, h_new) = jnp.split(from_x, 3, -1), jnp.split(from_h, 3, -1)
+    (x_reset, x_update, x_new), (h_reset, h_update, h_new) = jnp.split(from_x, 3), jnp.split(from_h, 3)
     reset, update = lax.logistic(x_reset + h_reset), lax.logistic(x_update + h_update)
     new = jnp.tanh(x_new + reset * h_new)
     return new + update * (h - new), update, reset, new, h_new
 
 
 def _lstm_step(from_x: Array, from_h: Array, h: Array, c: Array) -> tuple[Array, ...]:
-    i, f, g, o = jnp.split(from_x + from_h, 4, -1)
+    i, f, g, o = jnp.split(from_x + from_h, 4)
     i, f, g, o = lax.logistic(i), lax.logistic(f), jnp.tanh(g), lax.logistic(o)
     c = f * c + i * g
     return o * jnp.tanh(c), c, i, g, f, o, jnp.tanh(c)
@@ -55,6 +60,46 @@ _STEPS: dict[str, _Step] = {"RNN_TANH": _tanh_step, "RNN_RELU": _relu_step, "GRU
 def _project(x: Array, weight: Array, bias: Array | None) -> Array:
     y = jnp.matmul(x, weight.T, precision="highest")
     return y if bias is None else y + bias
+
+
+def _project_all(x: Array, weight: Array, bias: Array | None) -> Array:
+    """From (time, batch, features) to (time, outputs, batch), in one product."""
+    time, batch, features = x.shape
+    return _project(x.reshape(time * batch, features), weight, bias).reshape(time, batch, len(weight)).mT
+
+
+def _run_steps(mode: str, reverse: bool, w_hh: Array, operands: _Operands, live: Array | None) -> tuple[Any, Array]:
+    """Return the results of `_scan`, and the `h` with which each step began."""
+    forms = (w_hh, 1), (w_hh.T, 0)
+
+    def step(old: tuple[Array, ...], inputs: tuple[Any, ...]) -> Any:
+        from_x, shift, mask = inputs
+        # The derivative goes through the transposed copy, so that the backward pass too reads a weight by rows.
+        from_h = graft(*(lax.dot_general(w, old[0], (((axis,), (0,)), ((), ())), "highest") for w, axis in forms))
+        results = _STEPS[mode](from_x, from_h if shift is None else from_h + shift, *old)
+        if mask is None:
+            return results[: len(old)], (results, old[0])
+        new = tuple(jnp.where(mask, result, part) for result, part in zip(results, old, strict=False))
+        return new, (tuple(jnp.where(mask, result, 0) for result in results), old[0])
+
+    last, (results, before) = lax.scan(step, operands[2], (*operands[:2], live), reverse=reverse)
+    return (last, results), before
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(0, 1))
+def _recur(mode: str, reverse: bool, w_hh: Array, operands: _Operands, live: Array | None) -> Any:
+    return _run_steps(mode, reverse, w_hh, operands, live)[0]
+
+
+@_recur.defjvp
+def _recur_jvp(mode: str, reverse: bool, primals: tuple[Any, ...], tangents: tuple[Any, ...]) -> tuple[Any, Any]:
+    # The weight's change enters as a change of the inputs. Its gradient is then one product over all steps, where
+    # autodiff would add a whole matrix at each.
+    (w_hh, operands, live), (dw, (from_x, shift, state), _) = primals, tangents
+    run = functools.partial(_run_steps, mode, reverse, w_hh, live=live)
+    results, linear, before = jax.linearize(run, operands, has_aux=True)
+    change = _project_all(before.mT, dw, None)
+    return results, linear((from_x + change, None, state) if shift is None else (from_x, shift + change, state))
 
 
 def _scan(
@@ -74,15 +119,11 @@ def _scan(
         live = (jnp.arange(len(x))[:, None] < lengths)[..., None]
         x = jnp.where(live, x, 0)  # so that NaN in the padding reaches no gradient
 
-    def step(old: tuple[Array, ...], inputs: tuple[Array, Array | None]) -> Any:
-        from_x, mask = inputs
-        results = _STEPS[mode](from_x, _project(old[0], w_hh, b_hh), *old)
-        if mask is None:
-            return results[: len(old)], results
-        new = tuple(jnp.where(mask, result, part) for result, part in zip(results, old, strict=False))
-        return new, tuple(jnp.where(mask, result, 0) for result in results)
-
-    return lax.scan(step, tuple(state), (_project(x, w_ih, b_ih), live), reverse=reverse)
+    # Only in a GRU is the bias of `h` more than a part of the input's.
+    from_x, shift = _project_all(x, w_ih, b_ih), x.dtype.type(0) if b_hh is None else b_hh[:, None]
+    inputs = (from_x, jnp.broadcast_to(shift, from_x.shape)) if mode == "GRU" else (from_x + shift, None)
+    found = _recur(mode, reverse, w_hh, (*inputs, tuple(part.T for part in state)), None if live is None else live.mT)
+    return jax.tree.map(jnp.matrix_transpose, found)
 
 
 @kernel(FLOAT_ONLY)
@@ -94,7 +135,8 @@ def recurrent_step(
     check_shape("x", x, (len(x), w_ih.shape[1]))
     for part in state:
         check_shape("hx", part, (len(x), w_hh.shape[1]))
-    return _STEPS[mode](_project(x, w_ih, b_ih), _project(state[0], w_hh, b_hh), *state)[: len(state)]
+    inputs = _project(x, w_ih, b_ih), _project(state[0], w_hh, b_hh), *state
+    return tuple(part.T for part in _STEPS[mode](*(part.T for part in inputs))[: len(state)])
 
 
 @kernel(FLOAT_ONLY, raw="lengths")

@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
 import numpy as np
 
 from msjax.core.boxes import Number, Value, unbox
+from msjax.core.cpu import rewrite
 from msjax.core.dispatch import Operation
+from msjax.core.launcher import Launcher
 from msjax.core.state import FOREIGN_WRITE, Compilation, current, read, write
 from msjax.core.tensor import Tensor, wrap
 from msjax.transforms.program import Program
 from msjax.transforms.structure import unflatten
+
+_VALUE, _OWNED = operator.itemgetter("_value"), operator.itemgetter("_owned")
 
 
 class ReachedRaise(Exception):
@@ -48,9 +53,11 @@ class Executable:
         self._calls_back = compilation.calls_back
         inputs = [*self.state, *stand_ins]
 
-        def run(values: Sequence[Value], echo: bool) -> tuple[list[Value], list[Value], list[Value]]:
+        def run(
+            values: Sequence[Value], echo: bool, *evaluate: Callable[..., Any]
+        ) -> tuple[list[Value], list[Value], list[Value]]:
             given: dict[Tensor, Any] = {compilation.failed: np.False_, compilation.echo: np.bool_(echo)}
-            outputs, written = program(given | dict(zip(inputs, values, strict=True)))
+            outputs, written = program(given | dict(zip(inputs, values, strict=True)), *evaluate)
             outputs = [unbox(value) if isinstance(value, Number) else value for value in outputs]
             ends = [written[flag] for flag in (compilation.echo, compilation.failed) if flag in written]
             return [written[tensor] for tensor in self._written], outputs, ends
@@ -58,12 +65,19 @@ class Executable:
         def in_place(updated: list[Value], others: list[Value]) -> tuple[list[Value], list[Value]]:
             return run(updated + others, True)[:2]
 
+        def on_cpu(updated: list[Value], others: list[Value]) -> tuple[list[Value], list[Value]]:
+            return run(updated + others, True, rewrite.evaluate)[:2]
+
         def flat(*values: Value, echo: bool) -> tuple[Value, ...]:
             return tuple(itertools.chain(*run(values, echo)))
 
-        in_place.__name__ = flat.__name__ = name
-        self.in_place = jax.jit(in_place, donate_argnums=0)
-        self._recorded = _Recorded(flat, ["echo"])
+        in_place.__name__ = on_cpu.__name__ = flat.__name__ = name
+        self._in_place = Launcher(in_place, on_cpu, donate_argnums=0)
+        self._recorded = _Recorded(flat, ["echo"], tuned=True)
+        # A call reaches hundreds of Parameters, and their dicts are three times as quick as their attributes.
+        self._updated_fields, self._kept_fields = list(map(vars, self._updated)), list(map(vars, self._kept))
+        for fields in self._updated_fields:
+            fields.setdefault("_owned", False)
 
     def __call__(self, arguments: Sequence[Tensor]) -> Any:
         if self._donates and current.tape is None and current.undo is None:
@@ -82,25 +96,31 @@ class Executable:
         return unflatten(self.structure, results[len(self._written) :])
 
     def _run_in_place(self, arguments: Sequence[Tensor]) -> list[Value]:
-        others = [tensor._value for tensor in self._kept]
+        others = list(map(_VALUE, self._kept_fields))
         others += [tensor._value if tensor._view is None else read(tensor) for tensor in arguments]
         if not self._updated:
-            return self.in_place([], others)[1]
-        donated = [t._value if t._owned else jax.device_put(t._value, may_alias=False) for t in self._updated]
+            return self._in_place.chosen()([], others)[1]
+        donated = list(map(_VALUE, self._updated_fields))
+        shared = (
+            [] if all(map(_OWNED, self._updated_fields)) else [i for i, t in enumerate(self._updated) if not t._owned]
+        )
+        for i in shared:
+            donated[i] = jax.device_put(donated[i], may_alias=False)
         done: list[Any] = []
         try:
             # Through `extend`, no Ctrl-C can fall between giving the old arrays away and holding the new ones.
-            done.extend(itertools.starmap(self.in_place, [(donated, others)]))
-            self._store(done[0][0])
+            done.extend(itertools.starmap(self._in_place.chosen(), [(donated, others)]))
+            self._store(done[0][0], shared)
         except KeyboardInterrupt:
             if done:
-                self._store(done[0][0])
+                self._store(done[0][0], shared)
             raise
         return done[0][1]
 
-    def _store(self, values: Sequence[Value]) -> None:
+    def _store(self, values: Sequence[Value], shared: Sequence[int]) -> None:
         if isinstance(values[0], jax.core.Tracer):
             raise RuntimeError(FOREIGN_WRITE)
-        for tensor, value in zip(self._updated, values, strict=True):
-            tensor._value = value
-            tensor._owned = True
+        for fields, value in zip(self._updated_fields, values, strict=True):
+            fields["_value"] = value
+        for i in shared:
+            self._updated[i]._owned = True

@@ -41,12 +41,14 @@ class Program:
     def closes_over_tracers(self) -> bool:
         return is_traced(self._constants)
 
-    def __call__(self, values: Mapping[Tensor, Value]) -> tuple[list[Value], dict[Tensor, Value]]:
+    def __call__(
+        self, values: Mapping[Tensor, Value], evaluate: Callable[..., Any] = jax.core.eval_jaxpr
+    ) -> tuple[list[Value], dict[Tensor, Value]]:
         inputs = [
             constant if place is None else jax.tree.leaves(values[place[0]])[place[1]]
             for place, constant in zip(self._inputs, self._constants, strict=True)
         ]
-        results = jax.core.eval_jaxpr(self._jaxpr, inputs)  # an output that is a literal is not yet an array
+        results = evaluate(self._jaxpr, inputs)  # an output that is a literal is not yet an array
         outputs, written = jax.tree.unflatten(
             self._tree, [x if isinstance(x, jax.Array) else jnp.asarray(x) for x in results]
         )

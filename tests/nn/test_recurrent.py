@@ -1,9 +1,12 @@
+import jax
 import numpy as np
 import pytest
+from jax.test_util import check_grads
 from scipy.special import expit
 
 import msjax as ms
 from msjax import nn, ops
+from msjax.ops import recurrent
 
 
 def elman(a, b, h):
@@ -85,3 +88,17 @@ def test_a_wrong_state_is_refused():
         nn.LSTM(3, 2)(ops.ones((5, 4, 3)), ops.ones((1, 4, 2)))
     with pytest.raises(NotImplementedError, match="use_peephole"):
         ops.DynamicRNN(use_peephole=True)
+
+
+@pytest.mark.parametrize("mode", ["GRU", "LSTM"])
+@pytest.mark.parametrize("reverse", [False, True])
+def test_derivatives_of_a_scan_match_finite_differences(mode, reverse, rng):
+    rows = recurrent.GATES[mode] * 2
+    shapes = [(4, 3, 5), (rows, 5), (rows, 2), (rows,), (rows,), *[(3, 2)] * (1 + (mode == "LSTM"))]
+
+    @jax.jit
+    def run(x, *rest):
+        last, steps = recurrent._scan(mode, x, rest[:4], rest[4:], np.array([4, 1, 2]), reverse)
+        return last, steps[0]
+
+    check_grads(run, [jax.numpy.asarray(rng.standard_normal(shape)) for shape in shapes], order=1 + reverse, eps=1e-6)

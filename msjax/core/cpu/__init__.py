@@ -1,0 +1,1 @@
+"""What makes programs fast on a CPU. Kernels know nothing of it: it applies to a finished program."""

@@ -1,0 +1,52 @@
+"""`jax.jit` for programs that gain from being tuned to the device on which they run."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+from jax.extend.core import find_top_trace
+
+from msjax.core import devices
+from msjax.core.cpu.rewrite import rewritten
+
+with jax.core.eval_context():
+    _NO_TRACE = find_top_trace(())
+
+# By default YNNPACK also takes convolutions, whose weight gradients it runs at half of Eigen's speed.
+_CPU_OPTIONS = {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE"}
+
+
+@functools.cache
+def _cpu_options() -> dict[str, Any] | None:
+    """Return the options if this version of XLA has them, which only compiling with them shows."""
+    try:
+        jax.jit(jax.lax.neg).lower(np.float32(0)).compile(_CPU_OPTIONS)
+    except jax.errors.JaxRuntimeError:
+        return None
+    return _CPU_OPTIONS
+
+
+class Launcher:
+    """A function compiled in two forms. Inside any of JAX's transforms, or off the CPU, the plain one runs.
+
+    `for_cpu` computes the same through `cpu.rewrite`. The other arguments are those of `jax.jit`.
+    """
+
+    def __init__(self, function: Callable[..., Any], for_cpu: Callable[..., Any] | None = None, **options: Any) -> None:
+        self.plain = jax.jit(function, **options)
+        self._for_cpu, self._options = for_cpu or rewritten(function), options
+
+    @functools.cached_property
+    def _tuned(self) -> Callable[..., Any]:
+        return jax.jit(self._for_cpu, compiler_options=_cpu_options(), **self._options)
+
+    def chosen(self) -> Callable[..., Any]:
+        """Return the form to call here and now."""
+        return self._tuned if devices.tunes_for_cpu and find_top_trace(()) is _NO_TRACE else self.plain
+
+    def __call__(self, *args: Any, **static: Any) -> Any:
+        return self.chosen()(*args, **static)

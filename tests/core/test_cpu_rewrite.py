@@ -1,0 +1,111 @@
+"""The CPU's forms of a program, against JAX's plain primitives."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax import lax
+
+import msjax as ms
+from msjax import nn, ops
+from msjax.core import launcher
+from msjax.core.cpu.rewrite import rewritten
+
+
+def with_gradients(function):
+    def run(*inputs):
+        y, pull = jax.vjp(function, *inputs)
+        return y, *pull(jnp.cos(jnp.arange(y.size, dtype=jnp.float32)).reshape(y.shape).astype(y.dtype))
+
+    return run
+
+
+def assert_same(function, *inputs, tolerance=2e-5):
+    run = with_gradients(function)
+    for found, wanted in zip(jax.jit(rewritten(run))(*inputs), jax.jit(run)(*inputs), strict=True):
+        assert (found.shape, found.dtype) == (wanted.shape, wanted.dtype)
+        found, wanted = np.asarray(found, np.float64), np.asarray(wanted, np.float64)
+        np.testing.assert_allclose(found, wanted, atol=tolerance * abs(wanted[np.isfinite(wanted)]).max(initial=1))
+
+
+def normal(rng, *shape, dtype=np.float32):
+    return rng.standard_normal(shape).astype(dtype)
+
+
+@pytest.mark.parametrize(
+    ("x", "weight", "stride", "pads", "dilation", "groups"),
+    [
+        ((4, 8, 12, 13), (16, 8, 3, 3), (1, 1), [(1, 1), (1, 1)], None, 1),
+        ((2, 3, 9, 8), (4, 3, 3, 2), (2, 3), [(0, 2), (1, 0)], (2, 1), 1),
+        ((2, 6, 7, 7), (4, 3, 3, 3), (1, 2), [(1, 1), (1, 1)], None, 2),
+        ((4, 8, 12, 13), (8, 1, 3, 3), (1, 1), [(1, 1), (1, 1)], None, 8),
+        ((2, 5, 11, 9), (5, 1, 3, 2), (2, 3), [(2, 0), (0, 1)], (1, 2), 5),
+        ((2, 3, 6, 6), (6, 1, 3, 3), (1, 1), [(0, 0), (1, 1)], None, 3),
+        ((3, 3, 10), (3, 1, 4), (2,), [(1, -1)], None, 3),
+        ((2, 2, 4, 5, 4), (3, 2, 2, 3, 2), (1, 2, 1), [(0, 1)] * 3, None, 1),
+        ((0, 3, 5, 5), (2, 3, 3, 3), (1, 1), [(0, 0)] * 2, None, 1),
+    ],
+)
+def test_convolution(rng, x, weight, stride, pads, dilation, groups):
+    def convolve(x, weight):
+        return lax.conv_general_dilated(x, weight, stride, pads, None, dilation, None, groups)
+
+    assert_same(convolve, normal(rng, *x), normal(rng, *weight))
+
+
+def test_second_derivative_and_batching_of_a_depthwise_convolution(rng):
+    def convolve(x, weight):
+        return jnp.tanh(lax.conv_general_dilated(x, weight, (2, 1), "SAME", feature_group_count=3)).sum()
+
+    x, weight = normal(rng, 2, 3, 6, 5), normal(rng, 3, 1, 3, 3)
+    assert_same(jax.grad(convolve, 1), x, weight)
+    assert_same(jax.vmap(jax.grad(convolve, 1)), np.stack([x, -x]), np.stack([weight, 2 * weight]))
+
+
+@pytest.mark.parametrize(
+    ("size", "stride", "pads"),
+    [((2, 2), (2, 2), (0, 0)), ((3, 3), (2, 2), (1, 1)), ((2, 3), (1, 1), (0, 1)), ((2, 1), (3, 2), (1, 0))],
+)
+def test_a_pool_gives_its_gradient_to_the_first_of_equal_maxima(rng, size, stride, pads):
+    def pool(x):
+        return lax.reduce_window(x, -np.inf, lax.max, (1, 1, *size), (1, 1, *stride), [(0, 0), (0, 0), pads, pads])
+
+    assert_same(pool, rng.integers(-2, 2, (2, 3, 7, 8)).astype(np.float32))
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 2e-5), (np.float64, 1e-12), (np.float16, 2e-2)])
+def test_channels_stay_last_through_a_block(rng, dtype, tolerance):
+    def block(x, weight, scale):
+        y = lax.conv_general_dilated(x, weight, (1, 1), "SAME")
+        y = jax.nn.relu(jax.nn.standardize(y, (0, 2, 3)) * scale[:, None, None]) + x
+        first, second = jnp.split(y, [3], 1)
+        y = jnp.concatenate([second, first * jax.nn.sigmoid(first.mean((2, 3), keepdims=True))], 1)
+        y = jnp.pad(y[:, :, 1:, ::2], [(0, 0), (1, 0), (0, 1), (2, 0)])
+        y = lax.reduce_window(y, np.array(0, dtype), lax.add, (1, 1, 2, 3), (1, 1, 1, 2), "SAME")
+        return y.sum(2) + y.max(0).sum()
+
+    inputs = (normal(rng, *shape, dtype=dtype) for shape in ((4, 8, 12, 14), (8, 8, 3, 3), (8,)))
+    assert_same(block, *inputs, tolerance=tolerance)
+
+
+def test_only_the_ends_of_a_chain_are_transposed(rng):
+    def chain(x, weight):
+        for _ in range(3):
+            x = jax.nn.relu(lax.conv_general_dilated(x, weight, (1, 1), "SAME") - x.mean((0, 2, 3), keepdims=True))
+        return x
+
+    equations = jax.make_jaxpr(rewritten(chain))(normal(rng, 2, 4, 5, 6), normal(rng, 4, 4, 3, 3)).eqns
+    assert sum(e.primitive is lax.transpose_p and e.outvars[0].aval.size == 240 for e in equations) == 2
+
+
+def test_a_compiled_cell_still_runs_inside_the_transforms_of_jax(rng, graph_mode):
+    net, x = nn.Conv2d(2, 3, 3), normal(rng, 1, 2, 4, 4)
+    wanted = net(ms.Tensor(x)).asnumpy()
+    for call in (net, lambda x: ops.conv2d(x, net.weight, pad_mode="same")):
+        found = jax.jit(lambda call=call: call(ms.Tensor(x)))()
+        np.testing.assert_allclose(found.asnumpy(), wanted, atol=1e-6)
+
+
+def test_an_option_that_xla_lacks_is_left_out(monkeypatch):
+    monkeypatch.setattr(launcher, "_CPU_OPTIONS", {"xla_cpu_no_such_option": True})
+    assert launcher._cpu_options.__wrapped__() is None
