@@ -28,7 +28,7 @@ def checkpoint_job(job, path, layers):
         net = ms.nn.Cell()
         for number in range(layers):
             net.insert_param_to_cell(f"w{number}", ms.Parameter(np.full(LAYER_BYTES // 4, number, np.float32)))
-    start = time.perf_counter()
+    start, before = time.perf_counter(), peak_bytes()
     if job.startswith("save"):
         ms.save_checkpoint(net, path, async_save=job == "save_async", format=path.suffix[1:])
         assert ms.check_checkpoint(path)
@@ -36,8 +36,10 @@ def checkpoint_job(job, path, layers):
         ms.load_param_into_net(net, ms.load_checkpoint(path))
     else:
         assert len(ms.load_checkpoint(path, None if job == "load" else net)) == layers
-    ratio = peak_bytes() / (layers * LAYER_BYTES)
-    print(f"{path.suffix[1:]:12} {job:19} peak {ratio:.2f} x the weights  {time.perf_counter() - start:5.1f} s")
+    seconds, size = time.perf_counter() - start, layers * LAYER_BYTES
+    print(
+        f"{path.suffix[1:]:12} {job:19} peak {peak_bytes() / size:.2f}, before it {before / size:.2f}  {seconds:5.1f} s"
+    )
 
 
 def training_job(steps):

@@ -73,6 +73,7 @@ MODULES: dict[str, tuple[str, ...]] = {
         "optimizer adadelta adagrad adam adamax adamw asgd nadam radam rmsprop rprop sgd",
         ("msjax.experimental.optim",),
     ),
+    "._checkparam": ("msjax.compat.validator",),
     "._extends": ("msjax.nn.decorators",),
     ".amp": ("msjax.nn.amp",),
     **_each(".train", "amp loss_scale_manager", ("msjax.nn.amp",)),
@@ -83,6 +84,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".train.serialization.context": ("msjax.core.context",),
     ".train._utils": ("msjax.train.checkpoint.disk",),
     ".train.dataset_helper": ("msjax.train.feeding",),
+    ".train.summary_pb2": ("tensorboardX.proto.event_pb2", "tensorboardX.proto.summary_pb2"),
     ".train.callback": ("msjax.train.callback",),
     **_each(
         ".train.callback",

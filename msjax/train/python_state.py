@@ -228,7 +228,8 @@ class PythonState:
 
     def _visit_member(self, owner: Any, base: type, name: str, names: _Names) -> None:
         member = vars(base)[name]
-        function = inspect.unwrap(member.fget if isinstance(member, property) else getattr(member, "__func__", member))
+        inner: Any = member.fget if isinstance(member, property) else getattr(member, "__func__", member)
+        function = inspect.unwrap(inner)
         if inspect.isfunction(function):
             self._pending.append((member, names))
             self._visit_method(function, owner, names)

@@ -48,8 +48,8 @@ def _pixels(images: np.ndarray) -> np.ndarray:
     return np.round(values * 255).astype(np.uint8)
 
 
-def _encoded(kind: str, name: str, value: np.ndarray) -> Any:
-    """Return TensorBoard's message for a value, or None for a histogram of no finite numbers."""
+def _encoded(kind: str, name: str, value: np.ndarray) -> list[Any]:
+    """Return TensorBoard's messages for a value: one, or none for a histogram of no finite numbers."""
     from tensorboardX import summary
     from tensorboardX.proto.summary_pb2 import Summary
 
@@ -58,7 +58,7 @@ def _encoded(kind: str, name: str, value: np.ndarray) -> Any:
     elif kind == "histogram":
         finite = (numbers := value.astype(np.float64))[np.isfinite(numbers)]
         if not finite.size:
-            return None
+            return []
         message = summary.histogram(name, finite, _BINS)
     elif kind == "scalar":
         message = Summary(value=[{"simple_value": float(value.item())}])
@@ -71,7 +71,7 @@ def _encoded(kind: str, name: str, value: np.ndarray) -> Any:
         }
         message = Summary(value=[{"tensor": tensor}])
     message.value[0].tag = name
-    return message
+    return list(message.value)
 
 
 class SummaryRecord:
@@ -101,7 +101,7 @@ class SummaryRecord:
                 raise bad_value(f"'{name}' is part of a file's name, and cannot name a folder, but got {part!r}.")
         self.max_file_size = check_type("max_file_size", max_file_size, int, type(None))
         self.raise_exception = check_bool("raise_exception", raise_exception)
-        self.network = network
+        self.network = check_type("network", network, Cell, type(None))
         self._exports = check_export_options(export_options).get("tensor_format")
         self._folder, self._started = make_directory(log_dir, "log_dir"), int(time.time())
         name = f"{file_prefix}.out.tfevents.{self._started}.{os.urandom(4).hex()}{file_suffix}"
@@ -147,12 +147,14 @@ class SummaryRecord:
             log.error("This SummaryRecord is closed, so step %d is not recorded.", step)
             return False
         values, self._pending = self._pending | (take_reported() if self._mode == "train" else {}), {}
+        encoded = []
         for (kind, name), value in values.items():
             if plugin_filter is None or plugin_filter(kind):
                 if kind == "tensor" and self._exports:
                     self._export(name, value, step)
-                if (message := _encoded(kind, name, value)) is not None:
-                    self._write(step=step, summary=message)
+                encoded += _encoded(kind, name, value)
+        if encoded:
+            self._write(step=step, summary={"value": encoded})
         return True
 
     def write_text(self, name: str, text: str, step: int) -> None:

@@ -58,15 +58,18 @@ class SummaryCollector(Callback):
         max_file_size: int | None = None,
         export_options: dict[str, Any] | None = None,
     ) -> None:
-        if not isinstance(num_process, int):  # 1.8 has no such argument, and the choices come third
+        if collect_specified_data is None and not isinstance(num_process, int):  # in 1.8 the choices come third
             collect_specified_data = num_process
+        else:
+            check_int("num_process", num_process, 1)
         self._collect_freq = check_int("collect_freq", collect_freq, 1)
         self._collect_specified_data = _choices(collect_specified_data, keep_default_action)
         self._collect_tensor_freq = collect_tensor_freq
         self._max_file_size, self._export_options = max_file_size, check_export_options(export_options)
         for name, value in (("collect_tensor_freq", collect_tensor_freq), ("max_file_size", max_file_size)):
             check_int(name, 1 if value is None else value, 1)
-        self._custom_lineage_data = check_type("custom_lineage_data", custom_lineage_data, dict, type(None)) or {}
+        check_type("custom_lineage_data", custom_lineage_data, dict, type(None))
+        self._custom_lineage_data = custom_lineage_data or {}
         for name, value in self._custom_lineage_data.items():
             check_type(check_type("name", name, str), value, int, float, str)
         self._summary_dir = make_directory(summary_dir, "summary_dir")

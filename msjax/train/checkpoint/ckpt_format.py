@@ -19,7 +19,7 @@ from msjax.core import dtypes
 from msjax.core.errors import unsupported
 from msjax.train.checkpoint.contents import TEXT, Contents, Damage, Entry, Span, check_crc, crc_of, raw
 
-SLICE_BYTES = 1 << 25
+SLICE_BYTES = 1 << 24
 _MOST_DESCRIPTION = 1 << 16  # bytes of a record other than its elements
 _CRC_MARK, _CRC_WIDTH = b"crc_num", 10
 # The key byte of a length-prefixed field: a record in the file, a tensor in a record, the elements in a tensor.
@@ -61,7 +61,7 @@ def _records(name: str, value: np.ndarray | str) -> Iterator[bytes]:
     if isinstance(value, str):
         dims, dtype, data = (0,), "str", np.frombuffer((value or "\0").encode("utf-32-le"), np.uint8)
     else:
-        dims, dtype, data = value.shape, dtypes.from_numpy(value.dtype).name, raw(value)  # type: ignore[assignment]
+        dims, dtype, data = value.shape, dtypes.from_numpy(value.dtype).name, raw(value)
     if not data.size:
         log.warning("'%s' has no elements, which a .ckpt file cannot express, so it is left out.", name)
     for start in range(0, data.size, SLICE_BYTES):

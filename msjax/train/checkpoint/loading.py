@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import io
 import os
+import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 __all__ = ["load_checkpoint", "load_checkpoint_async", "check_checkpoint"]
 
 Prefixes = str | list[str] | tuple[str, ...] | None
+_TRIM_EVERY = 1 << 26  # bytes of Parameters replaced
 
 
 @contextlib.contextmanager
@@ -68,16 +71,26 @@ def _value(contents: Contents, name: str) -> Parameter | str:
     return Parameter(wrap(devices.put(entry.read(contents.file))), name)
 
 
+def _return_freed_memory() -> None:
+    """glibc keeps the block of a replaced Parameter, though the next one seldom fits into it."""
+    if sys.platform == "linux" and hasattr(library := ctypes.CDLL(None), "malloc_trim"):
+        library.malloc_trim(0)
+
+
 def _load_into(net: Cell, contents: Contents, names: list[str], strict: bool) -> dict[str, Any]:
     """Replace one Parameter at a time, so that the old and new weights are never both held whole."""
     saved = {name: None if contents.entries[name].dtype == TEXT else contents.entries[name] for name in names}
     sources = plan(net, saved, strict).sources
     wanted = set(sources.values())
     loaded: dict[str, Any] = {name: _value(contents, name) for name in names if name not in wanted}
+    freed = 0
     for parameter, name in sources.items():
         if name not in loaded:
             loaded[name] = _value(contents, name)
         assign(parameter, loaded[name])
+        if (freed := freed + parameter.nbytes) >= _TRIM_EVERY:
+            _return_freed_memory()
+            freed = 0
     return {name: loaded[name] for name in names}
 
 
