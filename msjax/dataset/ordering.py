@@ -31,7 +31,7 @@ def shuffled(items: Iterable[Item], size: int, rng: np.random.Generator) -> Iter
     for item, place in builtins.zip(items, places, strict=False):
         yield buffer[place]
         buffer[place] = item
-    rng.shuffle(buffer)  # type: ignore[arg-type]
+    rng.shuffle(buffer)
     while buffer:
         yield buffer.pop()
 

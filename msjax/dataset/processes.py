@@ -17,7 +17,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from multiprocessing.context import ForkContext, ForkProcess
 from typing import Any, NoReturn
 
@@ -48,8 +48,16 @@ class _Context(ForkContext):
 
     def kill(self) -> None:
         for child in self.children:
+            with suppress(ValueError):  # another thread has just closed it
+                if child.pid is not None:
+                    child.kill()
+
+    def close(self) -> None:
+        """Free the pipes of the ended processes now, rather than at some later garbage collection."""
+        for child in self.children:
             if child.pid is not None:
-                child.kill()
+                child.join()
+            child.close()
 
 
 def in_processes(layer: Layer, items: Iterator[Item], pools: ExitStack) -> Generator[Item, None, Iterator[Item]]:
@@ -67,6 +75,7 @@ def in_processes(layer: Layer, items: Iterator[Item], pools: ExitStack) -> Gener
     def close() -> None:
         context.kill()
         pool.shutdown()
+        context.close()
         layer.run.interrupts.discard(context.kill)
 
     pools.callback(close)

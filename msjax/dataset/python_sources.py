@@ -63,7 +63,7 @@ class GeneratorDataset(MappableDataset):
                 raise bad_type(f"'source' must be indexable, iterable or callable, but got {source!r:.80}.")
             if sampler is not None or batch_sampler is not None or num_shards is not None:
                 raise bad_value("a sampler or shards need a 'source' with __getitem__ and __len__.")
-        self.source = Replay(map(_as_row, source)) if is_one_shot(source) else source
+        self.source: Any = Replay(map(_as_row, source)) if is_one_shot(source) else source
         self.python_multiprocessing = check_bool("python_multiprocessing", python_multiprocessing)
         self._describe(column_names, column_types, schema)
         if batch_sampler is None and collate_fn is not None:
@@ -86,7 +86,7 @@ class GeneratorDataset(MappableDataset):
             if len(check_type("column_types", types, list, tuple)) != len(self.column_names):
                 raise bad_value(f"'column_types' must give a type for each of {self.column_names}, but got {types}.")
             self.column_types = [
-                kind.numpy if isinstance(kind, dtypes.Type) else np.dtype("U" if kind == "string" else kind)
+                np.dtype(kind.numpy) if isinstance(kind, dtypes.Type) else np.dtype("U" if kind == "string" else kind)
                 for kind in types
             ]
 
