@@ -74,6 +74,8 @@ MODULES: dict[str, tuple[str, ...]] = {
         ("msjax.experimental.optim",),
     ),
     "._checkparam": ("msjax.compat.validator",),
+    ".boost": ("msjax.nn.accumulation",),
+    ".boost.grad_accumulation": ("msjax.nn.accumulation",),
     "._extends": ("msjax.nn.decorators",),
     ".amp": ("msjax.nn.amp",),
     **_each(".train", "amp loss_scale_manager", ("msjax.nn.amp",)),

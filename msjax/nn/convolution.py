@@ -8,7 +8,7 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core import dtypes
+from msjax.core import api, dtypes
 from msjax.core.checks import check_bool, check_choice, check_int, check_rank
 from msjax.core.dispatch import kernel
 from msjax.core.errors import bad_value
@@ -68,7 +68,8 @@ class _Conv(Cell):
         if height and isinstance(weight_init, Tensor):
             check_rank("weight_init", weight_init, 3)
             weight_init = weight_init[:, :, None]
-        weight_init, bias_init = default_inits(weight_init, bias_init, math.prod(shape[1:]))
+        weight_init, default_bias = default_inits(weight_init, bias_init, math.prod(shape[1:]))
+        bias_init = default_bias if has_bias or api.is_v1() else bias_init
         self.weight = Parameter(initializer(weight_init, shape, dtype), "weight")
         self.bias = Parameter(initializer(bias_init, out_channels, dtype), "bias") if has_bias else None
         vars(self).update(weight_init=weight_init, bias_init=bias_init)  # not registered, even if they are Parameters

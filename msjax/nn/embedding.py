@@ -25,9 +25,11 @@ __all__ = ["Embedding", "EmbeddingExt", "EmbeddingLookup", "MultiFieldEmbeddingL
 def _table(init: Any, shape: tuple[int, int], dtype: dtypes.Type, zero_row: int | None = None) -> Tensor:
     table = (init if isinstance(init, Tensor) else initializer(init, shape, dtype)).copy()
     check_shape("the table", table, shape)
-    if zero_row is not None:
-        table[zero_row] = 0
-    return table
+    if zero_row is None:
+        return table
+    rows = table.asnumpy().copy()  # on the host, so that building a network compiles nothing
+    rows[zero_row] = 0
+    return Tensor(rows)
 
 
 class Embedding(Cell):
@@ -97,6 +99,13 @@ class EmbeddingExt(Cell):
     def construct(self, input: Tensor) -> Tensor:
         return ops.embedding(
             input, self.weight, self.padding_idx, self.max_norm, self.norm_type, self.scale_grad_by_freq
+        )
+
+    def extend_repr(self) -> str:
+        return (
+            f"num_embeddings={self.num_embeddings}, embedding_dim={self.embedding_dim}, "
+            f"padding_idx={self.padding_idx}, max_norm={self.max_norm}, norm_type={self.norm_type}, "
+            f"scale_grad_by_freq={self.scale_grad_by_freq}, dtype={self.weight.dtype}"
         )
 
 

@@ -37,6 +37,13 @@ def standard(x, axis):
         (nn.Threshold, [0.1, 9.0], [X], np.where(X > 0.1, X, 9)),
         (nn.BCEWithLogitsLoss, [None, "none"], [X, P], special.entr(P) + special.entr(1 - P)),
         (nn.SmoothL1Loss, [], [X, Y], special.huber(1, X - Y).mean()),
+        (nn.BCELoss, [None, "none"], [P, P], special.entr(P) + special.entr(1 - P)),
+        (nn.KLDivLoss, ["sum", True], [X, Y], (np.exp(Y) * (Y - X)).sum()),
+        (nn.AdaptiveMaxPool1d, [2], [X], X.reshape(3, 2, 2).max(-1)),
+        (nn.Unfold, [(3, 1)], [X[None, None]], X[None]),
+        (nn.Fold, [(3, 4), (3, 1)], [X[None]], X[None, None]),
+        (nn.UpsamplingNearest2d, [None, 2.0], [X[None, None]], np.kron(X, np.ones((1, 1, 2, 2)))),
+        (nn.UpsamplingBilinear2d, [(2, 2)], [X[None, None]], X[None, None, ::2, ::3]),
         (nn.GroupNorm, [1, 4], [X], standard(X, 1)),
         (nn.BatchNorm2d, [4, 1e-5, 0.1, False, False], [X[..., None, None]], standard(X, 0)[..., None, None]),
         (nn.BatchNorm3d, [3, 3.0], [X[None, :, None, None]], X[None, :, None, None] / 2),
@@ -78,3 +85,12 @@ def test_batch_norm_keeps_running_statistics(momentum, shares, mode):
     close(layer.set_train(False)(Tensor(X)), (X - mean) / np.sqrt(variance + 1e-5))
     assert layer.num_batches_tracked.asnumpy() == 2
     assert [p.name for p in layer.trainable_params()] == ["weight", "bias"]
+
+
+def test_conv_transpose_reaches_the_output_size():
+    layer = nn.ConvTranspose2d(1, 1, 2, stride=2)
+    spread = np.kron(X, layer.weight.asnumpy())
+    close(layer(Tensor(X[None, None])), spread + layer.bias.item())
+    close(layer(Tensor(X[None, None]), (7, 8)), np.pad(spread, [(0, 0), (0, 0), (0, 1), (0, 0)]) + layer.bias.item())
+    with pytest.raises(ValueError, match=r"from \[6, 8\]"):
+        layer(Tensor(X[None, None]), (8, 8))

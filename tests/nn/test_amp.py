@@ -3,6 +3,7 @@ import pytest
 
 import msjax as ms
 from msjax import amp, nn, ops
+from msjax.nn.accumulation import GradientAccumulation
 from msjax.transforms.compiled import programs_of
 
 
@@ -172,3 +173,12 @@ def test_bad_arguments():
         with pytest.raises(error, match=match):
             call()
     assert net(ms.Tensor([[1.0]])).dtype == ms.float32
+
+
+def test_gradients_gather_into_one_update(mode):
+    w = ms.Parameter([0.0], "w")
+    gather, seen = GradientAccumulation(2, nn.SGD([w], 1.0)), []
+    for grad in (1.0, 3.0, 5.0, 7.0):
+        gather(ms.Tensor(0.0), (ms.Tensor([grad]),))
+        seen.append(w.item())
+    assert (seen, w.name) == ([0, -2, -2, -8], "w")
