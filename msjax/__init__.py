@@ -36,9 +36,11 @@ from msjax.core.sparse import CSRTensor as CSRTensor
 from msjax.core.sparse import RowTensor as RowTensor
 from msjax.core.sparse import SparseTensor as SparseTensor
 from msjax.core.tensor import Tensor as Tensor
+from msjax.core.tensor import from_dlpack as from_dlpack
 from msjax.core.tensor import from_numpy as from_numpy
 from msjax.core.tensor import is_tensor as is_tensor
 from msjax.core.tensor import tensor as tensor
+from msjax.core.tensor import to_dlpack as to_dlpack
 from msjax.dtype import *
 from msjax.dtype import bool as bool
 from msjax.dtype import float as float

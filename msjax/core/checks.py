@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
+from jax.export import is_symbolic_dim
 
 from msjax.core.errors import bad_type, bad_value
 
@@ -48,6 +49,8 @@ def check_range(name: str, value: Any, low: Any = None, high: Any = None, ends: 
 
 def check_int(name: str, value: Any, low: int | None = None, high: int | None = None) -> int:
     """Require an int, between the bounds if given, both included."""
+    if type(value) is not int and is_symbolic_dim(value):  # a size that an exported network leaves open
+        return check_range(name, value, low, high)
     value = int(value) if isinstance(value, np.integer) else value
     return check_range(name, check_type(name, value, int), low, high)
 

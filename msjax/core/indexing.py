@@ -89,6 +89,9 @@ def _parse(shape: Sequence[int], index: Any) -> tuple[_Plan, list[Any]]:
             plan += [(size, 1) for size in shape[axis : axis + spare]] or ["..."]
             operands += [None] * spare
             axis += spare
+        elif isinstance(item, slice) and item.start is item.stop is item.step is None:
+            plan.append((shape[axis], 1))
+            operands.append(None)
         elif isinstance(item, slice):
             span = range(*item.indices(shape[axis]))
             plan.append((len(span), span.step if len(span) > 1 else 1))
@@ -107,7 +110,8 @@ def _parse(shape: Sequence[int], index: Any) -> tuple[_Plan, list[Any]]:
             if not -shape[axis] <= item < shape[axis]:
                 raise IndexError(f"The index {item} is out of range for axis {axis}, of size {shape[axis]}.")
             plan.append("int")
-            operands.append(operator.index(item) % shape[axis])
+            position = operator.index(item) + (shape[axis] if item < 0 else 0)
+            operands.append(position if isinstance(position, int) else wrap(jnp.asarray(position)))  # an open size
         else:
             check_indices(item, shape[axis], f"the index of axis {axis}")
             plan.append("array")

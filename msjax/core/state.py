@@ -133,7 +133,7 @@ class Scope:
         The placeholder belongs to a trace just outside this one, so JAX hands it back as a closed-over constant.
         """
         with set_current_trace(self._outer_trace):
-            self.reads[tensor] = jax.tree.map(lambda x: lax.empty(x.shape, x.dtype), like)
+            self.reads[tensor] = jax.tree.map(_placeholder, like)
         return self.reads[tensor]
 
     def read(self, tensor: Tensor) -> Value:
@@ -169,6 +169,13 @@ class Scope:
         if (old.shape, old.dtype) != (value.shape, value.dtype):
             raise Unstageable("it changes the shape or dtype of a tensor in place")
         self.writes[tensor] = value
+
+
+def _placeholder(like: Any) -> Any:
+    """Inside `jax.shard_map`, an array's type also says over which axes of the mesh it varies."""
+    empty = lax.empty(like.shape, like.dtype)
+    axes = jax.typeof(like).mat.varying if isinstance(like, jax.core.Tracer) else ()
+    return lax.pcast(empty, tuple(axes), to="varying") if axes else empty
 
 
 def watch(owner: object, attribute: str) -> None:

@@ -445,5 +445,29 @@ def from_numpy(array: np.ndarray) -> Tensor:
     return Tensor.from_numpy(array)
 
 
+class _Capsule(NamedTuple):
+    """A bare DLPack capsule, as the object that JAX asks for."""
+
+    capsule: Any
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self.capsule
+
+    def __dlpack_device__(self) -> Any:
+        return devices.put(np.zeros(())).__dlpack_device__()  # type: ignore[attr-defined]
+
+
+def from_dlpack(dlpack: Any) -> Tensor:
+    """Return a Tensor on the memory of another library's array, or of a DLPack capsule of the current device."""
+    if not hasattr(dlpack, "__dlpack__") and type(dlpack).__name__ != "PyCapsule":
+        raise bad_type(f"'dlpack' must be a DLPack capsule or have __dlpack__, but got {type(dlpack).__name__}.")
+    return Tensor(jnp.from_dlpack(dlpack if hasattr(dlpack, "__dlpack__") else _Capsule(dlpack)))
+
+
+def to_dlpack(tensor: Tensor) -> Any:
+    """Return a DLPack capsule that shares the Tensor's memory."""
+    return check_type("tensor", tensor, Tensor).__dlpack__()
+
+
 def is_tensor(obj: Any) -> bool:
     return isinstance(obj, Tensor)

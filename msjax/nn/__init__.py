@@ -14,6 +14,7 @@ from msjax.nn.dropout import *
 from msjax.nn.dynamic_lr import *
 from msjax.nn.embedding import *
 from msjax.nn.formulas import *
+from msjax.nn.graph_cell import *
 from msjax.nn.images import *
 from msjax.nn.linear import *
 from msjax.nn.loss import *

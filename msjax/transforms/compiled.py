@@ -23,7 +23,7 @@ from msjax.core.tensor import Tensor
 from msjax.transforms.control.statements import callee
 from msjax.transforms.executable import Executable, ReachedRaise
 from msjax.transforms.mutable import MutableFloat, MutableInt, number_tensor
-from msjax.transforms.program import stage, stand_in, traceable
+from msjax.transforms.program import Program, stage, stand_in, traceable
 from msjax.transforms.structure import Structure, flatten, statics, unflatten
 
 MOST_PROGRAMS = 64  # kept for one function; the least recently used goes first
@@ -185,7 +185,6 @@ class Programs:
     def _compile(
         self, function: Callable[..., Any], key: tuple[Any, ...], arguments: Sequence[Tensor]
     ) -> tuple[_Entry, BaseException | None]:
-        """Trace the function as it stands, and if that meets control flow on tensors, its rewrite."""
         structure, _, differentiated, _ = key
         stand_ins = [stand_in(tensor._value) for tensor in arguments]
 
@@ -196,30 +195,10 @@ class Programs:
             args, kwargs = unflatten(structure, stand_ins)
             return traceable(function)(*args, **kwargs)
 
-        problem: BaseException | None = None
-        for rewrite in (None, callee):
-            compilation = Compilation(_flag(), _flag(), rewrite)
-            inputs = {tensor: tensor._value for tensor in (*stand_ins, compilation.failed, compilation.echo)}
-            try:
-                program = stage(body, inputs, compilation=compilation, differentiated=differentiated)
-            except NeedsRewrite as error:
-                problem = error
-                continue
-            except Unstageable as error:
-                problem = error
-            except Exception as error:
-                if rewrite is None:
-                    raise
-                problem = error  # it may come of staging alone, and the eager run will tell
-                if isinstance(error, NameError):
-                    lost = (why for name, why in compilation.dropped.items() if f"'{name}'" in str(problem))
-                    error.args = (next(lost, f"{error}, after a branch or loop on a tensor"),)
-            else:
-                if compilation.interrupted and rewrite is None:
-                    continue
-                return _Entry(Executable(program, stand_ins, compilation, self.name), compilation, self._owner), None
-            break
-        return _Entry(None, compilation, self._owner), problem
+        program, compilation = stage_whole(body, {tensor: tensor._value for tensor in stand_ins}, differentiated)
+        if isinstance(program, BaseException):
+            return _Entry(None, compilation, self._owner), program
+        return _Entry(Executable(program, stand_ins, compilation, self.name), compilation, self._owner), None
 
     def _fall_back(
         self, problem: BaseException, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
@@ -237,6 +216,39 @@ class Programs:
         if is_set("MSJAX_STRICT_GRAPH"):
             raise RuntimeError(f"{message} Unset MSJAX_STRICT_GRAPH to let it run eagerly.")
         warn_once(f"{message} It runs eagerly instead, with the same result.", key=place, place=place)
+
+
+def stage_whole(
+    body: Callable[[], Any], inputs: dict[Tensor, Any], differentiated: bool
+) -> tuple[Program | BaseException, Compilation]:
+    """Trace `body` as it stands, and if that meets control flow on tensors, its rewrite.
+
+    In place of the program comes the reason why there is none, if running eagerly may still work.
+    """
+    problem: BaseException
+    for rewrite in (None, callee):
+        compilation = Compilation(_flag(), _flag(), rewrite)
+        flags = {flag: flag._value for flag in (compilation.failed, compilation.echo)}
+        try:
+            program = stage(body, inputs | flags, compilation=compilation, differentiated=differentiated)
+        except NeedsRewrite as error:
+            problem = error
+            continue
+        except Unstageable as error:
+            problem = error
+        except Exception as error:
+            if rewrite is None:
+                raise
+            problem = error  # it may come of staging alone, and the eager run will tell
+            if isinstance(error, NameError):
+                lost = (why for name, why in compilation.dropped.items() if f"'{name}'" in str(problem))
+                error.args = (next(lost, f"{error}, after a branch or loop on a tensor"),)
+        else:
+            if compilation.interrupted and rewrite is None:
+                continue
+            return program, compilation
+        break
+    return problem, compilation
 
 
 def _flag() -> Tensor:

@@ -40,7 +40,7 @@ def _sync(path: str) -> None:
         os.close(descriptor)
 
 
-def replace(path: str, write: Callable[[str], None]) -> None:
+def replace(path: str, write: Callable[[str], object]) -> None:
     """Have `write` fill a file beside `path`, and give it that name only once it is whole and on the disk."""
     folder = os.path.dirname(path)
     temporary = os.path.join(folder, f".{os.urandom(8).hex()}.tmp")
