@@ -105,7 +105,7 @@ def _lower_unlisted(network: Cell, listed: Iterable[type], half: dtypes.Type) ->
 
     def spare(cell: Cell) -> None:
         for child in cell.cells():
-            if isinstance(child, tuple(listed)):
+            if issubclass(type(child), tuple(listed)):
                 child.to_float(dtypes.float32)._result_precision = half
             else:
                 spare(child)

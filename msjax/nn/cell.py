@@ -138,11 +138,10 @@ class Cell(Named):
             if parameter.name == UNNAMED:
                 vars(self)["_unnamed"] = number = vars(self).get("_unnamed", 0) + 1
                 parameter.name = f"{UNNAMED}${number}"
-            if (
-                isinstance(parameters, ParameterTuple)
-                and self._params.setdefault(parameter.name, parameter) is not parameter
-            ):
-                raise ValueError(f"Two Parameters of {type(self).__name__} are named '{parameter.name}'. Rename one.")
+            if isinstance(parameters, ParameterTuple):
+                key = parameter.name
+                while self._params.setdefault(key, parameter) is not parameter:  # as when two networks are alike
+                    key += "$"
 
     def _forget(self, name: str, old: Any) -> None:
         if isinstance(old, ParameterTuple):

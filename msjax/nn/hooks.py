@@ -78,7 +78,7 @@ class Hooks:
 
         A list of dicts with the keys "params" and "hook" gives chosen Parameters a hook each.
         """
-        groups = [{"params": None, "hook": hook}] if callable(hook) else check_type("hook", hook, list)
+        groups: Any = [{"params": None, "hook": hook}] if callable(hook) else check_type("hook", hook, list)
         for group in groups:
             if set(check_type("hook", group, dict)) != {"params", "hook"}:
                 raise bad_value(f"each dict must have the keys 'params' and 'hook', but one has {list(group)}.")

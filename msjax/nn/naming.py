@@ -77,6 +77,10 @@ class Named(Stateful):
             parameter.comm_fusion = fusion_type
         return self
 
+    def flatten_weights(self, fusion_size: int = 0) -> None:
+        """Take 1.8's request to keep the Parameters in one buffer. It has no effect, since XLA lays out memory."""
+        check_int("fusion_size", fusion_size, 0)
+
     def _get_attr_from_cell(self, network: Any) -> None:
         """Take over the marks of a wrapped network. Users' wrappers call this."""
         marks = getattr(network, "__dict__", {})

@@ -115,6 +115,12 @@ def test_names():
     assert last.get_scope() == "Default/1-SequentialCell/1-Dense"
 
 
+def test_tuples_from_two_like_networks_are_both_kept():
+    holder = nn.Cell()
+    holder.policy, holder.target = (ms.ParameterTuple(nn.Dense(1, 1).get_parameters()) for _ in range(2))
+    assert list(map(id, holder.get_parameters())) == list(map(id, holder.policy + holder.target))
+
+
 def test_no_grad_cuts_the_gradient(mode, fallback_allowed, recwarn):
     def square(x):
         with ms._no_grad():
