@@ -20,6 +20,7 @@ from msjax.core import context as context
 from msjax.core import indexing as _indexing  # noqa: F401  Tensor's subscripts look it up when called
 from msjax.core.context import *
 from msjax.core.errors import MsjaxWarning as MsjaxWarning
+from msjax.core.parallel_context import *
 from msjax.core.parameter import Parameter as Parameter
 from msjax.core.parameter import ParameterTuple as ParameterTuple
 from msjax.core.random import Generator as Generator

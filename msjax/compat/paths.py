@@ -4,6 +4,8 @@ from __future__ import annotations
 
 _OPS, _NN = ("msjax.ops",), ("msjax.nn",)
 _FUNCTIONS = (*_OPS, "msjax.compat.mint_names")
+_CONTEXT = ("msjax.core.context", "msjax.core.parallel_context")
+_PARALLEL = ("msjax.communication.parallel", "msjax.core.parallel_context")
 _METRIC_FILES = "metrics metrics.metric metrics.accuracy metrics.error metrics.fbeta metrics.loss metrics.topk"
 
 
@@ -14,7 +16,13 @@ def _each(parent: str, children: str, sources: tuple[str, ...]) -> dict[str, tup
 # From the path after "mindspore" to its sources. The first source that has a name wins.
 MODULES: dict[str, tuple[str, ...]] = {
     "": ("msjax",),
-    ".context": ("msjax.core.context",),
+    ".context": _CONTEXT,
+    **_each(".communication", "management _comm_helper", ("msjax.communication",)),
+    ".communication": ("msjax.communication",),
+    ".parallel": _PARALLEL,
+    **_each(".parallel", "_utils _auto_parallel_context _cost_model_context algo_parameter_config", _PARALLEL),
+    ".ops.operations.comm_ops": (*_OPS, "msjax.communication"),
+    ".nn.wrap.grad_reducer": _NN,
     ".dtype": ("msjax.dtype",),
     ".common": ("msjax",),
     ".common.dtype": ("msjax.dtype",),
@@ -46,7 +54,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     ),
     **_each(".ops.composite", "array_ops base clip_ops math_ops random_ops", _OPS),
     ".dataset": ("msjax.dataset",),
-    ".dataset.context": ("msjax.core.context",),
+    ".dataset.context": _CONTEXT,
     **_each(".dataset", "core engine", ("msjax.dataset",)),
     **_each(".dataset", "config core.config engine.config", ("msjax.dataset.config",)),
     **_each(".dataset", "samplers engine.samplers", ("msjax.dataset.samplers",)),
@@ -83,7 +91,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     # Programs also import from these two whatever MindSpore's own files happen to import.
     ".train.model": ("msjax.train", "msjax"),
     ".train.serialization": ("msjax.train", "msjax.train.checkpoint.restoring", "msjax"),
-    ".train.serialization.context": ("msjax.core.context",),
+    ".train.serialization.context": _CONTEXT,
     ".train._utils": ("msjax.train.checkpoint.disk",),
     ".train.dataset_helper": ("msjax.train.feeding",),
     ".train.summary_pb2": ("tensorboardX.proto.event_pb2", "tensorboardX.proto.summary_pb2"),

@@ -7,6 +7,10 @@ from typing import Any
 from msjax.core import api, devices
 from msjax.core.checks import check_choice, check_int, check_type
 from msjax.core.errors import bad_value, unsupported
+from msjax.core.parallel_context import ParallelMode as ParallelMode
+from msjax.core.parallel_context import get_auto_parallel_context as get_auto_parallel_context
+from msjax.core.parallel_context import reset_auto_parallel_context as reset_auto_parallel_context
+from msjax.core.parallel_context import set_auto_parallel_context as set_auto_parallel_context
 
 __all__ = [
     "GRAPH_MODE", "PYNATIVE_MODE", "STRICT", "COMPATIBLE", "LAX",

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
+
 import jax
 import numpy as np
 from jax import Array
 
-from msjax.core import compile_cache
+from msjax.core import compile_cache, process_groups
 from msjax.core.api import is_set
 from msjax.core.cpu.memory import keep_freed_memory, run_on_calling_thread
 from msjax.core.errors import warn_once
@@ -34,6 +36,8 @@ def settle() -> None:
     tunes = not is_set("MSJAX_NO_TUNING")
     if not _started:
         compile_cache.enable()
+        if process_groups.is_launched() and not jax.distributed.is_initialized():
+            os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # `init` will start the backend again
         if tunes:
             run_on_calling_thread()
             keep_freed_memory()
@@ -43,7 +47,22 @@ def settle() -> None:
     tunes_for_cpu = tunes and current().platform == "cpu"
 
 
+def has_started() -> bool:
+    return _started
+
+
+def take_own_gpu(local_rank: int) -> None:
+    """Hide from JAX all GPUs but this process's own, unless the user has picked them. Backends read this at start."""
+    if "JAX_LOCAL_DEVICE_IDS" in os.environ:
+        return
+    for platform, variable in (("cuda", "CUDA_VISIBLE_DEVICES"), ("rocm", "HIP_VISIBLE_DEVICES")):
+        only_one = variable in os.environ and "," not in os.environ[variable]
+        jax.config.update(f"jax_{platform}_visible_devices", str(0 if only_one else local_rank))
+
+
 def _choose(target: str | None, index: int) -> None:
+    if jax.distributed.is_initialized() and process_groups.is_launched():
+        index = 0  # a process of a job sees one GPU
     found = jax.local_devices(backend="cpu" if target == "CPU" else None)
     present = target in (None, "CPU") or found[0].platform == str(target).lower()
     numbered = index < len(found) or found[0].platform == "cpu"  # MindSpore ignores device_id on a CPU

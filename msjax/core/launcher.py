@@ -10,8 +10,9 @@ import jax
 import numpy as np
 from jax.extend.core import find_top_trace
 
-from msjax.core import devices
+from msjax.core import devices, process_groups
 from msjax.core.cpu.rewrite import rewritten
+from msjax.core.spread import Spread
 
 with jax.core.eval_context():
     _NO_TRACE = find_top_trace(())
@@ -37,15 +38,25 @@ class Launcher:
     """
 
     def __init__(self, function: Callable[..., Any], for_cpu: Callable[..., Any] | None = None, **options: Any) -> None:
-        self.plain = jax.jit(function, **options)
+        self._function, self.plain = function, jax.jit(function, **options)
         self._for_cpu, self._options = for_cpu or rewritten(function), options
 
     @functools.cached_property
     def _tuned(self) -> Callable[..., Any]:
         return jax.jit(self._for_cpu, compiler_options=_cpu_options(), **self._options)
 
+    @functools.cached_property
+    def _in_job(self) -> Spread:
+        """The form for a process that is one of several, where the function may hold collectives."""
+        donates = "donate_argnums" in self._options
+        if devices.tunes_for_cpu:
+            return Spread(self._tuned, self._for_cpu, donates, _cpu_options())
+        return Spread(self.plain, self._function, donates, None)
+
     def chosen(self) -> Callable[..., Any]:
         """Return the form to call here and now."""
+        if process_groups.joined.size > 1 and find_top_trace(()) is _NO_TRACE:
+            return self._in_job
         return self._tuned if devices.tunes_for_cpu and find_top_trace(()) is _NO_TRACE else self.plain
 
     def __call__(self, *args: Any, **static: Any) -> Any:

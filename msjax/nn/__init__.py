@@ -10,6 +10,7 @@ from msjax.nn.composite_losses import *
 from msjax.nn.container import *
 from msjax.nn.convolution import *
 from msjax.nn.decorators import no_init_parameters as no_init_parameters
+from msjax.nn.distributed import *
 from msjax.nn.dropout import *
 from msjax.nn.dynamic_lr import *
 from msjax.nn.embedding import *

@@ -9,9 +9,11 @@ from msjax import ops
 from msjax.core import dtypes
 from msjax.core.checks import check_bool, check_int, check_number, check_type
 from msjax.core.errors import bad_type, bad_value
+from msjax.core.parallel_context import get_auto_parallel_context, reduces_gradients, replicas
 from msjax.core.parameter import Parameter, ParameterTuple
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
+from msjax.nn.distributed import DistributedGradReducer
 from msjax.transforms.grad import Differentiated
 from msjax.transforms.structure import map_tensors
 
@@ -103,8 +105,12 @@ class TrainOneStepCell(Cell):
         # Subclasses that write their own step use these.
         self.grad = ops.GradOperation(get_by_list=True, sens_param=True)
         self.grad_no_sens = ops.GradOperation(get_by_list=True)
-        self.reducer_flag, self.grad_reducer = False, ops.identity
-        self.parallel_mode, self.sense_flag = "stand_alone", sens is None
+        self.parallel_mode, self.sense_flag = get_auto_parallel_context("parallel_mode"), sens is None
+        self.mean, self.degree = get_auto_parallel_context("gradients_mean"), replicas()
+        self.reducer_flag = reduces_gradients()
+        self.grad_reducer: Callable[..., Any] = (
+            DistributedGradReducer(self.weights, self.mean, self.degree) if self.reducer_flag else ops.identity
+        )
 
     def construct(self, *inputs: Any) -> Any:
         run = Differentiated(self.network, inputs, {}, (), self.weights, False)

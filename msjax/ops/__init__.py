@@ -19,6 +19,7 @@ from msjax.ops.buffers import *
 from msjax.ops.choices import *
 from msjax.ops.class_losses import *
 from msjax.ops.clipping import *
+from msjax.ops.collectives import *
 from msjax.ops.comparison import *
 from msjax.ops.complex_numbers import *
 from msjax.ops.contraction import *

@@ -18,13 +18,13 @@ from msjax.core.cpu.layout import Turned, upright
 _CALLS = {"jit": "jaxpr", "closed_call": "call_jaxpr", "custom_jvp_call": "call_jaxpr", "custom_vjp_call": "call_jaxpr"}
 
 
-def _body(equation: JaxprEqn) -> ClosedJaxpr | None:
+def call_body(equation: JaxprEqn) -> ClosedJaxpr | None:
     return equation.params.get(_CALLS.get(equation.primitive.name, ""))
 
 
 def _gains(equation: JaxprEqn) -> bool:
     """Whether a rule may apply to the equation, or inside it, when no operand is turned."""
-    if (body := _body(equation)) is not None:
+    if (body := call_body(equation)) is not None:
         return any(map(_gains, body.jaxpr.eqns))
     return equation.primitive.name in windows.RULES
 
@@ -32,7 +32,7 @@ def _gains(equation: JaxprEqn) -> bool:
 def _apply(equation: JaxprEqn, operands: list[Any]) -> Sequence[Any]:
     primitive, params, result = equation.primitive, equation.params, None
     any_turned = any(isinstance(operand, Turned) for operand in operands)
-    if (body := _body(equation)) is not None and (any_turned or _gains(equation)):
+    if (body := call_body(equation)) is not None and (any_turned or _gains(equation)):
         return _evaluate(body.jaxpr, [*body.consts, *operands])
     if primitive.name in windows.RULES:
         result = windows.RULES[primitive.name](primitive, operands, params, equation.outvars[0].aval)

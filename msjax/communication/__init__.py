@@ -1,0 +1,3 @@
+"""`mindspore.communication`: the processes of a job, and their groups."""
+
+from msjax.communication.management import *
