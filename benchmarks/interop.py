@@ -29,7 +29,7 @@ def ratios(model):
         params[weight.name] = jnp.asarray(harness.weight(rng, weight.shape) if weight.ndim > 1 else constant)
     sides = (apply, params), (lambda weights, x: twin(twin_jax.Weights(weights), x), list(map(jnp.asarray, weights)))
     np.testing.assert_allclose(*(jax.jit(run)(values, x) for run, values in sides), atol=1e-3)
-    for transform in (lambda run: run, lambda run: jax.grad(lambda values, x: jnp.square(run(values, x)).sum())):
+    for transform in (lambda run: run, lambda run: jax.grad(lambda *inputs: jnp.square(run(*inputs)).sum())):
         calls = [functools.partial(jax.jit(transform(run)), values, x) for run, values in sides]
         ours, theirs = best_of(*calls, rounds=ROUNDS.get(model, 10))
         yield ours / theirs

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from msjax.core.boxes import Number, Value, unbox
@@ -20,6 +21,11 @@ from msjax.transforms.program import Program
 from msjax.transforms.structure import unflatten
 
 _VALUE, _OWNED = operator.itemgetter("_value"), operator.itemgetter("_owned")
+
+
+@jax.jit
+def _copies(arrays: list[Value]) -> list[Value]:
+    return jax.tree.map(jnp.copy, arrays)
 
 
 class ReachedRaise(Exception):
@@ -104,8 +110,11 @@ class Executable:
         shared = (
             [] if all(map(_OWNED, self._updated_fields)) else [i for i, t in enumerate(self._updated) if not t._owned]
         )
-        for i in shared:
-            donated[i] = jax.device_put(donated[i], may_alias=False)
+        if len(shared) == len(donated):  # the first call, for which no copying program is worth compiling
+            donated = jax.device_put(donated, may_alias=False)
+        elif shared:
+            for i, array in zip(shared, _copies([donated[i] for i in shared]), strict=True):
+                donated[i] = array
         done: list[Any] = []
         try:
             # Through `extend`, no Ctrl-C can fall between giving the old arrays away and holding the new ones.

@@ -65,7 +65,9 @@ class Jit(Transformed):
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         if instance is None:
             return self
-        return Jit(types.MethodType(self.function, instance), self._signature, *self._settings)
+        bound, method = object.__new__(Jit), types.MethodType(self.function, instance)
+        vars(bound).update(vars(self), function=method, __wrapped__=method, _cache=None)
+        return bound
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if self._signature is not None:

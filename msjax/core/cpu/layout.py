@@ -64,13 +64,13 @@ def picked(items: Sequence[Any], order: Order) -> tuple[Any, ...]:
     return tuple(items[axis] for axis in order)
 
 
-def _size(value: Any) -> int:
+def size_of(value: Any) -> int:
     return int(np.size(value.array if isinstance(value, Turned) else value))
 
 
 def _common(operands: Sequence[Any]) -> tuple[Order, list[Any]] | None:
     """Lay the operands out as the largest turned one is, unless a plain one is larger still."""
-    leader = max(operands, key=lambda x: (_size(x), isinstance(x, Turned)))
+    leader = max(operands, key=lambda x: (size_of(x), isinstance(x, Turned)))
     if not isinstance(leader, Turned):
         return None
     return leader.order, [laid_out(x, leader.order) if isinstance(x, Turned) or np.ndim(x) else x for x in operands]

@@ -13,10 +13,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from msjax.core.cpu.layout import Turned, fenced, laid_out, picked, rearranged, turned, upright
+from msjax.core.cpu.layout import Turned, fenced, laid_out, picked, rearranged, size_of, turned, upright
 from msjax.core.promotion import widen
 
 MOST_TAPS = 49  # a window with more elements than this is not unrolled
+_NARROW = 8  # output channels
+_WORTH_UNROLLING = 1 << 15  # outputs
 
 
 def _offsets(size: Sequence[int], dilation: Sequence[int]) -> list[tuple[int, ...]]:
@@ -43,43 +45,57 @@ def _depthwise(x: Array, weight: Array, shape: Sequence[int], params: dict[str, 
     return functools.reduce(operator.add, terms)
 
 
-def _depthwise_weight_grad(x: Array, dout: Array, shape: Sequence[int], params: dict[str, Any]) -> Array:
-    """Both have channels last. A loop takes the taps in turn, so that one product at a time is in memory."""
-    x, dout, steps = _spread(x, params), widen(dout), params["rhs_dilation"]
+def _narrow(x: Array, weight: Array, shape: Sequence[int], params: dict[str, Any]) -> Array:
+    """With too few channels to fill a vector, go along the rows of the image, as one loop over the taps."""
+    planes = rearranged(Turned(_spread(x, params), tuple(range(x.ndim))), (x.ndim - 1, *range(x.ndim - 1)))
+    taps = widen(weight).reshape(-1, shape[-1], *[1] * (x.ndim - 1))
+    places = itertools.product(_offsets(weight.shape[:-2], params["rhs_dilation"]), range(x.shape[-1]))
+    counts, strides = (1, *shape[:-1]), (1, 1, *params["window_strides"])
+    terms = (_tap(planes, (c, 0, *offset), counts, strides) * taps[i] for i, (offset, c) in enumerate(places))
+    return upright(Turned(functools.reduce(operator.add, terms), (x.ndim - 1, *range(x.ndim - 1))))
+
+
+def _grouped_weight_grad(x: Array, dout: Array, shape: Sequence[int], params: dict[str, Any]) -> Array:
+    """A loop takes the taps in turn. XLA would multiply every group by every other, and keep the diagonal."""
+    x, dout, steps, groups = _spread(x, params), widen(dout), params["rhs_dilation"], params["batch_group_count"]
     spans = [(n - 1) * step + 1 for n, step in zip(dout.shape[1:-1], steps, strict=True)]
+    rows = dout.reshape(-1, groups, shape[-1] // groups)
+    by_group = fenced(rows.transpose(1, 0, 2))
 
-    def one(offset: Array) -> Array:
-        part = lax.dynamic_slice(
-            x, [np.int32(0), *offset, np.int32(0)], (len(x), *spans, x.shape[-1]), allow_negative_indices=False
-        )
-        return (lax.slice(part, (0,) * x.ndim, part.shape, (1, *steps, 1)) * dout).reshape(-1, x.shape[-1]).sum(0)
+    def one(start: Array) -> Array:
+        part = lax.dynamic_slice(x, list(start), (len(x), *spans, x.shape[-1]), allow_negative_indices=False)
+        part = lax.slice(part, (0,) * x.ndim, part.shape, (1, *steps, 1))
+        if x.shape[-1] == groups == shape[-1]:
+            return (part * dout).reshape(-1, groups).sum(0, keepdims=True)
+        part = part.reshape(len(rows), groups, shape[0])
+        return jnp.einsum("ngc,gnk->cgk", part, by_group, precision=params["precision"]).reshape(shape[0], -1)
 
-    return lax.map(one, np.array(_offsets(shape[1:-1], params["window_strides"]), np.int32)).T.reshape(shape)
+    starts = [(0, *offset, 0) for offset in _offsets(shape[1:-1], params["window_strides"])]
+    return lax.map(one, np.array(starts, np.int32)).swapaxes(0, 1).reshape(shape)
 
 
 def _convolve(primitive: Any, operands: Sequence[Any], params: dict[str, Any], outline: Any) -> Any:
     lhs, rhs, out = params["dimension_numbers"]
     order = (out[0], *out[2:], out[1])
+    shape, rank, groups = picked(outline.shape, order), len(order), params["feature_group_count"]
+    if not all(map(size_of, (*operands, outline))):
+        return None
+    if params["batch_group_count"] > 1:
+        x, dout = (rearranged(x, (s[1], *s[2:], s[0])) for x, s in zip(operands, (lhs, rhs), strict=True))
+        return upright(turned(_grouped_weight_grad(x, dout, shape, params).astype(outline.dtype), order))
     x = rearranged(operands[0], (lhs[0], *lhs[2:], lhs[1]))
     weight = rearranged(operands[1], (*rhs[2:], rhs[1], rhs[0]))
-    shape, rank = picked(outline.shape, order), len(order)
-    if not (x.size and weight.size and outline.size):
-        return None
-    if 1 < params["feature_group_count"] == x.shape[-1] == shape[-1] and weight.size <= MOST_TAPS * shape[-1]:
+    unrolls = weight.size <= MOST_TAPS * shape[-1]
+    if unrolls and 1 < groups == x.shape[-1] == shape[-1]:
         y = _depthwise(x, weight, shape, params)
-    elif 1 < params["batch_group_count"] == len(x) == shape[-1]:
-        x, dout = (
-            laid_out(value, (spec[1], *spec[2:], spec[0])) for value, spec in zip(operands, (lhs, rhs), strict=True)
-        )
-        y = _depthwise_weight_grad(x, dout, (shape[-1], *shape[1:-1], 1), params).swapaxes(0, -1)
+    elif unrolls and groups == 1 and shape[-1] <= _NARROW and outline.size >= _WORTH_UNROLLING:
+        y = _narrow(x, weight, shape, params)
     else:
         data, filters = (0, rank - 1, *range(1, rank - 1)), (rank - 1, rank - 2, *range(rank - 2))
         y = primitive.bind(x, weight, **params | {"dimension_numbers": lax.ConvDimensionNumbers(data, filters, data)})
     result = turned(y.astype(outline.dtype), order)
-    if lhs[0] > lhs[1]:
-        # The gradient of a weight. Fused into the optimizer, its transpose would be done once for each moment.
-        return upright(result)
-    return result
+    # Batch and channels trade places in a weight's gradient. The optimizer should get that as the weight lies.
+    return upright(result) if lhs[0] > lhs[1] else result
 
 
 def _route_to_maxima(primitive: Any, operands: Sequence[Any], params: dict[str, Any], outline: Any) -> Any:
