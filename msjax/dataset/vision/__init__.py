@@ -70,6 +70,7 @@ from msjax.dataset.vision.enums import (
     SliceMode,
 )
 from msjax.dataset.vision.erasing import CutOut, Erase, RandomErasing
+from msjax.dataset.vision.filters import AdjustSharpness, GaussianBlur, RandomAdjustSharpness, RandomSharpness
 from msjax.dataset.vision.flips import HorizontalFlip, RandomHorizontalFlip, RandomVerticalFlip, VerticalFlip
 from msjax.dataset.vision.mixing import CutMixBatch, MixUp, MixUpBatch
 from msjax.dataset.vision.padding import Pad, PadToSize, parse_padding
@@ -83,18 +84,14 @@ from msjax.dataset.vision.policies import (
 from msjax.dataset.vision.resizing import RandomResize, Resize
 from msjax.dataset.vision.tone import (
     AdjustGamma,
-    AdjustSharpness,
     AutoContrast,
     Equalize,
-    GaussianBlur,
     Invert,
     Posterize,
-    RandomAdjustSharpness,
     RandomAutoContrast,
     RandomEqualize,
     RandomInvert,
     RandomPosterize,
-    RandomSharpness,
     RandomSolarize,
     Solarize,
 )

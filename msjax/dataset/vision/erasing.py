@@ -23,7 +23,7 @@ def _check_colour(value: Range, channels: int) -> None:
 
 
 class Erase(ImageTensorOperation):
-    """Paint one rectangle of an image of shape (H, W, C). As in MindSpore, the caller's array never changes."""
+    """Paint one rectangle of an image of shape (H, W, C)."""
 
     def __init__(
         self, top: int, left: int, height: int, width: int, value: float | Range = 0.0, inplace: bool = False
@@ -34,7 +34,7 @@ class Erase(ImageTensorOperation):
 
     def _apply(self, image: np.ndarray) -> np.ndarray:
         _check_colour(self.value, channels_of(image))
-        image = image.copy()
+        image = image if self.inplace and image.flags.writeable else image.copy()
         image[self.top : self.top + self.height, self.left : self.left + self.width] = self.value
         return image
 

@@ -11,7 +11,7 @@ from msjax.core.checks import check_int, check_type
 from msjax.core.errors import bad_value
 from msjax.dataset import randomness
 from msjax.dataset.transforms.compound import CompoundOperation, Transform
-from msjax.dataset.vision import color, tone, warps
+from msjax.dataset.vision import color, filters, tone, warps
 from msjax.dataset.vision.arguments import Fill, check_fill, check_inter, check_prob
 from msjax.dataset.vision.base import ImageTensorOperation, chance, check_channels, check_dtype, randint
 from msjax.dataset.vision.enums import AutoAugmentPolicy, Inter
@@ -21,7 +21,7 @@ _ENHANCERS = {
     "Brightness": color.adjust_brightness,
     "Color": color.adjust_saturation,
     "Contrast": color.adjust_contrast,
-    "Sharpness": tone.adjust_sharpness,
+    "Sharpness": filters.adjust_sharpness,
 }
 _OPERATIONS = (
     *("Identity", "ShearX", "ShearY", "TranslateX", "TranslateY", "Rotate"),

@@ -58,7 +58,16 @@ def resize(image: Image, height: int, width: int, interpolation: Inter) -> Image
         return np.array(resize(pillow().Image.fromarray(image), height, width, Inter.CUBIC))
     if image.dtype.char in "lLqQI?e":  # OpenCV would narrow or refuse these
         return _resize_unusual(image, height, width, interpolation)
-    return with_rank(opencv().resize(image, (width, height), interpolation=opencv_filter(interpolation)), image)
+    cv2 = opencv()
+    # Intel's cubic filter, which MindSpore's build of OpenCV lacks, rounds differently. Each thread has its own switch.
+    suspended = interpolation is Inter.CUBIC and cv2.ipp.useIPP()
+    if suspended:
+        cv2.ipp.setUseIPP(False)
+    try:
+        return with_rank(cv2.resize(image, (width, height), interpolation=opencv_filter(interpolation)), image)
+    finally:
+        if suspended:
+            cv2.ipp.setUseIPP(True)
 
 
 def _resize_unusual(image: np.ndarray, height: int, width: int, interpolation: Inter) -> np.ndarray:

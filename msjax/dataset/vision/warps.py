@@ -43,9 +43,7 @@ _WARPED_DTYPES = (np.uint8, np.uint16, np.int16, np.float32, np.float64)
 
 def _warp(image: np.ndarray, matrix: np.ndarray, size: Sequence[int], resample: Inter, fill: Range) -> np.ndarray:
     """Move each pixel by a 2 by 3 matrix, rounding places as MindSpore's OpenCV 4.11 does and later ones do not."""
-    cv2, flag = opencv(), opencv_filter(resample)
-    nearest = resample is Inter.NEAREST
-    check_dtype(image, *_WARPED_DTYPES, *((np.int8, np.int32) if nearest else ()))
+    cv2, nearest = opencv(), resample is Inter.NEAREST
     check_pixels(*size)
     inverse = cv2.invertAffineTransform(matrix.astype(np.float64))
     # Places are summed in 1024ths of a pixel, then rounded to a pixel or to a 32nd of one.
@@ -53,11 +51,16 @@ def _warp(image: np.ndarray, matrix: np.ndarray, size: Sequence[int], resample: 
     down = np.rint((np.arange(size[0])[:, None] * inverse[:, 1] + inverse[:, 2]) * 1024).astype(np.int32)
     places = np.tile(down + (512 if nearest else 16), size[1])
     places += across.ravel()
-    places = places.reshape(*size, 2)
-    whole = np.clip(places >> 10, -(2**15), 2**15 - 1).astype(np.int16)
-    parts = None if nearest else ((places[..., 1] & 992) | (places[..., 0] >> 5 & 31)).astype(np.uint16)
-    flag = cv2.INTER_LINEAR if resample is Inter.AREA else flag
-    return with_rank(cv2.remap(image, whole, parts, flag, borderValue=tuple(fill)), image)
+    return _sample(image, places.reshape(*size, 2) >> 5, resample, fill)
+
+
+def _sample(image: np.ndarray, places: np.ndarray, resample: Inter, fill: Range) -> np.ndarray:
+    """Read an image at places (x, y) given in 32nds of a pixel."""
+    nearest, flag = resample is Inter.NEAREST, opencv_filter(Inter.LINEAR if resample is Inter.AREA else resample)
+    check_dtype(image, *_WARPED_DTYPES, *((np.int8, np.int32) if nearest else ()))
+    whole = np.clip(places >> 5, -(2**15), 2**15 - 1).astype(np.int16)
+    parts = None if nearest else ((places[..., 1] & 31) << 5 | places[..., 0] & 31).astype(np.uint16)
+    return with_rank(opencv().remap(image, whole, parts, flag, borderValue=tuple(fill)), image)
 
 
 def rotate(
@@ -101,13 +104,19 @@ def affine(
 
 
 def _perspective(image: Image, start: Points, end: Points, interpolation: Inter) -> Image:
-    cv2, before, after = opencv(), np.array(start, np.float32), np.array(end, np.float32)
+    source = np.array(start, np.float64)
+    target = np.column_stack([end, np.ones(4)])
+    # Each pair of points gives two linear equations in the 8 free entries of the map from `end` back to `start`.
+    equations = np.zeros((4, 2, 8))
+    equations[:, 0, :3] = equations[:, 1, 3:6] = target
+    equations[..., 6:] = -source[..., None] * target[:, None, :2]
+    back = np.linalg.lstsq(equations.reshape(8, 8), source.ravel())[0].tolist()
     if not isinstance(image, np.ndarray):
-        data = cv2.getPerspectiveTransform(after, before).ravel()[:8].tolist()
-        return image.transform(image.size, pillow().Image.Transform.PERSPECTIVE, data, pillow_filter(interpolation))
-    check_dtype(image, *_WARPED_DTYPES)
-    matrix = cv2.getPerspectiveTransform(before, after)
-    return with_rank(cv2.warpPerspective(image, matrix, image.shape[1::-1], flags=opencv_filter(interpolation)), image)
+        return image.transform(image.size, pillow().Image.Transform.PERSPECTIVE, back, pillow_filter(interpolation))
+    grid = np.dstack(np.indices(image.shape[:2], np.float64)[::-1])
+    places = opencv().perspectiveTransform(grid, np.reshape([*back, 1], (3, 3))).clip(-(2**15), 2**15)
+    places = np.rint(places) * 32 if interpolation is Inter.NEAREST else np.rint(places * 32)
+    return _sample(image, places.astype(np.int32), interpolation, (0, 0, 0))
 
 
 class Rotate(ImageTensorOperation):
