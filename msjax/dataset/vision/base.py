@@ -75,7 +75,7 @@ class ImageTensorOperation(BuiltIn):
     # Whether an array with more than three axes is taken as a stack of images.
     _takes_stacks = False
 
-    def __call__(self, image: Any) -> Any:  # type: ignore[override]
+    def __call__(self, image: Any) -> Any:
         return self._run(self._image(image))
 
     def _image(self, image: Any) -> Image:

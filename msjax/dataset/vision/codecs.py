@@ -112,7 +112,7 @@ class Decode(BuiltIn):
         self.to_pil = check_type("to_pil", to_pil, bool)
         self.implementation = Implementation.PY if to_pil else Implementation.C
 
-    def __call__(self, img: Any) -> Image:  # type: ignore[override]
+    def __call__(self, img: Any) -> Image:
         try:
             return _decode_pil(encoded(img)) if self.to_pil else decode_rgb(img)
         except BadInput as error:

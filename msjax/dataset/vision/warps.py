@@ -113,7 +113,7 @@ def _perspective(image: Image, start: Points, end: Points, interpolation: Inter)
     back = np.linalg.lstsq(equations.reshape(8, 8), source.ravel())[0].tolist()
     if not isinstance(image, np.ndarray):
         return image.transform(image.size, pillow().Image.Transform.PERSPECTIVE, back, pillow_filter(interpolation))
-    grid = np.dstack(np.indices(image.shape[:2], np.float64)[::-1])
+    grid = np.dstack(list(np.indices(image.shape[:2], np.float64)[::-1]))
     places = opencv().perspectiveTransform(grid, np.reshape([*back, 1], (3, 3))).clip(-(2**15), 2**15)
     places = np.rint(places) * 32 if interpolation is Inter.NEAREST else np.rint(places * 32)
     return _sample(image, places.astype(np.int32), interpolation, (0, 0, 0))
