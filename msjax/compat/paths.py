@@ -5,7 +5,7 @@ from __future__ import annotations
 _OPS, _NN = ("msjax.ops",), ("msjax.nn",)
 _FUNCTIONS = (*_OPS, "msjax.compat.mint_names")
 _CONTEXT = ("msjax.core.context", "msjax.core.parallel_context")
-_PARALLEL = ("msjax.communication.parallel", "msjax.core.parallel_context")
+_PARALLEL = ("msjax.communication.parallel", "msjax.core.parallel_context", "msjax.core.sharding")
 _METRIC_FILES = "metrics metrics.metric metrics.accuracy metrics.error metrics.fbeta metrics.loss metrics.topk"
 
 
@@ -19,6 +19,9 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".context": _CONTEXT,
     **_each(".communication", "management _comm_helper", ("msjax.communication",)),
     ".communication": ("msjax.communication",),
+    ".communication.comm_func": ("msjax.communication.comm_func",),
+    ".mint.distributed": ("msjax.communication.distributed",),
+    **_each(".mint.distributed", "distributed", ("msjax.communication.distributed",)),
     ".parallel": _PARALLEL,
     **_each(".parallel", "_utils _auto_parallel_context _cost_model_context algo_parameter_config", _PARALLEL),
     ".ops.operations.comm_ops": (*_OPS, "msjax.communication"),
@@ -115,6 +118,15 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".dataset.vision.py_transforms_util": ("msjax.dataset.vision.py_transforms_util",),
     ".nn": _NN,
     ".nn.dynamic_lr": ("msjax.nn.dynamic_lr",),
+    ".nn.probability": ("msjax.nn.probability",),
+    ".nn.probability.bijector": ("msjax.nn.probability.bijector",),
+    ".nn.probability.distribution": ("msjax.nn.probability.distribution",),
+    **_each(
+        ".nn.probability.distribution",
+        "bernoulli beta categorical cauchy distribution exponential gamma geometric gumbel half_normal laplace "
+        "log_normal logistic normal poisson student_t transformed_distribution uniform",
+        ("msjax.nn.probability.distribution",),
+    ),
     ".nn.learning_rate_schedule": ("msjax.nn.schedules",),
     ".nn.wrap.loss_scale": ("msjax.nn.loss_scale",),
     **_each(".nn", "cell optim wrap grad", _NN),

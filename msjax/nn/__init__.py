@@ -1,5 +1,8 @@
 """`mindspore.nn`: Cells, layers, losses and optimizers."""
 
+import importlib as _importlib
+from types import ModuleType as _Module
+
 from msjax.nn.activation import *
 from msjax.nn.adaptive_pooling import *
 from msjax.nn.arrays import *
@@ -34,3 +37,9 @@ from msjax.nn.sequences import *
 from msjax.nn.sparse import *
 from msjax.nn.transformer import *
 from msjax.nn.wrappers import *
+
+
+def __getattr__(name: str) -> _Module:
+    if name == "probability":
+        return _importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,6 @@
+"""Probability distributions, as Cells."""
+
+from msjax.nn.probability.distribution.base import Distribution as Distribution
+from msjax.nn.probability.distribution.continuous import *
+from msjax.nn.probability.distribution.discrete import *
+from msjax.nn.probability.distribution.transformed import TransformedDistribution as TransformedDistribution
