@@ -43,11 +43,11 @@ class Operation:
     @functools.cached_property
     def _run(self) -> Callable[..., Any]:
         """Made at the first call, since a program uses few of the many operations that an import defines."""
-        return jax.jit(self._body, static_argnames=self._attributes, inline=True)
+        return jax.jit(self._body, static_argnames=self._attributes)
 
     @functools.cached_property
     def _launch(self) -> Callable[..., Any]:
-        return Launcher(self._body, static_argnames=self._attributes, inline=True) if self._tuned else self._run
+        return Launcher(self._body, static_argnames=self._attributes) if self._tuned else self._run
 
     def __call__(self, *operands: Any, **attributes: Any) -> Any:
         for name, attribute in attributes.items():
