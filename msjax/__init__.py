@@ -32,6 +32,7 @@ from msjax.core.random import manual_seed as manual_seed
 from msjax.core.random import seed as seed
 from msjax.core.random import set_rng_state as set_rng_state
 from msjax.core.random import set_seed as set_seed
+from msjax.core.sharding import *
 from msjax.core.sparse import COOTensor as COOTensor
 from msjax.core.sparse import CSRTensor as CSRTensor
 from msjax.core.sparse import RowTensor as RowTensor

@@ -12,11 +12,12 @@ from pathlib import Path
 
 import msjax
 from msjax import compat
-from msjax.cli.demo.digits import load_mnist, load_uci
+from msjax.cli import msrun
 
 _USAGE = """usage: msjax SCRIPT [ARGS ...]     run a MindSpore program on msjax
        msjax -m MODULE [ARGS ...]  run a module, such as pytest, in the same way
        msjax demo [--data DIR]     train a small network on handwritten digits
+       msjax msrun [FLAGS] SCRIPT  run a program as a job of several processes
        msjax --version"""
 
 
@@ -53,10 +54,12 @@ def _run_demo(args: Sequence[str]) -> int:
     data = parser.parse_args(args).data
     _choose_msjax()
     import msjax.cli.demo.train as train  # the demo is a MindSpore program, so it needs the import hook first
+    from msjax.cli.demo.digits import load_mnist, load_uci
+    from msjax.dataset.rows import PipelineError
 
     try:
         splits = load_uci() if data is None else load_mnist(data)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, PipelineError) as error:
         return _refuse(str(error))
     train.main(*splits)
     return 0
@@ -77,6 +80,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             return 0
         case ["demo", *args]:
             return _run_demo(args)
+        case ["msrun", *args]:
+            return msrun.main(args)
         case ["-m", module, *args]:
             return _run_module(module, args)
         case [script, *args] if not script.startswith("-"):

@@ -19,11 +19,10 @@ import jax.extend.backend
 import jaxlib._jax
 
 from msjax.core import context, devices, process_groups, spread
-from msjax.core.process_groups import Place, number_from
+from msjax.core.process_groups import ARRIVALS, Place, number_from
 from msjax.core.tensor import Tensor
 
 HEARTBEAT_SECONDS = 60  # a process that is silent for so long counts as dead
-ARRIVALS = "MSJAX_ARRIVALS"  # names the folder in which msrun looks for a file from each worker
 
 
 def join(place: Place) -> None:

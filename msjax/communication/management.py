@@ -106,8 +106,8 @@ def create_group(group: str, rank_ids: Sequence[int], options: Any = None) -> No
         raise bad_value(f"'rank_ids' must name at least one rank and none twice, but got {rank_ids}.")
     if check_type("group", group, str) in WORLD_NAMES or process_groups.groups.get(group, ranks) != ranks:
         raise bad_value(f"there is already a group {group!r}. Choose another name, or call destroy_group first.")
-    if group not in process_groups.groups and process_groups.joined.rank in ranks and len(ranks) > 1:
-        spread.agree(f"create_group of {list(ranks)}", ranks)
+    if process_groups.joined.rank in ranks:
+        spread.meet(ranks)
     process_groups.groups[group] = ranks
 
 

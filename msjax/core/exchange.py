@@ -56,6 +56,11 @@ def is_here(everyone: Ranks) -> Array:
     return lax.axis_index(axis_name(everyone)) == everyone.index(process_groups.joined.rank)
 
 
+def after(condition: Array, x: Array, everyone: Ranks) -> Array:
+    """Return `x`, for a `condition` that always holds, as a value that XLA can neither fold nor have sooner."""
+    return lax.select(condition, x, jnp.broadcast_to(lax.axis_index(axis_name(everyone)).astype(x.dtype), x.shape))
+
+
 @exchange_p.def_abstract_eval
 def _outline(x: Any, *, kind: str, ranks: Ranks) -> Any:
     shape = (len(ranks), *x.shape) if kind == "gather" else x.shape[1:] if kind == "scatter" else x.shape
@@ -69,7 +74,7 @@ def _refuse(x: Array, *, kind: str, ranks: Ranks) -> Array:
 
 def _collective(x: Array, *, kind: str, ranks: Ranks, everyone: Ranks) -> Array:
     # XLA takes all processes to run one program, and would turn the sum of what looks equal on all into a product.
-    x = jnp.where(is_here(everyone), x, 0)
+    x = after(is_here(everyone), x, everyone)
     size, name, mine = len(ranks), axis_name(everyone), ranks.index(process_groups.joined.rank)
     # Only this process's group matters, but XLA wants the other devices in groups too.
     order = [everyone.index(rank) for rank in ranks] + [i for i, rank in enumerate(everyone) if rank not in ranks]

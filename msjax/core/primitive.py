@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar, cast
 
 from msjax.core.checks import check_bool, check_choice
 from msjax.core.devices import TARGETS
+from msjax.core.sharding import Plan, honour_plans
 
 _F = TypeVar("_F", bound=Callable[..., None])
 
@@ -17,6 +18,7 @@ class Primitive:
     """The base of operators such as `ops.Conv2D`. A subclass stores attributes and defines `__call__`."""
 
     _init_attrs: tuple[str, ...] = ()
+    _plan: Plan | None = None
 
     def __init__(self, name: str | None = None) -> None:
         if name is not None:
@@ -63,6 +65,12 @@ class Primitive:
     def recompute(self, mode: bool = True) -> Self:
         """Record the hint. It has no effect on one operator, whose result XLA keeps or recomputes as it sees fit."""
         return self.add_prim_attr("recompute", check_bool("mode", mode))
+
+    def shard(self, in_strategy: Any = None, out_strategy: Any = None) -> Self:
+        """Cut the inputs and outputs over this process's devices, by a strategy or Layout for each."""
+        self._plan = Plan(in_strategy, out_strategy)
+        honour_plans(type(self))
+        return self.add_prim_attr("in_strategy", in_strategy).add_prim_attr("out_strategy", out_strategy)
 
     def __repr__(self) -> str:
         shown = ", ".join(f"{name}={getattr(self, name)}" for name in self._init_attrs)

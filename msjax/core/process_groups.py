@@ -15,6 +15,7 @@ NCCL_WORLD_COMM_GROUP = "nccl_world_group"
 MCCL_WORLD_COMM_GROUP = "mccl_world_group"
 WORLD_NAMES = (HCCL_WORLD_COMM_GROUP, NCCL_WORLD_COMM_GROUP, MCCL_WORLD_COMM_GROUP)
 DEFAULT_PORT = 8118
+ARRIVALS = "MSJAX_ARRIVALS"  # names the folder in which msrun looks for a file from each worker that has called init
 
 Ranks = tuple[int, ...]
 

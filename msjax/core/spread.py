@@ -14,13 +14,13 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
-from jax.extend.core import Jaxpr, JaxprEqn, Literal, jaxprs_in_params
+from jax import Array
+from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, Literal, jaxprs_in_params
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from msjax.core import devices, process_groups
 from msjax.core.cpu.rewrite import call_body
-from msjax.core.exchange import NeedsPeers, axis_name, exchange_p, is_here
+from msjax.core.exchange import NeedsPeers, after, axis_name, exchange_p, is_here
 from msjax.core.process_groups import Ranks, number_from
 
 LEAVING = -1  # what a process that has finished announces in place of its next collectives
@@ -90,6 +90,13 @@ def agree(plan: str, ranks: Ranks) -> None:
             )
 
 
+@functools.cache
+def meet(ranks: Ranks) -> None:
+    """Send a new group's first message while its ranks are in step, since Gloo gives them only 30 s to connect."""
+    if len(ranks) > 1:
+        agree(f"the making of the group {list(ranks)}", ranks)
+
+
 def _exchanges(equations: Sequence[JaxprEqn]) -> Iterator[JaxprEqn]:
     for equation in equations:
         if equation.primitive is exchange_p:
@@ -99,7 +106,31 @@ def _exchanges(equations: Sequence[JaxprEqn]) -> Iterator[JaxprEqn]:
 
 
 def _has_numbers(x: Any) -> bool:
-    return isinstance(x, jax.core.Tracer) and x.size > 0 and jax.dtypes.isdtype(x.dtype, ("bool", "numeric"))
+    return x.size > 0 and not jnp.issubdtype(x.dtype, jax.dtypes.extended)
+
+
+def _waiting(values: Sequence[Any], turn: Array, everyone: Ranks) -> list[Any]:
+    """Return `values`, with the smallest of them made to depend on `turn`."""
+    arrays = [jnp.asarray(x) for x in values]
+    for _, i in sorted((x.size, i) for i, x in enumerate(arrays) if _has_numbers(x))[:1]:
+        arrays[i] = after(turn, arrays[i], everyone)
+    return arrays
+
+
+def _ordered(param: Any, everyone: Ranks) -> Any:
+    """Return a parameter of a loop or branch, with the collectives of any body that it holds put in order."""
+    if type(param) is tuple:
+        return tuple(_ordered(item, everyone) for item in param)
+    body = ClosedJaxpr(param, ()) if isinstance(param, Jaxpr) else param
+    if not isinstance(body, ClosedJaxpr) or not any(_exchanges(body.jaxpr.eqns)):
+        return param
+
+    def run(*inputs: Array) -> list[Any]:
+        return _waiting(*_in_order(body.jaxpr, [*body.consts, *inputs], is_here(everyone), everyone), everyone)
+
+    outlines: list[Any] = body.in_avals
+    traced = jax.make_jaxpr(run)(*(jax.ShapeDtypeStruct(x.shape, x.dtype, weak_type=x.weak_type) for x in outlines))
+    return traced if body is param else traced.jaxpr
 
 
 def _in_order(jaxpr: Jaxpr, inputs: Sequence[Any], turn: Array, everyone: Ranks) -> tuple[list[Any], Array]:
@@ -118,12 +149,12 @@ def _in_order(jaxpr: Jaxpr, inputs: Sequence[Any], turn: Array, everyone: Ranks)
         if communicates and (body := call_body(equation)) is not None:
             results, turn = _in_order(body.jaxpr, [*body.consts, *operands], turn, everyone)
         else:
+            params = equation.params
             if communicates:
-                operands = [jnp.asarray(x) for x in operands]
-                for _, i in sorted((x.size, i) for i, x in enumerate(operands) if _has_numbers(x))[:1]:
-                    operands[i] = lax.select(turn, operands[i], lax.full_like(operands[i], 0))
+                operands = _waiting(operands, turn, everyone)
+                params = {name: _ordered(value, everyone) for name, value in params.items()}
             with equation.ctx.manager:
-                results = primitive.bind(*operands, **primitive.get_bind_params(equation.params))
+                results = primitive.bind(*operands, **primitive.get_bind_params(params))
             results = results if primitive.multiple_results else [results]
             for result in filter(_has_numbers, results) if communicates else ():
                 turn &= is_here(everyone) | (result.ravel()[0] == 0)

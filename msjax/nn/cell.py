@@ -13,6 +13,7 @@ from msjax.core.boxes import is_traced
 from msjax.core.checks import check_bool, check_choice, check_type
 from msjax.core.errors import Unstageable, bad_type, missing
 from msjax.core.parameter import UNNAMED, Parameter, ParameterTuple
+from msjax.core.sharding import Plan, plan_for
 from msjax.core.state import current, invalidate, read, setting, watch
 from msjax.core.tensor import Tensor
 from msjax.nn.naming import Named
@@ -36,10 +37,12 @@ class Cell(Named):
     _revision = 0  # rises when an attribute changes, which makes the programs traced from it stale
     _training = False
     _recomputes = False
+    _shard_plan: Plan | None = None
     _precision: Any = None  # the dtype of `to_float`, or an `Autocast`
     _result_precision: dtypes.Type | None = None
     _declared_inputs: tuple[Any, ...] | None = None
     _auto_prefix = True
+    _names_checked = False
     bprop_debug = False
     requires_grad = False
     phase = "train"
@@ -55,6 +58,10 @@ class Cell(Named):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if self._declared_inputs is not None:
             check_signature(self._declared_inputs, args)
+        if not self._names_checked and current.scope is None:
+            vars(self)["_names_checked"] = True
+            if self._repeated_names():  # MindSpore, too, settles a clash at the first call
+                self.update_parameters_name()
         if current.scope is None and context.options["mode"] == context.GRAPH_MODE and not current.interpreting:
             return self.compile_and_run(*args, **kwargs)
         return self._run(*args, **kwargs)
@@ -72,6 +79,8 @@ class Cell(Named):
         forward = traceable(self.construct)
         if self._precision is not None:
             forward = functools.partial(self._run_in_precision, forward)
+        if self._shard_plan is not None:
+            forward = functools.partial(self._shard_plan.run, forward)
         if self._recomputes:
             forward = functools.partial(checkpointed, forward)
         if hasattr(type(self), "bprop") or "bprop" in vars(self):
@@ -228,6 +237,11 @@ class Cell(Named):
                 raise ValueError(f"For 'recompute', {name!r} is not an option.")
             check_bool(name, value)
         self._recomputes = True
+
+    def shard(self, in_strategy: Any, out_strategy: Any = None, parameter_plan: dict[str, Any] | None = None) -> Self:
+        """Cut the inputs, the outputs and the named Parameters over this process's devices."""
+        self._shard_plan = plan_for(self, in_strategy, out_strategy, parameter_plan)
+        return self
 
     def insert_param_to_cell(
         self, param_name: str, param: Parameter | None, check_name_contain_dot: bool = True

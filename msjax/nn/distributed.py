@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from msjax.core import process_groups, spread
 from msjax.core.checks import check_bool, check_int, check_type
 from msjax.core.errors import bad_value
-from msjax.core.parallel_context import get_auto_parallel_context, reduces_gradients, replicas
+from msjax.core.parallel_context import get_auto_parallel_context, replicas
 from msjax.core.parameter import Parameter
-from msjax.core.process_groups import GlobalComm, members
-from msjax.core.state import write
+from msjax.core.process_groups import WORLD_NAMES, GlobalComm, Ranks, members
+from msjax.core.state import current, write
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
-from msjax.ops.collectives import AllReduce, Broadcast, reduce_gradients
+from msjax.ops.collectives import Broadcast, reduce_gradients
 
 __all__ = ["DistributedGradReducer"]
 
@@ -35,7 +36,10 @@ class DistributedGradReducer(Cell):
         self.group = check_type("group", group, str)
         self.mean = get_auto_parallel_context("gradients_mean") if mean is None else check_bool("mean", mean)
         self.degree = len(members(group)) if degree is None else check_int("degree", degree, 1)
-        self.allreduce_filter = tuple(not weight.layerwise_parallel for weight in parameters)
+        weights = list(parameters)
+        self.allreduce_filter = tuple(not weight.layerwise_parallel for weight in weights)
+        if group in WORLD_NAMES:  # a hand-written training loop has no other place for it
+            broadcast_if_asked(weights)
 
     def construct(self, grads: Sequence[Tensor]) -> tuple[Tensor, ...]:
         if len(grads) != len(self.allreduce_filter):
@@ -46,14 +50,24 @@ class DistributedGradReducer(Cell):
         return tuple(next(reduced) if shared else grad for grad, shared in pairs)
 
 
-def broadcast_if_asked(network: Cell) -> None:
-    """Under the option `parameter_broadcast`, give every process the Parameters that rank 0 has."""
-    if get_auto_parallel_context("parameter_broadcast") and replicas() > 1:
-        weights = [weight for weight in network.get_parameters() if not weight.layerwise_parallel]
+def broadcast_if_asked(parameters: Iterable[Parameter]) -> None:
+    """Under the option `parameter_broadcast`, give every process the values that rank 0 has."""
+    if get_auto_parallel_context("parameter_broadcast") and current.scope is None and replicas() > 1:
+        weights = [weight for weight in parameters if not weight.layerwise_parallel]
         for weight, value in zip(weights, Broadcast(0)(weights), strict=True):
             write(weight, value)
 
 
-def across_replicas(x: Tensor, op: str) -> Tensor:
-    """Return `x` combined over the processes that train one network together."""
-    return AllReduce(op)(x) if reduces_gradients() else x
+def own_group(groups: Sequence[Sequence[int]] | None) -> Ranks:
+    """Return this process's list among disjoint lists of ranks. None is one list of all, and a rank in none is alone."""
+    everyone, rank = members(), process_groups.joined.rank
+    if groups is None:
+        return everyone
+    lists = [tuple(check_type("process_groups", one, list)) for one in check_type("process_groups", groups, list)]
+    named = [check_int("a rank in process_groups", item, 0, len(everyone) - 1) for one in lists for item in one]
+    if len(set(named)) != len(named):
+        raise bad_value(f"'process_groups' must name no rank twice, but got {groups}.")
+    mine = next((one for one in lists if rank in one), (rank,))
+    if mine != everyone:
+        spread.meet(mine)
+    return mine

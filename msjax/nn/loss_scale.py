@@ -113,7 +113,7 @@ class TrainOneStepWithLossScaleCell(TrainOneStepCell):
         self.base, self.base0 = Tensor(1, dtypes.float32), Tensor(0, dtypes.int32)
         self.hyper_map, self.reduce_sum, self.reduce_all = ops.HyperMap(), ops.ReduceSum(), ops.ReduceAll()
         self.less_equal, self.equal, self.logic_not = ops.LessEqual(), ops.Equal(), ops.LogicalNot()
-        self.is_distributed = self.reducer_flag
+        self.is_distributed, self.allreduce = self.reducer_flag, ops.AllReduce()
         self.gpu_target = context.get_context("device_target") == "GPU"
         self.ascend_910a_target = self.ascend_910b_target = False
 
@@ -138,8 +138,9 @@ class TrainOneStepWithLossScaleCell(TrainOneStepCell):
         return ops.zeros(8, dtypes.int32), compute_input
 
     def get_overflow_status(self, status: Any, compute_output: Any) -> Tensor:
-        """Return whether any Tensor in `compute_output` holds an infinity or a NaN."""
-        return ~all_finite(compute_output)
+        """Return whether any Tensor in `compute_output` holds an infinity or a NaN, in any process."""
+        overflow = ~all_finite(compute_output)
+        return self.allreduce(overflow) if self.is_distributed else overflow
 
     def process_loss_scale(self, overflow: Any) -> Any:
         """Let the update Cell, if there is one, set the next scale. Return whether to skip this step."""

@@ -7,13 +7,16 @@ from typing import Any
 from msjax import ops
 from msjax.core import dtypes
 from msjax.core.checks import check_bool, check_float, check_int, check_ints, check_number, check_rank, check_type
-from msjax.core.errors import bad_value, unsupported
+from msjax.core.errors import bad_value
 from msjax.core.initializer import initializer
 from msjax.core.parameter import Parameter
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
+from msjax.nn.distributed import own_group
+from msjax.nn.held_operator import held_operator
 from msjax.ops.batch_normalization import channel_axis, normalize_batch
 from msjax.ops.normalization import normalize_layer
+from msjax.ops.shared_statistics import normalize_together
 
 __all__ = [
     "BatchNorm1d", "BatchNorm2d", "BatchNorm3d", "SyncBatchNorm", "InstanceNorm1d", "InstanceNorm2d", "InstanceNorm3d",
@@ -75,6 +78,14 @@ class _BatchNorm(_RunningNorm):
         training = self.training if self.use_batch_statistics is None else self.use_batch_statistics
         return self._normalize(x, training, self.momentum, axis=self._axis)
 
+    @held_operator
+    def bn_train(self) -> ops.BatchNorm:
+        return ops.BatchNorm(True, float(self.eps), self.momentum, self.format)
+
+    @held_operator
+    def bn_infer(self) -> ops.BatchNorm:
+        return ops.BatchNorm(False, float(self.eps), data_format=self.format)
+
     def extend_repr(self) -> str:
         return self._describe(1.0 - self.momentum)
 
@@ -118,7 +129,7 @@ class BatchNorm3d(Cell):
 
 
 class SyncBatchNorm(_BatchNorm):
-    """Batch normalisation across all processes. msjax runs one, so it uses that process's batch."""
+    """Batch normalisation by the statistics of all processes, or of this one's list among `process_groups`."""
 
     _ranks = (2, 3, 4)
 
@@ -136,10 +147,17 @@ class SyncBatchNorm(_BatchNorm):
         process_groups: Any = None,
         dtype: dtypes.Type = dtypes.float32,
     ) -> None:
-        if process_groups not in (None, [[0]]):
-            raise unsupported(f"statistics that are shared among the processes {process_groups}")
         inits = gamma_init, beta_init, moving_mean_init, moving_var_init
         super().__init__(num_features, eps, momentum, affine, *inits, use_batch_statistics, dtype=dtype)
+        self.process_groups, self._peers = process_groups, own_group(process_groups)
+        self.is_global = len(self._peers) > 1
+
+    def _normalize(self, x: Tensor, training: bool, momentum: float, **options: Any) -> Tensor:
+        if not (training and self.is_global):
+            return super()._normalize(x, training, momentum, **options)
+        check_rank("x", check_type("x", x, Tensor), *self._ranks)
+        weights = self.gamma, self.beta, self.moving_mean, self.moving_variance
+        return normalize_together(x, *weights, self.eps, momentum, self._peers)
 
 
 class _InstanceNorm(_RunningNorm):
@@ -213,6 +231,10 @@ class LayerNorm(Cell):
             norm_axis=self.begin_norm_axis,
             params_axis=self.begin_params_axis,
         )
+
+    @held_operator
+    def layer_norm(self) -> ops.LayerNorm:
+        return ops.LayerNorm(self.begin_norm_axis, self.begin_params_axis, float(self.epsilon))
 
     def extend_repr(self) -> str:
         return (

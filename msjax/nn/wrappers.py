@@ -11,9 +11,10 @@ from msjax.core.checks import check_bool, check_int, check_number, check_type
 from msjax.core.errors import bad_type, bad_value
 from msjax.core.parallel_context import get_auto_parallel_context, reduces_gradients, replicas
 from msjax.core.parameter import Parameter, ParameterTuple
+from msjax.core.state import current
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
-from msjax.nn.distributed import DistributedGradReducer
+from msjax.nn.distributed import DistributedGradReducer, broadcast_if_asked
 from msjax.transforms.grad import Differentiated
 from msjax.transforms.structure import map_tensors
 
@@ -96,6 +97,8 @@ class TrainOneStepCell(Cell):
     With `return_grad` it returns the loss and a dict from each Parameter's name to its gradient.
     """
 
+    _is_new = True  # a checkpoint may still be loaded on one rank, so Parameters are broadcast at the first call
+
     def __init__(self, network: Cell, optimizer: Any, sens: float | None = None, return_grad: bool = False) -> None:
         super().__init__(auto_prefix=False)
         self.network, self.optimizer = network, optimizer
@@ -111,6 +114,12 @@ class TrainOneStepCell(Cell):
         self.grad_reducer: Callable[..., Any] = (
             DistributedGradReducer(self.weights, self.mean, self.degree) if self.reducer_flag else ops.identity
         )
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self._is_new and current.scope is None:
+            vars(self)["_is_new"] = False
+            broadcast_if_asked(self.get_parameters())
+        return super().__call__(*args, **kwargs)
 
     def construct(self, *inputs: Any) -> Any:
         run = Differentiated(self.network, inputs, {}, (), self.weights, False)

@@ -9,7 +9,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from msjax.core import process_groups
 from msjax.core.checks import check_axis, check_choice, check_int, check_rank, check_type
@@ -67,7 +67,7 @@ def _reduced(x: Array, op: str, ranks: Ranks) -> Array:
     if op in (ReduceOp.MAX, ReduceOp.MIN):
         return _extreme(x, op, ranks)
     total = exchange(x, "sum", ranks)
-    return total if op == ReduceOp.SUM else (total / len(ranks)).astype(x.dtype)
+    return total if op == ReduceOp.SUM else lax.div(total, jnp.asarray(len(ranks), x.dtype))
 
 
 def _summed_at_once(arrays: Sequence[Array], ranks: Ranks) -> Arrays:

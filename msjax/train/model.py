@@ -9,9 +9,11 @@ from msjax import log
 from msjax.core import api, context
 from msjax.core.checks import check_bool, check_choice, check_int, check_type
 from msjax.core.errors import bad_value, named, unsupported
+from msjax.core.parallel_context import get_auto_parallel_context, replicas
 from msjax.core.tensor import Tensor
 from msjax.nn.amp import build_train_network
 from msjax.nn.cell import Cell
+from msjax.nn.distributed import broadcast_if_asked
 from msjax.nn.metrics import Loss, Metric, get_metrics
 from msjax.nn.wrappers import WithEvalCell, WithLossCell
 from msjax.train.callback.base import (
@@ -201,8 +203,8 @@ class Model:
             batch_num=sink_size,
             cur_step_num=0,
             list_callback=callbacks,
-            parallel_mode="stand_alone",
-            device_number=1,
+            parallel_mode=get_auto_parallel_context("parallel_mode"),
+            device_number=replicas(),
         )
         run = RunContext(state)
         with CallbackManager(callbacks) as hooks:
@@ -213,6 +215,7 @@ class Model:
                 state.update(train_network=step, dataset_helper=helper, sink_size=sink_size)
             try:
                 hooks.on_train_begin(run)
+                broadcast_if_asked(self._train_network.get_parameters())
                 for number in range(initial_epoch + 1, epoch + 1):
                     state.cur_epoch_num = number
                     self._train_epoch(step, helper, hooks, run)

@@ -156,7 +156,7 @@ def test_norms_keep_a_half_precision_input_and_their_float32_weights():
         (lambda: nn.MaxPool2d(2, ceil_mode=True), ValueError, "need pad_mode='pad'"),
         (lambda: nn.BatchNorm2d(2)(Tensor([[1.0, 2.0]])), ValueError, "rank 4"),
         (lambda: nn.LayerNorm(2), TypeError, "normalized_shape"),
-        (lambda: nn.SyncBatchNorm(2, process_groups=[[0, 1]]), NotImplementedError, "processes"),
+        (lambda: nn.SyncBatchNorm(2, process_groups=[[0, 1]]), ValueError, "rank in process_groups"),
     ],
 )
 def test_bad_settings_are_refused(call, error, words):

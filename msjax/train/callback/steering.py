@@ -10,8 +10,10 @@ import numpy as np
 
 from msjax import log
 from msjax.core.checks import check_bool, check_choice, check_float, check_int, check_number, check_type
+from msjax.core.parallel_context import replicas
 from msjax.core.parameter import Parameter
 from msjax.core.tensor import Tensor
+from msjax.ops.collectives import AllReduce
 from msjax.train.callback.base import Callback, RunContext, mean_loss
 
 __all__ = ["LearningRateScheduler", "EarlyStopping", "ReduceLROnPlateau"]
@@ -74,7 +76,9 @@ class _Watching(Callback):
             return None
         if np.size(value) != 1:
             raise ValueError(f"{type(self).__name__} follows one number, but '{self.monitor}' is {value!r:.80}.")
-        return float(np.asarray(value).item())
+        number = float(np.asarray(value).item())
+        # Every process must take the same decision, so each follows the mean over them all.
+        return float(AllReduce()(Tensor(np.float64(number)))) / replicas() if replicas() > 1 else number
 
 
 class EarlyStopping(_Watching):

@@ -1,0 +1,219 @@
+"""`mindspore.mint.distributed`: groups and collectives with PyTorch's arguments, which write their results in place."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from msjax import ops
+from msjax.communication import comm_func, management
+from msjax.communication.comm_func import CommHandle
+from msjax.core import process_groups
+from msjax.core.checks import check_shape, check_type
+from msjax.core.errors import bad_type, bad_value, unsupported
+from msjax.core.process_groups import WORLD_NAMES, GlobalComm
+from msjax.core.state import write
+from msjax.core.tensor import Tensor
+from msjax.ops.collectives import ReduceOp
+
+__all__ = [
+    "init_process_group", "destroy_process_group", "is_available", "is_initialized", "get_backend", "get_rank",
+    "get_world_size", "new_group", "get_global_rank", "get_group_rank", "get_process_group_ranks", "all_reduce",
+    "reduce", "all_gather", "all_gather_into_tensor", "reduce_scatter", "reduce_scatter_tensor", "all_to_all",
+    "all_to_all_single", "broadcast", "barrier", "ReduceOp",
+]  # fmt: skip
+
+
+def _named(group: str | None) -> str:
+    return GlobalComm.WORLD_COMM_GROUP if group is None else group
+
+
+def init_process_group(
+    backend: str = "hccl",
+    init_method: str | None = None,
+    timeout: Any = None,
+    world_size: int = -1,
+    rank: int = -1,
+    store: Any = None,
+    group_name: str = "",
+    pg_options: Any = None,
+    device_id: Any = None,
+) -> None:
+    """As `communication.init`. The job is the one that the environment describes, which the arguments must match."""
+    if init_method not in (None, "env://") or group_name or any(x is not None for x in (timeout, store, device_id)):
+        raise unsupported("'init_method', 'timeout', 'store', 'group_name' or 'device_id'; start the job with msrun")
+    place = process_groups.launched()
+    if world_size not in (-1, place.size) or rank not in (-1, place.rank):
+        raise bad_value(f"got rank={rank} and world_size={world_size}, but this is rank {place.rank} of {place.size}.")
+    management.init(backend)
+
+
+def destroy_process_group(group: str | None = None) -> None:
+    """Forget one group, or by default all of them."""
+    if _named(group) in WORLD_NAMES:
+        management.release()
+    else:
+        management.destroy_group(_named(group))
+
+
+def is_available() -> bool:
+    """Return True, since every install of JAX can communicate."""
+    return True
+
+
+def is_initialized() -> bool:
+    """Whether `init_process_group` or `communication.init` has been called."""
+    return GlobalComm.INITED
+
+
+def get_backend(group: str | None = None) -> str:
+    """Return the backend's name, as it was asked for."""
+    process_groups.members(group)
+    return GlobalComm.BACKEND
+
+
+def get_rank(group: str | None = None) -> int:
+    """Return this process's position in a group."""
+    return management.get_rank(_named(group))
+
+
+def get_world_size(group: str | None = None) -> int:
+    """Return the number of processes in a group."""
+    return management.get_group_size(_named(group))
+
+
+def get_process_group_ranks(group: str | None = None) -> list[int]:
+    """Return the ranks in a group, as the whole job counts them."""
+    return management.get_process_group_ranks(_named(group))
+
+
+def get_global_rank(group: str | None, group_rank: int) -> int:
+    """Return the rank in the job of the process at a position in a group."""
+    return management.get_world_rank_from_group_rank(_named(group), group_rank)
+
+
+def get_group_rank(group: str | None, global_rank: int) -> int:
+    """Return the position in a group of the process with a rank in the job."""
+    return management.get_group_rank_from_world_rank(global_rank, _named(group))
+
+
+def new_group(
+    ranks: list[int] | None = None,
+    timeout: Any = None,
+    backend: str | None = None,
+    pg_options: Any = None,
+    use_local_synchronization: bool = False,
+    group_desc: Any = None,
+) -> str:
+    """Make a group of ranks in rising order, and return its name. The other arguments only tune MindSpore."""
+    if ranks is None:
+        return GlobalComm.WORLD_COMM_GROUP
+    ordered = sorted(check_type("ranks", ranks, list, tuple))
+    management.create_group(name := "_".join(map(str, ["group", *ordered])), ordered)
+    return name
+
+
+def _store(targets: Sequence[Tensor], results: Sequence[Tensor], async_op: bool) -> CommHandle | None:
+    if len(targets) != len(results):
+        raise bad_value(f"the group has {len(results)} ranks, but the list has {len(targets)} tensors.")
+    for target, result in zip(targets, results, strict=True):
+        check_shape("the output", check_type("the output", target, Tensor), result.shape)
+        if target.dtype != result.dtype:
+            raise bad_type(f"the output must be {result.dtype}, like the input, but is {target.dtype}.")
+    for target, result in zip(targets, results, strict=True):
+        write(target, result)
+    return CommHandle(results[0]) if async_op else None
+
+
+def all_reduce(
+    tensor: Tensor, op: str = ReduceOp.SUM, group: str | None = None, async_op: bool = False
+) -> CommHandle | None:
+    """`ops.AllReduce`, in place."""
+    return _store([tensor], [ops.AllReduce(op, _named(group))(tensor)], async_op)
+
+
+def reduce(
+    tensor: Tensor, dst: int, op: str = ReduceOp.SUM, group: str | None = None, async_op: bool = False
+) -> CommHandle | None:
+    """As `all_reduce`, but only rank `dst` has its tensor changed."""
+    is_target = get_group_rank(group, dst) == get_rank(group)
+    result = ops.AllReduce(op, _named(group))(tensor)
+    return _store([tensor], [result if is_target else tensor], async_op)
+
+
+def all_gather_into_tensor(
+    output_tensor: Tensor, input_tensor: Tensor, group: str | None = None, async_op: bool = False
+) -> CommHandle | None:
+    """`ops.AllGather`, into `output_tensor`."""
+    return _store([output_tensor], [ops.AllGather(_named(group))(input_tensor)], async_op)
+
+
+def all_gather(
+    tensor_list: Sequence[Tensor], tensor: Tensor, group: str | None = None, async_op: bool = False
+) -> CommHandle | None:
+    """Write each rank's tensor into its place in `tensor_list`. They must have one shape."""
+    return _store(tensor_list, ops.unstack(ops.AllGather(_named(group))(ops.expand_dims(tensor, 0))), async_op)
+
+
+def reduce_scatter_tensor(
+    output: Tensor, input: Tensor, op: str = ReduceOp.SUM, group: str | None = None, async_op: bool = False
+) -> CommHandle | None:
+    """`ops.ReduceScatter`, into `output`."""
+    return _store([output], [ops.ReduceScatter(op, _named(group))(input)], async_op)
+
+
+def _one_each(tensors: Sequence[Tensor], group: str | None) -> Tensor:
+    if len(tensors) != get_world_size(group):
+        raise bad_value(f"the group has {get_world_size(group)} ranks, but the list has {len(tensors)} tensors.")
+    return ops.stack(tensors)
+
+
+def reduce_scatter(
+    output: Tensor,
+    input_list: Sequence[Tensor],
+    op: str = ReduceOp.SUM,
+    group: str | None = None,
+    async_op: bool = False,
+) -> CommHandle | None:
+    """Combine the tensors that the ranks have at this rank's place in `input_list`, into `output`."""
+    return _store([output], ops.unstack(ops.ReduceScatter(op, _named(group))(_one_each(input_list, group))), async_op)
+
+
+def _swapped(x: Tensor, group: str | None) -> Tensor:
+    return ops.AlltoAll(get_world_size(group), 0, 0, _named(group))(x)
+
+
+def all_to_all(
+    output_tensor_list: Sequence[Tensor],
+    input_tensor_list: Sequence[Tensor],
+    group: str | None = None,
+    async_op: bool = False,
+) -> CommHandle | None:
+    """Send one tensor to each rank, and take one from each. They must have one shape."""
+    return _store(output_tensor_list, ops.unstack(_swapped(_one_each(input_tensor_list, group), group)), async_op)
+
+
+def all_to_all_single(
+    output: Tensor,
+    input: Tensor,
+    output_split_sizes: Sequence[int] | None = None,
+    input_split_sizes: Sequence[int] | None = None,
+    group: str | None = None,
+    async_op: bool = False,
+) -> CommHandle | None:
+    """`ops.AlltoAll` along the first axis, into `output`."""
+    equal = [len(input) // get_world_size(group)] * get_world_size(group)
+    if any(sizes and list(sizes) != equal for sizes in (output_split_sizes, input_split_sizes)):
+        raise unsupported("parts of unequal sizes")
+    return _store([output], [_swapped(input, group)], async_op)
+
+
+def broadcast(tensor: Tensor, src: int, group: str | None = None, async_op: bool = False) -> CommHandle | None:
+    """Write into `tensor` what rank `src` has in it."""
+    return _store([tensor], [comm_func.broadcast(tensor, src, _named(group))], async_op)
+
+
+def barrier(group: str | None = None, async_op: bool = False, device_ids: Any = None) -> CommHandle | None:
+    """Return once every rank of the group has called this."""
+    comm_func.barrier(_named(group))
+    return CommHandle(Tensor(False)) if async_op else None
