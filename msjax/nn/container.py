@@ -19,17 +19,19 @@ __all__ = ["SequentialCell", "CellList", "CellDict"]
 class _Container(Cell):
     """Children in order. Their Parameters are named after the child, behind the container's own prefix."""
 
-    _prefix = ""
+    def _prefix(self) -> str:
+        """Read the prefix off a Parameter. So, as in MindSpore, a container that was attached empty has none."""
+        for name, cell in self._cells.items():
+            for path, parameter in () if cell is None else cell.parameters_and_names(name):
+                if f".{parameter.name}".endswith(f".{path}"):
+                    return parameter.name.removesuffix(path)
+        return ""
 
-    def update_parameters_name(self, prefix: str = "", recurse: bool = True) -> None:
-        vars(self)["_prefix"] = prefix
-        super().update_parameters_name(prefix, recurse)
-
-    def _put(self, name: str, cell: Any) -> None:
+    def _put(self, name: str, cell: Any, prefix: str | None = None) -> None:
         if not isinstance(cell, Cell):
             raise bad_type(f"every item must be a Cell, but got {cell!r:.80}.")
-        if self._auto_prefix:
-            cell.update_parameters_name(f"{self._prefix}{name}.")
+        if self._auto_prefix and any(True for _ in cell.get_parameters()):
+            cell.update_parameters_name(f"{self._prefix() if prefix is None else prefix}{name}.")
         self._cells[name] = cell
         if not name.isdigit() and not hasattr(type(self), name):
             vars(self)[name] = cell
@@ -40,12 +42,13 @@ class _Container(Cell):
         return [(name, cell) for name, cell in self._cells.items() if cell is not None]
 
     def _refill(self, items: Iterable[tuple[str, Cell]]) -> None:
+        prefix = self._prefix()
         for name in self._cells:
             vars(self).pop(name, None)
         self._cells.clear()
         self._changed()
         for name, cell in items:
-            self._put(name, cell)
+            self._put(name, cell, prefix)
 
     def __len__(self) -> int:
         return len(self._items())
@@ -106,7 +109,7 @@ class SequentialCell(_Sequence):
         given = args[0] if len(args) == 1 and not isinstance(args[0], Cell) else args
         check_type("args", given, list, tuple, dict)
         for name, cell in given.items() if isinstance(given, dict) else enumerate(given):
-            self._put(str(name), cell)
+            self._put(str(name), cell, "")
 
     @property
     def cell_list(self) -> list[Cell]:

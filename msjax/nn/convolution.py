@@ -8,6 +8,7 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
+from msjax import ops
 from msjax.core import api, dtypes
 from msjax.core.checks import check_bool, check_choice, check_int, check_rank
 from msjax.core.dispatch import kernel
@@ -17,6 +18,7 @@ from msjax.core.parameter import Parameter
 from msjax.core.promotion import MOVE
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
+from msjax.nn.held_operator import held_operator
 from msjax.nn.linear import default_inits
 from msjax.ops.convolution import check_output_padding, convolve, convolve_transposed
 from msjax.ops.windows import Window, make_window
@@ -77,6 +79,15 @@ class _Conv(Cell):
     def construct(self, x: Tensor) -> Tensor:
         return convolve(x, self.weight, self.bias if self.has_bias else None, window=self._window, groups=self.group)
 
+    def _operator_settings(self) -> dict[str, Any]:
+        names = "kernel_size", "pad_mode", "stride", "dilation", "group"
+        channels = self.in_channels if self._transposed else self.out_channels
+        return {"out_channel": channels, "pad": self.padding, **{name: getattr(self, name) for name in names}}
+
+    @held_operator
+    def bias_add(self) -> ops.BiasAdd:
+        return ops.BiasAdd(self.data_format)
+
     def extend_repr(self) -> str:
         names = (
             "kernel_size",
@@ -131,6 +142,18 @@ class Conv1d(_Conv):
             in_channels, out_channels, window, pad_mode, padding, group, has_bias, weight_init, bias_init, "NCHW", dtype
         )
 
+    @held_operator
+    def conv2d(self) -> ops.Conv2D:
+        return ops.Conv2D(**self._operator_settings())
+
+    @held_operator
+    def expand_dims(self) -> ops.ExpandDims:
+        return ops.ExpandDims()
+
+    @held_operator
+    def squeeze(self) -> ops.Squeeze:
+        return ops.Squeeze(2)
+
 
 class Conv2d(_Conv):
     """Layer form of `ops.conv2d`. By default it pads "same" and has no bias."""
@@ -166,6 +189,10 @@ class Conv2d(_Conv):
             dtype,
         )
 
+    @held_operator
+    def conv2d(self) -> ops.Conv2D:
+        return ops.Conv2D(**self._operator_settings(), data_format=self.data_format)
+
 
 class Conv3d(_Conv):
     """Layer form of `ops.conv3d`. By default it pads "same" and has no bias."""
@@ -200,6 +227,10 @@ class Conv3d(_Conv):
             data_format,
             dtype,
         )
+
+    @held_operator
+    def conv3d(self) -> ops.Conv3D:
+        return ops.Conv3D(**self._operator_settings(), data_format=self.data_format)
 
 
 class Conv1dTranspose(_ConvTranspose):
@@ -257,6 +288,10 @@ class Conv2dTranspose(_ConvTranspose):
     def construct(self, x: Tensor) -> Tensor:
         y = super().construct(x)
         return _append_zeros(y, counts=self._zeros) if any(self._zeros) else y
+
+    @held_operator
+    def conv2d_transpose(self) -> ops.Conv2DTranspose:
+        return ops.Conv2DTranspose(**self._operator_settings())
 
 
 class Conv3dTranspose(_ConvTranspose):

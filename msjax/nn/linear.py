@@ -15,6 +15,7 @@ from msjax.core.primitive import Primitive
 from msjax.core.tensor import Tensor
 from msjax.nn.activation import get_activation
 from msjax.nn.cell import Cell
+from msjax.nn.held_operator import held_operator
 from msjax.ops.products import matrix_product
 
 __all__ = ["Dense", "Linear", "BiDense", "MatMul", "Flatten", "Unflatten", "Identity"]
@@ -59,6 +60,22 @@ class Dense(Cell):
     def construct(self, x: Tensor) -> Tensor:
         y = ops.dense(x, self.weight, self.bias if self.has_bias else None)
         return self.activation(y) if self.activation_flag else y
+
+    @held_operator
+    def matmul(self) -> ops.MatMul:
+        return ops.MatMul(transpose_b=True)
+
+    @held_operator
+    def bias_add(self) -> ops.BiasAdd:
+        return ops.BiasAdd()
+
+    @held_operator
+    def reshape(self) -> ops.Reshape:
+        return ops.Reshape()
+
+    @held_operator
+    def shape_op(self) -> ops.Shape:
+        return ops.Shape()
 
     def extend_repr(self) -> str:
         text = f"input_channels={self.in_channels}, output_channels={self.out_channels}"

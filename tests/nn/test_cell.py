@@ -27,10 +27,34 @@ def test_nesting_renames_parameters_to_their_paths():
     assert names(Block().get_parameters()) == ["given", "shift", "fc.weight"]
     outer = nn.Cell()
     outer.block = Block()
-    outer.layers = nn.CellList([nn.ReLU()])
+    outer.layers = nn.CellList([nn.ReLU(), nn.PReLU()])
     outer.layers.append(nn.SequentialCell(OrderedDict(act=nn.PReLU())))
-    assert names(outer.trainable_params()) == ["block.scale", "block.fc.weight", "layers.1.act.w"]
+    assert names(outer.trainable_params()) == ["block.scale", "block.fc.weight", "layers.1.w", "layers.2.act.w"]
     assert names(nn.WithLossCell(Block(), nn.MSELoss()).untrainable_params()) == ["shift"]
+
+
+def test_a_container_attached_without_weights_gives_no_prefix_until_names_clash():
+    net = Block()
+    net.first, net.second = nn.CellList(), nn.SequentialCell(nn.ReLU())
+    net.first.append(nn.PReLU())
+    net.second.append(nn.PReLU())
+    net(Tensor([[1.0]]))
+    assert names(net.trainable_params())[2:] == ["0.w", "1.w"]  # as in MindSpore's checkpoints of such networks
+
+    net = Block()
+    net.first, net.second = nn.CellList(), nn.SequentialCell()
+    net.first.append(nn.PReLU())
+    net.second.append(nn.PReLU())
+    net(Tensor([[1.0]]))
+    assert names(net.trainable_params()) == ["scale", "fc.weight", "first.0.w", "second.0.w"]
+
+
+def test_a_container_follows_the_prefix_that_its_weights_have_now():
+    outer, inner = nn.Cell(), nn.Cell()
+    inner.layers = nn.CellList([nn.PReLU()])
+    outer.inner = inner
+    inner.layers.insert(0, nn.PReLU())
+    assert names(outer.get_parameters()) == ["inner.layers.0.w", "inner.layers.1.w"]
 
 
 def test_a_shared_cell_is_listed_once():
