@@ -14,6 +14,7 @@ from msjax import mint as mint
 from msjax import nn as nn
 from msjax import numpy as numpy
 from msjax import ops as ops
+from msjax import profiler as profiler
 from msjax import train as train
 from msjax import transforms as transforms
 from msjax.core import context as context
@@ -55,6 +56,7 @@ from msjax.nn.decorators import _no_grad as _no_grad
 from msjax.nn.decorators import lazy_inline as lazy_inline
 from msjax.nn.decorators import no_inline as no_inline
 from msjax.ops import constexpr as constexpr
+from msjax.profiler import Profiler as Profiler
 from msjax.train import *
 from msjax.transforms.forward import jacfwd as jacfwd
 from msjax.transforms.forward import jacrev as jacrev

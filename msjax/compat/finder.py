@@ -27,7 +27,7 @@ class _Alias(ModuleType):
         path = f"{self.__name__}.{name}"
         if name == "__all__":
             return [item for item in dir(self) if not item.startswith("_") and item not in ("bool", "int", "float")]
-        if path == "mindspore.__version__":
+        if path in ("mindspore.__version__", "mindspore.version.__version__"):
             return f"{api.version}.0"
         if path.removeprefix(_ROOT) in MODULES and path.removeprefix(_ROOT) not in FUNCTIONS_FIRST:
             return importlib.import_module(path)

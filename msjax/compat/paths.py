@@ -15,8 +15,8 @@ def _each(parent: str, children: str, sources: tuple[str, ...]) -> dict[str, tup
 
 # From the path after "mindspore" to its sources. The first source that has a name wins.
 MODULES: dict[str, tuple[str, ...]] = {
-    "": ("msjax",),
-    ".context": _CONTEXT,
+    "": ("msjax", "msjax.compat.parameter_server"),
+    ".context": (*_CONTEXT, "msjax.compat.parameter_server"),
     **_each(".communication", "management _comm_helper", ("msjax.communication",)),
     ".communication": ("msjax.communication",),
     ".communication.comm_func": ("msjax.communication.comm_func",),
@@ -32,7 +32,20 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".common.initializer": ("msjax.core.initializer", "msjax"),
     ".common.hook_handle": ("msjax.nn.hooks",),
     ".common.sparse_tensor": ("msjax.core.sparse",),
-    **_each(".common", "tensor parameter seed generator mutable jit_config recompute", ("msjax",)),
+    **_each(".common", "tensor parameter generator mutable jit_config recompute", ("msjax",)),
+    ".common.seed": ("msjax", "msjax.compat.operator_seeds"),
+    ".version": ("msjax.core.api",),
+    ".profiler": ("msjax.profiler",),
+    **_each(".profiler", "profiler profiling", ("msjax.profiler",)),
+    **_each("", "hal runtime", ("msjax.compat.hardware.hal",)),
+    ".device_context": ("msjax.compat.hardware",),
+    **_each(".device_context", "cpu cpu.op_tuning", ("msjax.compat.hardware.cpu",)),
+    **_each(".device_context", "gpu gpu.op_precision gpu.op_tuning", ("msjax.compat.hardware.gpu",)),
+    **_each(
+        ".device_context",
+        "ascend ascend.op_debug ascend.op_precision ascend.op_tuning",
+        ("msjax.compat.hardware.ascend",),
+    ),
     ".common.api": ("msjax", "msjax.compat.internals"),
     "._c_expression": ("msjax.compat.native",),
     ".log": ("msjax.log",),
