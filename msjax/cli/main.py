@@ -12,12 +12,14 @@ from pathlib import Path
 
 import msjax
 from msjax import compat
-from msjax.cli import msrun
+from msjax.cli import info, msrun
 
 _USAGE = """usage: msjax SCRIPT [ARGS ...]     run a MindSpore program on msjax
        msjax -m MODULE [ARGS ...]  run a module, such as pytest, in the same way
        msjax demo [--data DIR]     train a small network on handwritten digits
        msjax msrun [FLAGS] SCRIPT  run a program as a job of several processes
+       msjax check [--json] PATH   list what a project needs that msjax lacks
+       msjax info                  print versions and devices
        msjax --version"""
 
 
@@ -82,6 +84,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             return _run_demo(args)
         case ["msrun", *args]:
             return msrun.main(args)
+        case ["check", *args]:
+            from msjax.cli.check import command
+
+            return command.main(args)
+        case ["info"]:
+            return info.main()
         case ["-m", module, *args]:
             return _run_module(module, args)
         case [script, *args] if not script.startswith("-"):

@@ -1,0 +1,325 @@
+import json
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+from msjax.cli.check import calls, names, sources, versions
+from msjax.cli.check.findings import check
+from msjax.cli.main import main
+
+IMPORTS = "import mindspore as ms\nfrom mindspore import nn, ops\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def _read(source):
+        (tmp_path / "a.py").write_text(IMPORTS + textwrap.dedent(source))
+        report = check([str(tmp_path)])
+        assert not report.unreadable
+        return report
+
+    return _read
+
+
+def lines(findings):
+    return sorted({finding.line for finding in findings})
+
+
+# A line that ends in "# missing" or "# guarded" must be reported so, and no other line at all.
+PROGRAMS = {
+    "imports": """
+        import mindspore.nn.optim, mindspore.ops.operations as P
+        import mindspore.nope.deeper as deeper  # missing
+        import mindspore.nn.Dense  # missing
+        from mindspore.common.initializer import (
+            Normal as N,
+            Nope,  # missing
+        )
+        from .mindspore import anything
+        from mindspore_lite import other
+        mindspore.nn.Dense, P.Add, N, Nope.x, deeper.y, ms.float32, ms.Tensor.asnumpy, ms.version.__version__
+        P.Nope()  # missing
+        ms.Tensor.nope  # missing
+        ms.float32.nope  # missing
+        getattr(ops, "nope")  # missing
+    """,
+    "star": """
+        from mindspore.nn import *
+        Dense(1, 1), len, __file__
+        Dense.nope  # missing
+        Nope(1)  # missing
+        def f(Nope): return Nope, later
+        later = 1
+    """,
+    "two stars": """
+        from mindspore.nn import *
+        from mine import *
+        Mine()
+    """,
+    "rebinding": """
+        P = ops.operations
+        a, b = nn, P
+        b.Add, a.Dense
+        a.Add  # missing
+        (c := b).Add
+        c.Nope  # missing
+        P = object()
+        P.anything
+        ops.mine = len
+        ops.mine([])
+        ops.nope.x = 1  # missing
+    """,
+    "scopes": """
+        def f(nn, *ops, default=ms.nope):  # missing
+            return nn.x, ops.x, lambda ms: ms.x
+        def g():
+            late.Nope  # missing
+            for nn in []: nn.x
+            with open("") as ops: ops.x
+            def inner(): return nn.x
+        class A(nn.Nope):  # missing
+            nn = 1
+            nn.real
+            def method(self): return nn.Nope  # missing
+        [nn.x for nn in nn.Nope]  # missing
+        [ops.x for ops in []]
+        ops.nope  # missing
+        f"{ops.nope}"  # missing
+        import mindspore.nn as late
+        def uses(): return lazy.nope  # missing
+        def loads():
+            global lazy
+            import mindspore as lazy
+        def matches():
+            match 1:
+                case [nn]: nn.x
+    """,
+    "branches": """
+        if flag:
+            room = nn
+        else:
+            room = ops
+        room.Dense, room.Add
+        room.Nope  # missing
+        if flag:
+            import torch.nn as either
+        else:
+            import mindspore.nn as either
+        either.Module  # guarded
+    """,
+    "exceptions": """
+        try:
+            from mindspore import nope  # guarded
+            import mindspore.gone  # guarded
+            import mindspore as maybe
+            HAS = True
+        except (ImportError, OSError):
+            from mindspore import old  # guarded
+            HAS = False
+            maybe = None
+        nope.x
+        ms.gone.x  # guarded
+        maybe.absent  # missing
+        if HAS:
+            ms.other  # guarded
+        try:
+            ms.x  # guarded
+            def later(): ms.x  # missing
+        except AttributeError:
+            pass
+        try:
+            ms.x  # missing
+        except ImportError:
+            pass
+        try:
+            ms.x  # missing
+        except Exception:
+            raise
+        with contextlib.suppress(AttributeError):
+            ms.x  # guarded
+    """,
+    "tests of the release": """
+        from settings import MS_VERSION
+        new = parse(ms.__version__) >= parse("2.0")
+        if new:
+            ms.x  # guarded
+        else:
+            ms.y  # guarded
+        ops.x if hasattr(ops, "x") else None  # guarded
+        hasattr(ops, "x") and ops.x()  # guarded
+        getattr(ops, "x", None)
+        if MS_VERSION < "2":
+            ms.x  # guarded
+        if hasattr(self, "x") or args.version:
+            ms.x  # missing
+        if TYPE_CHECKING:
+            from mindspore import Nope  # guarded
+        def f():
+            if not hasattr(ms, "x"):
+                return
+            ms.x()  # guarded
+        def g():
+            if not new:
+                raise RuntimeError
+            ms.x()  # missing
+    """,
+    "arguments": """
+        nn.Dense(1, 2, has_bias=False, **more), ops.ReduceSum(keep_dims=True), ops.add(*pair)
+        ops.interpolate(x, sizes=(2, 2), mode="bilinear")
+        nn.Dense(1, 2, bias=False)  # missing
+        ops.ReduceSum(keepdims=True)  # missing
+        ops.exp(x, y)  # missing
+        ms.export(net, x, file_name="a", file_format="MINDIR")  # missing
+        ms.export(net, x, file_name="a", file_format=args.format)
+        ms.export(net, x, file_name="a", file_format="STABLEHLO")
+        ms.set_context(mode=0, precompile_only=False)
+        ms.context.set_context(nope=1)  # missing
+        ms.set_auto_parallel_context(pipeline_stages=2)  # missing
+        ms.set_ps_context(enable_ps=True)  # missing
+        try:
+            ops.exp(x, out=y)  # guarded
+        except TypeError:
+            pass
+    """,
+}
+
+
+@pytest.mark.parametrize("subject", PROGRAMS)
+def test_exactly_the_marked_lines_are_reported(read, subject):
+    report, text = read(PROGRAMS[subject]), (IMPORTS + PROGRAMS[subject]).splitlines()
+    for mark, found in (("# missing", report.missing), ("# guarded", report.guarded)):
+        assert lines(found) == [number for number, line in enumerate(text, 1) if line.endswith(mark)], mark
+
+
+def test_options_with_no_effect(read):
+    report = read("ms.set_context(mode=0, save_graphs=True)\nms.device_context.cpu.op_tuning.threads_num(2)")
+    assert [x.name for x in sorted(report.no_effect)] == [
+        "set_context(save_graphs=)",
+        "device_context.threads_num(...)",
+    ]
+    assert not report.missing
+
+
+@pytest.mark.parametrize(
+    ("ambiguous", "settled"),
+    [
+        ("ops.max(x, 1)", "ops.max(x, 1, keep_dims=True)"),
+        ("ops.functional.argmin(x)", "ops.argmin(x, 0)"),
+        ("ops.split(x, 1, 2)", "ops.split(x, axis=1, output_num=2)"),
+        ("nn.BCELoss()", "nn.BCELoss(None, 'mean')"),
+        ("nn.Conv2d(1, 1, 1, weight_init='ones', has_bias=True)", "nn.Conv2d(1, 1, 1, weight_init='ones')"),
+        ("x.max(1)", "import numpy; numpy.max(x); x.max(axis=1)"),
+        ("x.norm(1)", "self.norm(x)"),
+        ("model.eval(data)", "net.eval(); model.eval(data, None, False)"),
+        ("ms.set_context(device_id=0)", "ms.set_context(device_id=0); ms.set_context(mode=0)"),
+    ],
+)
+def test_calls_with_two_meanings(read, ambiguous, settled):
+    assert lines(read(ambiguous).differs) == [3]
+    assert not read(settled).differs
+
+
+@pytest.mark.parametrize(
+    ("source", "version"),
+    [
+        ("", "2.10"),
+        ("import mindspore.dataset.transforms.c_transforms", "1.8"),
+        ("ms.ms_function", "1.8"),
+        ("ms.ms_function, nn.Dropout(p=0.1)", "2.10"),
+        ("ms.jit if hasattr(ms, 'jit') else ms.ms_function", "2.10"),
+    ],
+)
+def test_the_suggested_release(read, source, version):
+    assert read(source).suggested_api == version
+
+
+def test_the_tables_name_real_things():
+    homes = ("", "train.", "amp.", "common.initializer.", "dataset.vision.")
+    for name in [*versions.CALLS, *calls.REFUSED, *versions._NEW_NAMES]:
+        paths = [f"mindspore.{home}{name.removeprefix('dataset.')}" for home in homes]
+        path = next((path for path in paths if not isinstance(names.lookup(path), names.Absent)), None)
+        assert path is not None, name
+        assert calls.short(path) == name
+
+
+def test_bad_files_are_reported_and_the_rest_go_on(tmp_path):
+    bad = {
+        "syntax.py": b"x = 1\nprint 'a'",
+        "encoding.py": b"x = '\xe9'",
+        "cookie.py": b"# coding: nope\n",
+        "null.py": b"x = 1\0",
+        "brackets.py": b"(" * 5000,
+        "deep.py": b"x = " + b"-" * 100_000 + b"1",
+        "large.py": b"#" * (sources.LARGEST + 1),
+    }
+    use = "import mindspore\nmindspore.nope\n"
+    good = {
+        "windows.PY": b"\xef\xbb\xbf" + use.replace("\n", "\r\n").encode(),
+        "chinese.py": f"# coding: gbk\n{use}# 模型".encode("gbk"),
+        "long.py": (use + "x = " + " + ".join("1" * 900) + "\nif x: pass\n" + "elif x: pass\n" * 400).encode(),
+    }
+    for name, content in (bad | good).items():
+        (tmp_path / name).write_bytes(content)
+    os.mkfifo(tmp_path / "pipe.py")
+    (tmp_path / "loop.py").symlink_to("loop.py")
+    report = check([str(tmp_path)])
+    assert {os.path.basename(x.file) for x in report.unreadable} == {*bad, "pipe.py", "loop.py"}
+    assert {os.path.basename(x.file) for x in report.missing} == set(good)
+
+
+def test_each_file_is_read_once_and_environments_are_skipped(tmp_path):
+    for folder in ("src", ".git", "env"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "a.py").write_text("import mindspore.nope")
+    (tmp_path / "env/pyvenv.cfg").touch()
+    (tmp_path / "src/up").symlink_to(tmp_path)
+    (tmp_path / "alias").symlink_to(tmp_path / "src")
+    assert [x.file for x in check([str(tmp_path), str(tmp_path / "src")]).missing] == [str(tmp_path / "src/a.py")]
+
+
+def test_the_command(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for path in ("absent", "."):
+        with pytest.raises(SystemExit, match="2"):
+            main(["check", path])
+    (tmp_path / "broken.py").write_text("(")
+    assert main(["check", "."]) == 2
+    (tmp_path / "fine.py").write_text(IMPORTS + "ms.x if hasattr(ms, 'x') else nn.ReLU")
+    assert main(["check", "."]) == 0
+    (tmp_path / "a\x1b[2J\n\udcff.py").write_text(IMPORTS + "nn.Nope.x")
+    capsys.readouterr()
+    assert main(["check", "."]) == 1
+    assert r"  a\x1b[2J\n\udcff.py:3: mindspore.nn.Nope: " in capsys.readouterr().out
+    assert main(["check", "--json", "."]) == 1
+    report = json.loads(capsys.readouterr().out)
+    assert [(x["file"], x["line"], x["name"]) for x in report["missing"]] == [
+        ("a\x1b[2J\n\udcff.py", 3, "mindspore.nn.Nope")
+    ]
+    assert (report["files"], len(report["guarded"]), report["suggested_api"]) == (3, 1, "2.10")
+
+
+def test_checking_runs_nothing_and_starts_no_backend(tmp_path):
+    imports = "".join(
+        f"from mindspore.{room} import *\n" for room in ("dataset", "communication", "nn.probability", "hal")
+    )
+    (tmp_path / "a.py").write_text(
+        f"{IMPORTS}{imports}open('ran', 'w')\nms.default_generator.get_state(), nn.Dense(1, 1)"
+    )
+    environment = os.environ | {"JAX_PLATFORMS": "none_such"}
+    done = subprocess.run(
+        [sys.executable, "-m", "msjax", "check", "."], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert os.listdir(tmp_path) == ["a.py"]
+
+
+def test_info(capsys):
+    import jax
+
+    assert main(["info"]) == 0
+    facts = {line[:15].strip(): line[15:] for line in capsys.readouterr().out.splitlines()}
+    assert (facts["jax"], facts["MindSpore API"].split()[0]) == (jax.__version__, "2.10")
+    assert jax.local_devices()[0].device_kind in facts["devices"]
