@@ -16,10 +16,11 @@ from jax import Array, lax
 
 from msjax.core import dtypes
 from msjax.core.boxes import Number, unbox
+from msjax.core.checks import check_axis
 from msjax.core.dispatch import kernel
 from msjax.core.errors import bad_value, named
 from msjax.core.failure import fail_if
-from msjax.core.promotion import MOVE, Rule
+from msjax.core.promotion import COMMON, MOVE, Rule
 from msjax.core.state import concrete, current, is_known, read, write
 from msjax.core.tensor import Tensor, wrap
 from msjax.core.views import view
@@ -215,13 +216,16 @@ def setitem(x: Tensor, index: Any, value: Any) -> None:
     write(x, _set(x, value, *positions, plan=plan))
 
 
-@kernel(_INTO_FIRST)
-def _stack(*items: Array) -> Array:
-    return jnp.stack(items)
+@kernel(COMMON)
+def stack_along(*tensors: Array, axis: int) -> Array:
+    for x in tensors:
+        if x.shape != tensors[0].shape:
+            raise bad_value(f"the tensors must have one shape, but got {tensors[0].shape} and {x.shape}.")
+    return jnp.stack(tensors, check_axis(axis, tensors[0].ndim + 1))
 
 
 def _stacked(items: Sequence[Any], dtype: dtypes.Type) -> Tensor:
     """Return a sequence as a Tensor. Gradients reach the Tensors among its items."""
     if not any(isinstance(item, Tensor) for item in items):
         return Tensor(items, dtype)
-    return _stack(*(Tensor(item, dtype) for item in items))
+    return stack_along(*(Tensor(item, dtype) for item in items), axis=0)

@@ -13,6 +13,7 @@ from msjax.core import api, dtypes
 from msjax.core.checks import check_axis, check_int, check_ints, check_rank, check_type, plain
 from msjax.core.dispatch import kernel
 from msjax.core.errors import bad_value
+from msjax.core.indexing import stack_along
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.promotion import COMMON, MOVE
 from msjax.core.tensor import Tensor
@@ -94,17 +95,9 @@ class ConcatOffset(Primitive):
         return Tensor([[start * (i == axis) for i in range(len(shapes[0]))] for start in starts], dtypes.int64)
 
 
-@kernel(COMMON)
-def _stack(*tensors: Array, axis: int) -> Array:
-    for x in tensors:
-        if x.shape != tensors[0].shape:
-            raise bad_value(f"the tensors must have one shape, but got {tensors[0].shape} and {x.shape}.")
-    return jnp.stack(tensors, check_axis(axis, tensors[0].ndim + 1))
-
-
 def stack(tensors: Sequence[Tensor], axis: int = 0) -> Tensor:
     """Join tensors of one shape along a new axis."""
-    return _stack(*check_tensors(tensors), axis=check_int("axis", plain(axis)))
+    return stack_along(*check_tensors(tensors), axis=check_int("axis", plain(axis)))
 
 
 class Stack(Primitive):

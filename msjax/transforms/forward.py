@@ -16,6 +16,7 @@ from msjax.core.checks import check_bool, check_int, check_type
 from msjax.core.dispatch import kernel
 from msjax.core.dtypes import float32
 from msjax.core.errors import bad_type, bad_value
+from msjax.core.indexing import stack_along
 from msjax.core.promotion import ARITHMETIC, MOVE
 from msjax.core.state import current
 from msjax.core.tensor import Tensor, wrap
@@ -24,7 +25,7 @@ from msjax.transforms.grad import Differentiated, check_in_range, checked_positi
 from msjax.transforms.program import traceable
 from msjax.transforms.reverse import Differentiable, as_gradient, fitted, gradient_for, is_nested, record
 from msjax.transforms.structure import flatten, map_tensors, unflatten
-from msjax.transforms.vmap import stack_along, vmap
+from msjax.transforms.vmap import vmap
 
 
 def _push_forward(

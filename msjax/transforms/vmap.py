@@ -13,7 +13,8 @@ from msjax.core.boxes import Value
 from msjax.core.checks import check_axis
 from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.errors import bad_type, bad_value
-from msjax.core.promotion import COMMON, MOVE
+from msjax.core.indexing import stack_along
+from msjax.core.promotion import MOVE
 from msjax.core.random import KeyState, key_of
 from msjax.core.state import current, read, write
 from msjax.core.tensor import Tensor, wrap
@@ -22,11 +23,6 @@ from msjax.transforms.program import active_scope, commit, stage, stand_in, trac
 from msjax.transforms.structure import flatten, items_of, unflatten
 
 _EXAMPLES = "msjax_examples"  # the name of the mapped axis
-
-
-@kernel(COMMON)
-def stack_along(*items: Array, axis: int) -> Array:
-    return jnp.stack(items, axis)
 
 
 @kernel(MOVE)

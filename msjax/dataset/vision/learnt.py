@@ -1,4 +1,4 @@
-"""The policies that AutoAugment's search found (Cubuk et al., 2019): pairs of (operation, probability, level of 9)."""
+"""AutoAugment's published policies, with the values that MindSpore uses: pairs of (operation, probability, level)."""
 
 from msjax.dataset.vision.enums import AutoAugmentPolicy
 
