@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any, Self
 
 from msjax.core.checks import check_type
@@ -20,12 +21,20 @@ class _Container(Cell):
     """Children in order. Their Parameters are named after the child, behind the container's own prefix."""
 
     def _prefix(self) -> str:
-        """Read the prefix off a Parameter. So, as in MindSpore, a container that was attached empty has none."""
-        for name, cell in self._cells.items():
-            for path, parameter in () if cell is None else cell.parameters_and_names(name):
-                if f".{parameter.name}".endswith(f".{path}"):
-                    return parameter.name.removesuffix(path)
-        return ""
+        """Guess the prefix from the first two children that have weights, as MindSpore does.
+
+        The guess is often wrong, as for a container that was attached empty, but published checkpoints have its names.
+        """
+        weights = (
+            (key, next(iter(cell.get_parameters()), None)) for key, cell in self._cells.items() if cell is not None
+        )
+        samples = list(islice(((key, weight.name.split(".")) for key, weight in weights if weight is not None), 2))
+        if not samples:
+            return ""
+        (key, parts), (next_key, next_parts) = samples[0], samples[-1]
+        places = [place for place, part in enumerate(parts) if part == key]
+        agreed = [place for place in places if len(samples) == 2 and next_parts[place : place + 1] == [next_key]]
+        return "".join(f"{part}." for part in parts[: (agreed or places[-1:] or [0])[0]])
 
     def _put(self, name: str, cell: Any, prefix: str | None = None) -> None:
         if not isinstance(cell, Cell):
@@ -134,8 +143,9 @@ class CellList(_Sequence):
     def extend(self, cells: Iterable[Cell]) -> Self:
         if not isinstance(cells, Iterable):
             raise bad_type(f"'cells' must be a list of Cells, but got {type(cells).__name__}.")
+        prefix = self._prefix()
         for cell in list(cells):
-            self.append(cell)
+            self._put(str(len(self._cells)), cell, prefix)
         return self
 
     __iadd__ = extend

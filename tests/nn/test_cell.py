@@ -49,6 +49,14 @@ def test_a_container_attached_without_weights_gives_no_prefix_until_names_clash(
     assert names(net.trainable_params()) == ["scale", "fc.weight", "first.0.w", "second.0.w"]
 
 
+def test_appended_cells_have_the_names_of_mindspores_checkpoints():
+    net = nn.Cell()
+    net.blocks = nn.CellList()
+    for _ in range(3):
+        net.blocks.append(nn.SequentialCell(nn.PReLU()))
+    assert names(net.get_parameters()) == ["0.0.w", "0.1.0.w", "0.2.0.w"]
+
+
 def test_a_container_follows_the_prefix_that_its_weights_have_now():
     outer, inner = nn.Cell(), nn.Cell()
     inner.layers = nn.CellList([nn.PReLU()])
