@@ -95,7 +95,7 @@ class SummaryRecord:
         try:
             from tensorboardX.record_writer import RecordWriter
         except ImportError as error:
-            raise ImportError("Summaries need tensorboardX. Install it with: pip install 'msjax[summary]'") from error
+            raise ImportError("Summaries need tensorboardX. Install it with: pip install tensorboardX") from error
         for name, part in (("file_prefix", file_prefix), ("file_suffix", file_suffix)):
             if os.path.basename(check_type(name, part, str)) != part:
                 raise bad_value(f"'{name}' is part of a file's name, and cannot name a folder, but got {part!r}.")

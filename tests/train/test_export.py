@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -98,3 +99,9 @@ def test_a_cut_or_foreign_file_is_named(tmp_path):
             ms.load(tmp_path / "bad.stablehlo")
     with pytest.raises(NotImplementedError, match="STABLEHLO"):
         ms.load("net.mindir")
+
+
+def test_a_file_that_an_earlier_release_wrote_still_runs():
+    """It holds `x @ [[1, 2], [3, 4]].T + [0.5, -0.5]`, as msjax 0.1 exported it with JAX 0.10."""
+    net = nn.GraphCell(ms.load(Path(__file__).with_name("stored") / "dense.stablehlo"))
+    assert net(ms.Tensor([[1.0, 0.0], [1.0, 1.0], [0.0, 2.0]])).tolist() == [[1.5, 2.5], [3.5, 6.5], [4.5, 7.5]]
