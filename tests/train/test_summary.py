@@ -85,7 +85,7 @@ def test_bad_summaries(monkeypatch):
     with pytest.raises(ValueError, match="file_prefix"):
         train.SummaryRecord("log", "../up")
     monkeypatch.setitem(sys.modules, "tensorboardX.record_writer", None)
-    with pytest.raises(ImportError, match=r"msjax\[summary\]"):
+    with pytest.raises(ImportError, match="pip install tensorboardX"):
         train.SummaryRecord("log")
 
 
