@@ -212,6 +212,7 @@ def test_options_with_no_effect(read):
         ("nn.BCELoss()", "nn.BCELoss(None, 'mean')"),
         ("nn.Conv2d(1, 1, 1, weight_init='ones', has_bias=True)", "nn.Conv2d(1, 1, 1, weight_init='ones')"),
         ("x.max(1)", "import numpy; numpy.max(x); x.max(axis=1)"),
+        ("class Net(nn.Cell): pass", "class Net(nn.Cell): ms.set_context(mode=1)"),
         ("x.norm(1)", "self.norm(x)"),
         ("model.eval(data)", "net.eval(); model.eval(data, None, False)"),
         ("ms.set_context(device_id=0)", "ms.set_context(device_id=0); ms.set_context(mode=0)"),

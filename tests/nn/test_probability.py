@@ -111,6 +111,15 @@ def test_parameters_train_and_draws_are_reparameterized(mode):
     close(by_x, 3 - 3 / 4)
 
 
+def test_gradients_through_the_special_functions():
+    close(ms.grad(lambda shape: msd.Gamma(shape, 2.0).sample((4000,)).mean())(Tensor(3.0)), 1 / 2, 0.02)
+    close(ms.grad(lambda a: msd.Beta(a, 2.0).sample((4000,)).mean())(Tensor(3.0)), 2 / 25, 0.01)
+    close(ms.grad(msd.Beta(3.0, 2.0).cdf)(Tensor(0.25)), stats.beta(3, 2).pdf(0.25))
+    close(ms.grad(msd.StudentT(5.0, 1.0, 2.0).cdf)(Tensor([1.0, 2.0, -6.0])), stats.t(5, 1, 2).pdf([1, 2, -6]))
+    with pytest.raises(ValueError, match="not supported"):
+        ms.grad(lambda a: msd.Beta(a, 2.0).cdf(Tensor(0.25)))(Tensor(3.0))
+
+
 def test_a_class_with_no_chance_leaves_gradients_finite():
     dist, probs = msd.Categorical(), Tensor([0.0, 0.25, 0.75])
     close(ms.grad(lambda p: dist.log_prob(Tensor(1), p))(probs), [0, 4, 0])

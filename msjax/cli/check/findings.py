@@ -51,6 +51,7 @@ class _Judge:
         self.report = Report()
         self.assigned: set[str] = set()
         self.context_calls: list[tuple[str, int]] = []
+        self.first_cell: list[tuple[str, int]] = []
         self.sets_mode = False
 
     def read(self, file: str) -> None:
@@ -72,6 +73,8 @@ class _Judge:
             absences = [_absence(use, path) for path in use.paths]
             if sign := not use.guard and versions.evidence(use.paths[0], use.call):
                 self.report.evidence.add(Finding(file, use.line, sign[1], sign[0]))
+            if not self.first_cell and use.paths[0].endswith(".Cell"):
+                self.first_cell.append((file, use.line))
             if not all(absences):
                 if use.call is not None:
                     self.judge_call(file, use, use.paths[absences.index(None)], use.call)
@@ -108,7 +111,7 @@ class _Judge:
         report = self.report
         for found in (report.missing, report.guarded):
             found -= {finding for finding in found if finding.name.partition("(")[0] in self.assigned}
-        for file, line in () if self.sets_mode else self.context_calls:
+        for file, line in () if self.sets_mode else self.context_calls or self.first_cell:
             report.differs.add(Finding(file, line, "the default mode", _worded(versions.DEFAULT_MODE)))
         return report
 

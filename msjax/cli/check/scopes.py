@@ -22,7 +22,7 @@ class Scope:
     def __init__(self, parent: Scope | None = None, *, is_class: bool = False) -> None:
         # Code inside a class does not see the class's own names.
         self.parent: Scope | None = parent.parent if parent is not None and parent.is_class else parent
-        self.is_class = is_class
+        self.is_class: bool = is_class
         self.layers: list[Bindings] = [{}]
         self.shared: set[str] = set()  # declared global or nonlocal
 

@@ -235,7 +235,7 @@ class _Reader:
             elif kind is ast.Call:
                 pending += [keyword.value for keyword in node.keywords] + node.args
                 probes |= self.call(node, scope, guard, pending)
-            elif kind is ast.Constant or not isinstance(node, ast.AST):
+            elif kind is ast.Constant or not issubclass(kind, ast.AST):
                 continue
             elif kind is ast.IfExp or kind is ast.BoolOp or kind is ast.NamedExpr:
                 probes |= PROBE in self.value(node, scope, guard)

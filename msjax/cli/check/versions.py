@@ -145,7 +145,7 @@ _OLD_KEYWORDS = {"ops.max": "keep_dims", "ops.min": "keep_dims", "ops.split": "o
 _NEW_NAMES = frozenset({
     "jit", "jit_class", "set_device", "value_and_grad", "get_grad", "lazy_inline", "all_finite", "StaticLossScaler",
     "DynamicLossScaler", "bfloat16", "ops.cat", "ops.clamp", "ops.randn", "ops.permute", "ops.unsqueeze", "ops.where",
-    "nn.MultiheadAttention", "nn.Identity",
+    "nn.MultiheadAttention",
 })  # fmt: skip
 _NEW_MODULES = frozenset({"mint", "hal", "runtime", "device_context", "experimental"})
 _NEW_KEYWORDS = {"nn.Dropout": "p", "ops.max": "keepdims", "ops.min": "keepdims", "ops.interpolate": "size"}

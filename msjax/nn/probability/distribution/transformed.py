@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from msjax import ops
 from msjax.core import dtypes
 from msjax.core.checks import check_type
+from msjax.core.dispatch import as_tensor
 from msjax.core.errors import bad_type
 from msjax.core.tensor import Tensor
 from msjax.nn.probability.distribution.base import Distribution
@@ -65,7 +66,7 @@ class TransformedDistribution(Distribution):
         decreases = self.bijector._decreases(x)
         if decreases is False:
             return rising(x, *args, **kwargs)
-        return ops.where(decreases, falling(x, *args, **kwargs), rising(x, *args, **kwargs))
+        return ops.where(as_tensor(decreases), falling(x, *args, **kwargs), rising(x, *args, **kwargs))
 
     def _cdf(self, value: Any, *args: Any, **kwargs: Any) -> Tensor:
         return self._tail(self.distribution.cdf, self.distribution.survival_function, value, args, kwargs)
