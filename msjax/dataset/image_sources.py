@@ -84,13 +84,16 @@ def _read_idx(path: Path, rank: int) -> np.ndarray:
     try:
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
             header = file.read(4 + 4 * rank)
-            if len(header) < 4 + 4 * rank or header[:4] != bytes([0, 0, 8, rank]):
+            if not bytes([0, 0, 8, rank]).startswith(header[:4]):
                 raise ValueError(f"it begins with {header[:4].hex()!r}, not with '0000080{rank}'")
+            if len(header) < 4 + 4 * rank:
+                raise ValueError("it ends inside its header")
             shape, data = struct.unpack(f">{rank}I", header[4:]), bytearray()
             while len(data) <= math.prod(shape) and (block := file.read(_BLOCK)):
                 data += block
-        if len(data) != math.prod(shape):
-            raise ValueError(f"its header declares the shape {shape}, which is not the size of its data")
+        if len(data) != (size := math.prod(shape)):
+            found = f"is cut short: it has {len(data)} of" if len(data) < size else "has more than"
+            raise ValueError(f"it {found} the {size} bytes of the shape {shape} that its header declares")
     except (OSError, EOFError, ValueError, zlib.error) as error:
         raise PipelineError(f"{path} is not a whole IDX file: {error}. Download it again.") from error
     return np.frombuffer(data, np.uint8).reshape(shape)

@@ -31,23 +31,46 @@ def test_the_demo_learns_the_digits(capsys, monkeypatch):
 
 def test_files_load_as_people_have_them(mnist):
     (mnist / "raw").mkdir()
-    original = mnist / "train-images-idx3-ubyte"
-    (mnist / "raw" / "TRAIN-IMAGES.IDX3-UBYTE.GZ").write_bytes(gzip.compress(original.read_bytes()))
-    original.unlink()
-    (images, labels), _ = load_mnist(mnist)
-    np.testing.assert_allclose(images[:, 0] * 255, IMAGES, 1e-6)
-    assert labels.tolist() == [0, 1, 2, 3]
+    for original in list(mnist.glob("train-*")):
+        name = original.name.replace("-idx", ".idx").upper()
+        (mnist / "raw" / f"{name}.GZ").write_bytes(gzip.compress(original.read_bytes()))
+        original.unlink()
+    for split in load_mnist(mnist):
+        images, labels = next(split.batch(4).create_tuple_iterator(output_numpy=True))
+        assert sorted(labels) == [0, 1, 2, 3]
+        np.testing.assert_allclose(images[:, 0] * 255, IMAGES[labels], 1e-6)
+
+
+def test_the_demo_trains_lenet_on_mnist_files(mnist, capsys, monkeypatch):
+    monkeypatch.syspath_prepend(".")
+    assert main(["demo", "--data", str(mnist)]) == 0
+    assert "on 4 images" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("images", "labels", "cause"),
+    [
+        (IMAGES[:, :8], [0, 1, 2, 3], "28 by 28"),
+        (IMAGES, [0, 1, 2, 30], "include 30"),
+        (IMAGES[:0], [], "no images"),
+    ],
+)
+def test_other_data_in_the_same_format_is_refused(mnist, images, labels, cause):
+    (mnist / "t10k-images-idx3-ubyte").write_bytes(idx(images))
+    (mnist / "t10k-labels-idx1-ubyte").write_bytes(idx(np.array(labels, np.uint8)))
+    with pytest.raises(ValueError, match=cause):
+        load_mnist(mnist)
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (None, "is missing"),
+        (None, "holds only one of"),
         (b"", "ends inside its header"),
         (idx(IMAGES)[:-1], "cut short: it has 3135 of the 3136 bytes"),
         (idx(IMAGES) + b"x", "more than the 3136 bytes"),
         (b"\0\0\x08\x03" + b"\xff" * 12, "cut short"),
-        (b"<html>not found</html>", "not an idx file"),
+        (b"<html>not found</html>", "not a whole IDX file: it begins with"),
         (idx(IMAGES[:3]), "has 3 images"),
     ],
     ids=range(7),

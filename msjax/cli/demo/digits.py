@@ -2,75 +2,46 @@
 
 from __future__ import annotations
 
-import gzip
-import math
-import struct
-import zlib
 from pathlib import Path
 
 import numpy as np
 
-Split = tuple[np.ndarray, np.ndarray]  # float32 images of shape (n, 1, height, width) in [0, 1], and int32 labels
+from msjax.dataset import Dataset, MnistDataset, NumpySlicesDataset
 
-_UNSIGNED_BYTES = b"\0\0\x08"
-_CHUNK = 1 << 24
+# In both datasets, a row is a float32 image of shape (1, height, width) in [0, 1], and an int32 label.
+Splits = tuple[Dataset, Dataset]
 
 
-def load_uci() -> tuple[Split, Split]:
+def load_uci() -> Splits:
     """Return the training and test sets. Every fifth image is held out."""
     with np.load(Path(__file__).with_name("uci_digits.npz")) as data:
         images, labels = data["images"][:, None] / np.float32(16), data["labels"].astype(np.int32)
     held_out = np.arange(len(labels)) % 5 == 0
-    return (images[~held_out], labels[~held_out]), (images[held_out], labels[held_out])
+    return (
+        NumpySlicesDataset({"image": images[~held_out], "label": labels[~held_out]}),
+        NumpySlicesDataset({"image": images[held_out], "label": labels[held_out]}, shuffle=False),
+    )
 
 
-def load_mnist(folder: Path) -> tuple[Split, Split]:
+def load_mnist(folder: Path) -> Splits:
     """Return the training and test sets from idx files in `folder` or two levels below it, gzipped or not."""
     if not folder.is_dir():
         raise FileNotFoundError(f"{folder} is not a folder. Give the folder that holds MNIST's idx files.")
     files = [path for pattern in ("*", "*/*", "*/*/*") for path in sorted(folder.glob(pattern)) if path.is_file()]
-    return _split(folder, files, "train"), _split(folder, files, "t10k")
+    return _split(folder, files, "train", "train"), _split(folder, files, "test", "t10k")
 
 
-def _split(folder: Path, files: list[Path], prefix: str) -> Split:
-    image_file, label_file = (_find(folder, files, f"{prefix}-{kind}-ubyte") for kind in ("images-idx3", "labels-idx1"))
-    images, labels = read_idx(image_file, 3), read_idx(label_file, 1)
-    if images.shape[1:] != (28, 28) or not len(images):
-        raise ValueError(f"{image_file} has shape {images.shape}, but LeNet-5 needs one or more images of 28 by 28.")
-    if len(images) != len(labels):
-        raise ValueError(f"{image_file} has {len(images)} images, but {label_file} has {len(labels)} labels.")
+def _split(folder: Path, files: list[Path], usage: str, prefix: str) -> Dataset:
+    starts = f"{prefix}-images", f"{prefix}-labels"
+    home = next((path.parent for path in files if path.name.lower().startswith(starts)), folder)
+    # Read in full now, so that a bad file is reported before any training.
+    whole = MnistDataset(home, usage, shuffle=False)
+    if not len(whole):
+        raise ValueError(f"the {prefix} files in {home} hold no images.")
+    images, labels = next(whole.batch(len(whole)).create_tuple_iterator(num_epochs=1, output_numpy=True))
+    if images.shape[1:3] != (28, 28):
+        raise ValueError(f"the {prefix} images in {home} have shape {images.shape[1:3]}, but LeNet-5 needs 28 by 28.")
     if labels.max() > 9:
-        raise ValueError(f"{label_file} has the label {labels.max()}, but digits go from 0 to 9.")
-    return images[:, None] / np.float32(255), labels.astype(np.int32)
-
-
-def _find(folder: Path, files: list[Path], name: str) -> Path:
-    for path in files:
-        # Some archivers unpack the name with a dot before "idx".
-        if path.name.lower().removesuffix(".gz").replace(".", "-") == name:
-            return path
-    raise FileNotFoundError(f"{name} is missing from {folder}. MNIST has four files, which may be gzipped.")
-
-
-def read_idx(path: Path, rank: int) -> np.ndarray:
-    """Return the bytes of an idx file as an array of the shape that it declares."""
-    try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-            header = file.read(4 + 4 * rank)
-            if len(header) < 4 + 4 * rank:
-                raise ValueError(f"{path} is cut short: it ends inside its header. Download it again.")
-            if header[:4] != _UNSIGNED_BYTES + bytes([rank]):
-                raise ValueError(f"{path} is not an idx file of bytes with {rank} axes: it starts with {header[:4]!r}.")
-            shape = struct.unpack(f">{rank}I", header[4:])
-            # In pieces, so that a wrong header cannot claim more memory than the file has data.
-            size, data = math.prod(shape), bytearray()
-            while len(data) <= size and (piece := file.read(_CHUNK)):
-                data += piece
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise ValueError(f"{path} is cut short or damaged: {error}. Download it again.") from None
-    if len(data) != size:
-        problem = f"is cut short: it has {len(data)}" if len(data) < size else "has more than the"
-        raise ValueError(
-            f"{path} {problem} {'of the ' * (len(data) < size)}{size} bytes that it declares. Download it again."
-        )
-    return np.frombuffer(data, np.uint8).reshape(shape)
+        raise ValueError(f"the {prefix} labels in {home} include {labels.max()}, but digits go from 0 to 9.")
+    columns = {"image": images.reshape(-1, 1, 28, 28) / np.float32(255), "label": labels.astype(np.int32)}
+    return NumpySlicesDataset(columns, shuffle=usage == "train")

@@ -3,8 +3,9 @@
 import time
 
 import mindspore as ms
-import numpy as np
-from mindspore import Tensor, nn
+from mindspore import nn
+from mindspore.dataset import Dataset
+from mindspore.train import LambdaCallback, Model, RunContext
 from tqdm import tqdm
 
 BATCH_SIZE = 32
@@ -43,32 +44,27 @@ def lenet5() -> nn.Cell:
     )
 
 
-def fit(network: nn.Cell, images: np.ndarray, labels: np.ndarray, epochs: int) -> None:
-    optimizer = nn.Adam(network.trainable_params(), learning_rate=2e-3)
-    step = nn.TrainOneStepCell(nn.WithLossCell(network, nn.CrossEntropyLoss()), optimizer).set_train()
-    size = min(BATCH_SIZE, len(labels))
-    steps = len(labels) // size  # whole batches only, so that the step compiles once
-    with tqdm(total=epochs * steps, desc="training", unit="step") as progress:
-        for _ in range(epochs):
-            for batch in np.random.permutation(len(labels))[: steps * size].reshape(steps, size):
-                loss = step(Tensor(images[batch]), Tensor(labels[batch]))
-                progress.set_postfix(loss=f"{float(loss):.3f}", refresh=False)
-                progress.update()
+def fit(model: Model, training: Dataset) -> None:
+    epochs = 10 if len(training) < 10_000 else 2
+    batches = training.batch(min(BATCH_SIZE, len(training)), drop_remainder=True)  # so that the step compiles once
+    with tqdm(total=epochs * len(batches), desc="training", unit="step") as progress:
+
+        def show(run: RunContext) -> None:
+            progress.set_postfix(loss=f"{float(run.original_args().net_outputs):.3f}", refresh=False)
+            progress.update()
+
+        model.train(epochs, batches, LambdaCallback(on_train_step_end=show), dataset_sink_mode=False)
 
 
-def accuracy(network: nn.Cell, images: np.ndarray, labels: np.ndarray) -> float:
-    network.set_train(False)
-    guesses = [network(Tensor(images[i : i + 1000])).argmax(1).asnumpy() for i in range(0, len(labels), 1000)]
-    return float(np.mean(np.concatenate(guesses) == labels))
-
-
-def main(training: tuple[np.ndarray, np.ndarray], test: tuple[np.ndarray, np.ndarray]) -> None:
+def main(training: Dataset, test: Dataset) -> None:
     start = time.perf_counter()
     ms.set_context(mode=ms.GRAPH_MODE)
     ms.set_seed(0)
-    network = small_network() if training[0].shape[-1] == 8 else lenet5()
-    fit(network, *training, epochs=10 if len(training[1]) < 10_000 else 2)
-    score = accuracy(network, *test)
+    network = small_network() if training.output_shapes()[0][-1] == 8 else lenet5()
+    optimizer = nn.Adam(network.trainable_params(), learning_rate=2e-3)
+    model = Model(network, nn.CrossEntropyLoss(), optimizer, metrics={"accuracy"})
+    fit(model, training)
+    score = model.eval(test.batch(1000))["accuracy"]
     print(f"device: {ms.get_context('device_target')}")
     print(f"time: {time.perf_counter() - start:.1f} s")
-    print(f"test accuracy: {score:.1%} on {len(test[1])} images")
+    print(f"test accuracy: {score:.1%} on {len(test)} images")
