@@ -21,6 +21,7 @@ import jaxlib._jax
 from msjax.core import context, devices, process_groups, spread
 from msjax.core.process_groups import ARRIVALS, Place, number_from
 from msjax.core.tensor import Tensor
+from msjax.core.watchdog import patience
 
 HEARTBEAT_SECONDS = 60  # a process that is silent for so long counts as dead
 
@@ -69,7 +70,7 @@ def _connect(place: Place, host: str) -> None:
         cluster_detection_method="deactivate",
         initialization_timeout=number_from("MS_TOPO_TIMEOUT", default=600),
         heartbeat_timeout_seconds=HEARTBEAT_SECONDS,
-        shutdown_timeout_seconds=spread.patience(),
+        shutdown_timeout_seconds=patience(),
         coordinator_bind_address=address,
     )
     # Gloo listens on whatever the host's name resolves to, and JAX has no setting that passes it another address.

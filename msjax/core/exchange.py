@@ -72,7 +72,7 @@ def _refuse(x: Array, *, kind: str, ranks: Ranks) -> Array:
     raise NeedsPeers
 
 
-def _collective(x: Array, *, kind: str, ranks: Ranks, everyone: Ranks) -> Array:
+def _collective(x: Array, *, kind: str, ranks: Ranks, everyone: Ranks, on_cpu: bool) -> Array:
     # XLA takes all processes to run one program, and would turn the sum of what looks equal on all into a product.
     x = after(is_here(everyone), x, everyone)
     size, name, mine = len(ranks), axis_name(everyone), ranks.index(process_groups.joined.rank)
@@ -81,7 +81,8 @@ def _collective(x: Array, *, kind: str, ranks: Ranks, everyone: Ranks) -> Array:
     groups = None if ranks == everyone else [order[i : i + size] for i in range(0, len(order), size)]
     if kind in ("sum", "max", "min"):
         return {"sum": lax.psum, "max": lax.pmax, "min": lax.pmin}[kind](x, name, axis_index_groups=groups)
-    if len(everyone) % size:  # only a reduction allows groups of unequal sizes
+    # Only a reduction allows groups of unequal sizes, and Gloo's own scatter gives up on a rank that is 30 s late.
+    if len(everyone) % size or (kind == "scatter" and on_cpu):
         spaced = x if kind == "scatter" else jnp.zeros((size, *x.shape), x.dtype).at[mine].set(x)
         total = lax.psum(spaced, name, axis_index_groups=groups)
         return total if kind == "gather" else total[mine] if kind == "scatter" else total[:, mine]
@@ -98,7 +99,8 @@ def _lower(context: Any, x: Any, **params: Any) -> Any:
     if name is None:
         raise NeedsPeers
     everyone = tuple(map(int, name.removeprefix(_PREFIX).split()))
-    return mlir.lower_fun(functools.partial(_collective, everyone=everyone, **params), False)(context, x)
+    on_cpu = "cpu" in context.module_context.platforms
+    return mlir.lower_fun(functools.partial(_collective, everyone=everyone, on_cpu=on_cpu, **params), False)(context, x)
 
 
 def _transpose(cotangent: Array, _: Any, *, kind: str, ranks: Ranks) -> list[Array]:

@@ -21,14 +21,10 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from msjax.core import devices, process_groups
 from msjax.core.cpu.rewrite import call_body
 from msjax.core.exchange import NeedsPeers, after, axis_name, exchange_p, is_here
-from msjax.core.process_groups import Ranks, number_from
+from msjax.core.process_groups import Ranks
+from msjax.core.watchdog import waiting_for
 
 LEAVING = -1  # what a process that has finished announces in place of its next collectives
-
-
-def patience() -> int:
-    """Return the seconds for which a process waits for the others at a collective, or at its exit."""
-    return number_from("MSJAX_COLLECTIVE_TIMEOUT", default=1800)
 
 
 @functools.cache
@@ -47,7 +43,7 @@ def _over(
     (device,) = sharding.addressable_devices
     options: dict[str, Any] = {"xla_gpu_shard_autotuning": False}  # or compiling waits for every process to do so
     if device.platform == "cpu":
-        options = {**(tuning or {}), "xla_cpu_collective_timeout_seconds": patience()}
+        options = tuning or {}
     mapped = jax.shard_map(
         function, mesh=sharding.mesh, in_specs=sharding.spec, out_specs=sharding.spec, check_vma=False
     )
@@ -69,12 +65,11 @@ def _announcer(ranks: Ranks) -> Callable[..., Any]:
 def announce(number: int, ranks: Ranks) -> list[int]:
     """Return the 32-bit number that each of `ranks` gives. It goes by the CPU, so that no GPU is waited for."""
     try:
-        with jax.core.eval_context():
+        with jax.core.eval_context(), waiting_for(ranks):
             return np.asarray(_announcer(ranks)(np.int32(number))[0]).tolist()
     except (jax.errors.JaxRuntimeError, ValueError) as error:
         raise RuntimeError(
-            f"Rank {process_groups.joined.rank} has lost touch with the ranks {list(ranks)}: one has died, or has not "
-            f"come within {patience()} s (MSJAX_COLLECTIVE_TIMEOUT). {error}"
+            f"Rank {process_groups.joined.rank} has lost touch with the ranks {list(ranks)}: one has died. {error}"
         ) from None
 
 
@@ -175,7 +170,7 @@ class _Program:
             steps.setdefault(equation.params["ranks"], []).append(f"{equation.params['kind']} of {x.dtype}{[*x.shape]}")
         self.plans = [(", ".join(steps[ranks]), ranks) for ranks in sorted(steps)]
         self._tree, self._constants = jax.tree.structure(shapes), closed.consts
-        everyone = tuple(sorted({process_groups.joined.rank}.union(*steps)))
+        everyone = self._everyone = tuple(sorted({process_groups.joined.rank}.union(*steps)))
 
         def run(*arrays: Array) -> list[Any]:
             results, turn = _in_order(closed.jaxpr, arrays, is_here(everyone), everyone)
@@ -187,7 +182,13 @@ class _Program:
     def __call__(self, leaves: list[Any]) -> Any:
         for plan, ranks in self.plans:
             agree(plan, ranks)
-        return jax.tree.unflatten(self._tree, self._run(*self._constants, *leaves)[:-1])
+        with waiting_for(self._everyone):
+            return jax.tree.unflatten(self._tree, self._run(*self._constants, *leaves)[:-1])
+
+
+def _outline(x: Any) -> Any:
+    """Tell arguments apart as `jax.typeof` does, at a fraction of its cost."""
+    return getattr(x, "aval", None) or jax.typeof(x)
 
 
 class Spread:
@@ -210,7 +211,7 @@ class Spread:
             except NeedsPeers:
                 pass
         leaves, tree = jax.tree.flatten(args)
-        key = tree, tuple(map(jax.typeof, leaves)), tuple(static.items())
+        key = tree, tuple(map(_outline, leaves)), tuple(static.items())
         if (program := self._programs.get(key)) is None:
             donated = len(jax.tree.leaves(args[0])) if self._donates else 0
             program = self._programs[key] = _Program(

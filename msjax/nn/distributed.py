@@ -53,13 +53,13 @@ class DistributedGradReducer(Cell):
 def broadcast_if_asked(parameters: Iterable[Parameter]) -> None:
     """Under the option `parameter_broadcast`, give every process the values that rank 0 has."""
     if get_auto_parallel_context("parameter_broadcast") and current.scope is None and replicas() > 1:
-        weights = [weight for weight in parameters if not weight.layerwise_parallel]
-        for weight, value in zip(weights, Broadcast(0)(weights), strict=True):
-            write(weight, value)
+        for weight in parameters:  # one at a time, since a program for all would be slow to compile and run once
+            if not weight.layerwise_parallel:
+                write(weight, Broadcast(0)((weight,))[0])
 
 
 def own_group(groups: Sequence[Sequence[int]] | None) -> Ranks:
-    """Return this process's list among disjoint lists of ranks. None is one list of all, and a rank in none is alone."""
+    """Return this process's list among disjoint lists of ranks. None means all, and a rank in no list is alone."""
     everyone, rank = members(), process_groups.joined.rank
     if groups is None:
         return everyone

@@ -51,6 +51,7 @@ def assert_nothing_is_left(folder, workers=2):
         ("killed", "rank 1 was killed by signal 9"),
         ("raises", "rank 1 exited with status 1"),
         ("exits", "rank 1 exited with status 3"),
+        ("stalls", "Rank 0 has waited 1 s for the ranks [1]"),
         ("absent", "rank 1 ended without calling init()"),
     ],
 )

@@ -23,12 +23,14 @@ if fault == "idle":
 if fault == "absent" and rank == 1:
     sys.exit()
 init()
-if rank == 1:
+if fault == "stalls":
+    os.environ["MSJAX_COLLECTIVE_TIMEOUT"] = "1"
+elif rank == 1:
     if fault == "killed":
         os.kill(os.getpid(), signal.SIGKILL)
     if fault == "exits":
         sys.exit(3)
     raise ValueError("no such sample")
-if fault == "killed":
+if rank == 0 and fault in ("killed", "stalls"):
     ops.AllReduce()(Tensor(1.0))
 time.sleep(600)
