@@ -1,4 +1,4 @@
-"""Fine-tune a mindcv model on a folder that has one subfolder of images for each class. It needs `pip install mindcv`."""
+"""Fine-tune a mindcv model on a folder with one subfolder of images for each class. Needs `pip install mindcv`."""
 
 import argparse
 from pathlib import Path
