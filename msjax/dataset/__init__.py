@@ -34,6 +34,7 @@ from msjax.dataset.ordering import zip as zip
 from msjax.dataset.python_sources import GeneratorDataset as GeneratorDataset
 from msjax.dataset.python_sources import NumpySlicesDataset as NumpySlicesDataset
 from msjax.dataset.python_sources import PaddedDataset as PaddedDataset
+from msjax.dataset.records import MindDataset as MindDataset
 from msjax.dataset.samplers import DistributedSampler as DistributedSampler
 from msjax.dataset.samplers import IterSampler as IterSampler
 from msjax.dataset.samplers import PKSampler as PKSampler
@@ -49,9 +50,10 @@ from msjax.dataset.sources import MappableDataset as MappableDataset
 from msjax.dataset.sources import SourceDataset as SourceDataset
 from msjax.dataset.text_sources import CSVDataset as CSVDataset
 from msjax.dataset.text_sources import TextFileDataset as TextFileDataset
+from msjax.dataset.tfrecords import TFRecordDataset as TFRecordDataset
 
 
 def __getattr__(name: str) -> _Module:
-    if name in ("transforms", "vision"):  # they load OpenCV and Pillow
+    if name in ("text", "transforms", "vision"):  # loaded on first use, since vision brings OpenCV and Pillow
         return _importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

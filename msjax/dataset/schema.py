@@ -48,7 +48,10 @@ class Schema:
         for entry in listed:
             if "name" not in entry or "type" not in entry:
                 raise bad_value(f"each column needs a 'name' and a 'type', but got {entry!r}.")
-            parsed.add_column(entry["name"], entry["type"], entry.get("shape"))
+            shape = entry.get("shape")
+            if not shape and "rank" in entry:
+                shape = None if entry["rank"] else []
+            parsed.add_column(entry["name"], entry["type"], shape)
         self.columns = parsed.columns
 
     def from_json(self, json_obj: dict[str, Any]) -> None:

@@ -23,7 +23,6 @@ from msjax.dataset.streams import Pass, Step, Stream
 
 Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
-_SHUFFLE_ROWS = 100_000
 _DELIMITERS = ",;\t|"
 
 
@@ -56,8 +55,10 @@ def _whole(field: str) -> int:
     return int(number)
 
 
-class _TextSource(SourceDataset):
-    """Records of text files, taken in the order of the files' names. A shard is a run of neighbouring records."""
+class StreamedSource(SourceDataset):
+    """Records of files, taken in the order of the files' names. A shard is a run of neighbouring records."""
+
+    _window = 100_000  # the records that a shuffle holds at once
 
     def __init__(
         self,
@@ -81,6 +82,9 @@ class _TextSource(SourceDataset):
     def _parsed(self, record: Any) -> Row:
         raise NotImplementedError
 
+    def _count(self, path: str) -> int:
+        return sum(1 for _ in self._records(path))
+
     def is_shuffled(self) -> bool:
         return self.shuffle_mode is not Shuffle.FALSE
 
@@ -89,7 +93,7 @@ class _TextSource(SourceDataset):
 
     @cached_property
     def _shard_size(self) -> int:
-        return -(-sum(1 for path in self.dataset_files for _ in self._records(path)) // self.num_shards)
+        return -(-sum(map(self._count, self.dataset_files)) // self.num_shards)
 
     def _size(self) -> int:
         return min(self._shard_size, self.num_samples or self._shard_size)
@@ -101,23 +105,23 @@ class _TextSource(SourceDataset):
 
         def in_file(place: int) -> Iterator[Any]:
             records = self._records(paths[place])
-            return shuffled(records, _SHUFFLE_ROWS, order.order(0, 1, place)) if mode is Shuffle.INFILE else records
+            return shuffled(records, self._window, order.order(0, 1, place)) if mode is Shuffle.INFILE else records
 
         def everything() -> Iterator[Any]:
             return itertools.chain.from_iterable(map(in_file, range(len(paths))))
 
         records = everything()
-        if self.is_sharded():
+        if self.num_shards > 1:
             start = self.shard_id * self._shard_size
             wrapped = itertools.chain.from_iterable(everything() for _ in range(self.num_shards))
             records = itertools.islice(wrapped, start, start + self._shard_size)
         if mode not in (Shuffle.FALSE, Shuffle.FILES, Shuffle.INFILE):
-            records = shuffled(records, _SHUFFLE_ROWS, at.order(0, 2))
+            records = shuffled(records, self._window, at.order(0, 2))
         step = Step(type(self).__name__, self._parsed, self._depth)
         return Stream(enumerate(itertools.islice(records, self.num_samples or None)), (step,))
 
 
-class TextFileDataset(_TextSource):
+class TextFileDataset(StreamedSource):
     """The lines of UTF-8 files, without their ends, in the column `text`. Empty lines are left out."""
 
     column_names = ["text"]  # noqa: RUF012
@@ -129,7 +133,7 @@ class TextFileDataset(_TextSource):
         return [np.array(record)]
 
 
-class CSVDataset(_TextSource):
+class CSVDataset(StreamedSource):
     """The records of UTF-8 CSV files. Without `column_names`, the first record of each file names the columns.
 
     Each of `column_defaults` makes its column int32, float32 or strings, and stands in for an empty number.

@@ -29,10 +29,10 @@ def is_pil(img: Any) -> bool:
     return isinstance(img, getattr(sys.modules.get("PIL.Image"), "Image", ()))
 
 
-def not_random(function: _T) -> _T:
+def not_random(func: _T) -> _T:
     """Mark a function as drawing no random numbers."""
-    function.random = False  # type: ignore[attr-defined]
-    return function
+    func.random = False  # type: ignore[attr-defined]
+    return func
 
 
 def as_array(value: Any) -> np.ndarray:

@@ -14,7 +14,7 @@ class Inter(enum.IntEnum):
     PILCUBIC = 5
 
 
-class Border(enum.StrEnum):
+class Border(str, enum.Enum):  # noqa: UP042  it prints as MindSpore's does
     """What padding holds. The names mean what they do in `numpy.pad`."""
 
     CONSTANT = "constant"
@@ -23,7 +23,7 @@ class Border(enum.StrEnum):
     SYMMETRIC = "symmetric"
 
 
-class AutoAugmentPolicy(enum.StrEnum):
+class AutoAugmentPolicy(str, enum.Enum):  # noqa: UP042  it prints as MindSpore's does
     """The data set that a policy of `AutoAugment` was learnt on."""
 
     IMAGENET = "imagenet"

@@ -1,0 +1,19 @@
+"""`mindspore.dataset.text`: vocabularies, tokenizers and other transforms of strings."""
+
+from msjax.dataset.text.sequences import AddToken as AddToken
+from msjax.dataset.text.sequences import Truncate as Truncate
+from msjax.dataset.text.sequences import TruncateSequencePair as TruncateSequencePair
+from msjax.dataset.text.strings import ToNumber as ToNumber
+from msjax.dataset.text.strings import to_bytes as to_bytes
+from msjax.dataset.text.strings import to_str as to_str
+from msjax.dataset.text.tokenizers import BasicTokenizer as BasicTokenizer
+from msjax.dataset.text.tokenizers import BertTokenizer as BertTokenizer
+from msjax.dataset.text.tokenizers import CaseFold as CaseFold
+from msjax.dataset.text.tokenizers import NormalizeForm as NormalizeForm
+from msjax.dataset.text.tokenizers import NormalizeUTF8 as NormalizeUTF8
+from msjax.dataset.text.tokenizers import PythonTokenizer as PythonTokenizer
+from msjax.dataset.text.tokenizers import UnicodeCharTokenizer as UnicodeCharTokenizer
+from msjax.dataset.text.tokenizers import WhitespaceTokenizer as WhitespaceTokenizer
+from msjax.dataset.text.tokenizers import WordpieceTokenizer as WordpieceTokenizer
+from msjax.dataset.text.vocab import Lookup as Lookup
+from msjax.dataset.text.vocab import Vocab as Vocab
