@@ -1,7 +1,7 @@
 """TFRecordDataset: files of `tf.train.Example` messages.
 
-Each record is a little-endian 8-byte length, its checksum, the message and its checksum. A checksum is a CRC-32C, turned
-right by 15 bits, plus a constant. A compressed file is one gzip or zlib stream of all that.
+Each record is a little-endian 8-byte length, its checksum, the message and its checksum. A checksum is a CRC-32C,
+turned right by 15 bits, plus a constant. A compressed file is one gzip or zlib stream of all that.
 """
 
 from __future__ import annotations
@@ -203,12 +203,12 @@ class TFRecordDataset(StreamedSource):
         self.column_names = column_names("columns_list", columns_list or list(columns))
         if absent := [name for name in self.column_names if name not in columns]:
             raise RuntimeError(f"There is no column {absent[0]!r}. The features are {list(columns)}.")
-        self._described, self._sharded = {name: columns[name] for name in self.column_names}, self.num_shards > 1
+        self._wanted, self._sharded = {name: columns[name] for name in self.column_names}, self.num_shards > 1
         self.shard_equal_rows = check_bool("shard_equal_rows", shard_equal_rows)
         if not shard_equal_rows:
             if len(self.dataset_files) < self.num_shards:
                 raise RuntimeError(
-                    f"{len(self.dataset_files)} files cannot be dealt to {num_shards} shards. Set shard_equal_rows=True."
+                    f"{len(self.dataset_files)} files are too few for {num_shards} shards. Set shard_equal_rows=True."
                 )
             self.dataset_files = self.dataset_files[self.shard_id :: self.num_shards]
             self.num_shards, self.shard_id = 1, 0
@@ -231,7 +231,7 @@ class TFRecordDataset(StreamedSource):
     def _parsed(self, record: tuple[str, int, bytes]) -> Row:
         features, row = _features(*record), FileRow()
         row.path = record[0]
-        for name, column in self._described.items():
+        for name, column in self._wanted.items():
             try:
                 if name not in features:
                     raise ValueError("it is missing")

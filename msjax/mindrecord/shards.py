@@ -1,6 +1,6 @@
 """Reading MindRecord files, each of which is one shard of a set.
 
-A file begins with a little-endian 8-byte length and a JSON header, padded to `header_size`. Pages of `page_size` follow.
+A file opens with a little-endian 8-byte length and a JSON header, padded to `header_size`. Pages of `page_size` follow.
 Rows come in groups. A group's blobs fill one BLOB_DATA page, and its scalars are one run in a RAW_DATA page, at an
 offset that the header lists. Every record follows its own little-endian 8-byte length; `fields` describes the contents.
 
@@ -147,7 +147,8 @@ class Shard:
                     yield self.fields.decode_scalars(self._record(file, run, rows, place), wanted)
 
     def row(self, index: int, wanted: Sequence[str]) -> dict[str, Any]:
-        (group, place), row, fields = self._locate(index), {}, self.fields
+        (group, place), fields = self._locate(index), self.fields
+        row: dict[str, Any] = {}
         with self._blamed(f"row {index}"), open(self.path, "rb") as file:
             if any(name in wanted for name in fields.scalars):
                 row |= fields.decode_scalars(self._record(file, group.scalars, group.rows, place), wanted)

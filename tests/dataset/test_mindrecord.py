@@ -96,7 +96,7 @@ def test_reads_what_mindspore_wrote(real):
 def test_dataset_has_mindspores_columns(real):
     row = list(ds.MindDataset(real, shuffle=False).create_dict_iterator(1, output_numpy=True))[5]
     assert list(row) == sorted(SCHEMA)
-    types = dict(name="U2", data="S4500") | {k: v["type"] for k, v in SCHEMA.items() if k not in ("name", "data")}
+    types = {"name": "U2", "data": "S4500"} | {k: v["type"] for k, v in SCHEMA.items() if k not in ("name", "data")}
     for name, value in sample(5).items():
         np.testing.assert_array_equal(
             row[name], np.array([value] if name == "data" else value, types[name]), strict=True
@@ -148,7 +148,7 @@ def test_sets_lists_shards_and_padding(tmp_path):
     assert numbers(second, shuffle=False) == list(range(8))
     assert numbers([second, first], shuffle=False, num_samples=5) == [4, 5, 6, 7, 0]
     assert numbers(first, shuffle=False, num_shards=3, shard_id=2) == [2, 5, 0]
-    padding = dict(padded_sample={"n": -1}, num_shards=3, shard_id=2)
+    padding = {"padded_sample": {"n": -1}, "num_shards": 3, "shard_id": 2}
     assert numbers(first, shuffle=False, num_padded=1, **padding) == [2, 5, -1]
     with pytest.raises(RuntimeError, match="Set num_padded to 1"):
         numbers(first, num_padded=2, **padding)

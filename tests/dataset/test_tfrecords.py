@@ -66,6 +66,7 @@ def test_columns_without_a_schema(one):
     b, bb, z = np.uint8(list(b"ab")), np.uint8(list(b"a  cde")), np.int64(EXAMPLE["z"])
     same(first(one), b=b, bb=bb, f=np.float32([0.5]), i=np.int64([7]), z=z)
     same(first(one, columns_list=["z", "b"]), z=z, b=b)
+    assert ds.TFRecordDataset(one).output_shapes() == [[2], [6], [1], [1], [4]]
     with pytest.raises(RuntimeError, match="no column 'Z'"):
         first(one, columns_list=["Z"])
 
@@ -78,7 +79,7 @@ def test_columns_with_a_schema(one, tmp_path):
         "bb": {"type": "uint8", "rank": 1},
     }
     (tmp_path / "schema").write_text(json.dumps({"columns": columns}))
-    expected = dict(b=np.array("ab"), bb=np.uint8(list(b"acde")), i=np.int8(7), z=np.int32([[1, -2], [300, 4]]))
+    expected = {"b": np.array("ab"), "bb": np.uint8(list(b"acde")), "i": np.int8(7), "z": np.int32([[1, -2], [300, 4]])}
     same(first(one, tmp_path / "schema"), **expected)
 
 

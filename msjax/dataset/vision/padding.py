@@ -62,7 +62,7 @@ def pad(image: Image, sides: Sequence[int], fill: Sequence[int] = (0, 0, 0), mod
         return with_rank(padded, image)
     widths = ((top, bottom), (left, right), (0, 0))[: image.ndim]
     if mode is not Border.CONSTANT:
-        return np.pad(image, widths, mode.value)  # type: ignore[call-overload]
+        return np.pad(image, widths, mode.value)
     padded = np.pad(image, widths)
     padded[...] = [*fill, *[0] * channels_of(image)][: channels_of(image)]
     padded[top : top + height, left : left + width] = image
