@@ -262,6 +262,11 @@ class Dataset:
             for shapes in zip(*rows, strict=True)
         ]
 
+    def set_dynamic_columns(self, columns: dict[str, list[int | None]]) -> None:
+        """Check 1.x's declaration of the sizes that vary. Any size may here: each is compiled when it occurs."""
+        if unknown := set(check_type("columns", columns, dict)) - set(self.get_col_names()):
+            raise bad_value(f"'columns' names {sorted(unknown)}, but the columns are {self.get_col_names()}.")
+
     def output_types(self) -> list[np.dtype]:
         """Return the NumPy dtypes in the first row."""
         return [dtype for _, dtype in self._described()]

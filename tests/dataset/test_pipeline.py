@@ -291,3 +291,11 @@ def test_rows_keep_their_values_and_types_once_their_transfer_is_compiled():
     tensors = [x for (x,) in ds.NumpySlicesDataset(data, shuffle=False).map(np.flip)]
     assert {x.dtype for x in tensors} == {ms.uint16}
     np.testing.assert_array_equal([x.asnumpy() for x in tensors], data[:, ::-1])
+
+
+def test_sizes_declared_as_dynamic_pass_through():
+    data = ds.GeneratorDataset(lambda: ((np.ones(n),) for n in (1, 3)), ["x"])
+    data.set_dynamic_columns({"x": [None]})
+    assert [row[0].shape for row in data] == [(1,), (3,)]
+    with pytest.raises(ValueError, match=r"names \['y'\]"):
+        data.set_dynamic_columns({"y": [None]})
