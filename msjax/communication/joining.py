@@ -16,7 +16,7 @@ from pathlib import Path
 
 import jax
 import jax.extend.backend
-import jaxlib._jax
+import jaxlib._jax  # type: ignore[import-not-found]
 
 from msjax.core import context, devices, process_groups, spread
 from msjax.core.process_groups import ARRIVALS, Place, number_from
@@ -50,7 +50,7 @@ def _connect(place: Place, host: str) -> None:
     try:
         family, _, _, _, coordinator = socket.getaddrinfo(host, place.port, type=socket.SOCK_STREAM)[0]
         if place.rank == 0:  # gRPC would share a port that another job holds
-            socket.create_server(coordinator[:2], family=family).close()  # type: ignore[arg-type]
+            socket.create_server(coordinator[:2], family=family).close()
         own = str(coordinator[0])
         if not ipaddress.ip_address(own).is_loopback:
             with socket.socket(family, socket.SOCK_DGRAM) as route:  # this picks a route, and sends nothing

@@ -40,7 +40,7 @@ def _over(
     tuning: dict[str, Any] | None = None,
 ) -> Callable[..., Any]:
     """Return `function` compiled for a mesh, taking local arrays and returning a list of them."""
-    (device,) = sharding.addressable_devices
+    (device,) = sharding.mesh.local_devices
     options: dict[str, Any] = {"xla_gpu_shard_autotuning": False}  # or compiling waits for every process to do so
     if device.platform == "cpu":
         options = tuning or {}
