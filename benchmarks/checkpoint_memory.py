@@ -1,4 +1,4 @@
-"""Peak memory of saving and loading a large network, as a multiple of its weights, and the growth over a long training.
+"""Peak memory of saving and loading a large network, as a multiple of its weights.
 
 Each row is a process of its own, and its peak is that of the whole process: Python, JAX and the weights included.
 """
@@ -42,30 +42,13 @@ def checkpoint_job(job, path, layers):
     )
 
 
-def training_job(steps):
-    import numpy as np
-
-    import msjax as ms
-
-    net, peaks = ms.nn.Dense(64, 10), []
-    rows = np.random.default_rng(0).standard_normal((4000, 64), np.float32)
-    data = ms.dataset.NumpySlicesDataset((rows, rows[:, :10])).batch(4)
-    model = ms.Model(net, ms.nn.MSELoss(), ms.nn.Adam(net.trainable_params()))
-    note = ms.LambdaCallback(on_train_epoch_end=lambda _: peaks.append(peak_bytes()))
-    model.train(1 + steps // data.get_dataset_size(), data, note)
-    print(f"{steps} steps after the first epoch raise the peak by {(peaks[-1] - peaks[0]) / 1e6:.1f} MB")
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gigabytes", type=float, default=2.0)
-    parser.add_argument("--steps", type=int, default=20_000)
-    parser.add_argument("--job", choices=(*JOBS, "train"), help="run this one alone, in this process")
+    parser.add_argument("--job", choices=JOBS, help="run this one alone, in this process")
     parser.add_argument("--path", type=Path)
     args = parser.parse_args()
-    if args.job == "train":
-        training_job(args.steps)
-    elif args.job:
+    if args.job:
         checkpoint_job(args.job, args.path, max(1, round(args.gigabytes * 1e9 / LAYER_BYTES)))
     else:
         command = [sys.executable, __file__, *sys.argv[1:], "--job"]
@@ -73,7 +56,6 @@ def main():
             with tempfile.TemporaryDirectory() as folder:
                 for job in JOBS:
                     subprocess.run([*command, job, "--path", Path(folder, name)], check=True)
-        subprocess.run([*command, "train"], check=True)
 
 
 if __name__ == "__main__":

@@ -72,6 +72,7 @@ class _Tree:
     """A pytree whose arrays are held in Parameters, named by their paths. Its other leaves are kept as they are."""
 
     def __init__(self, tree: Any, root: str, trained: bool) -> None:
+        self._definition: Any
         pairs, self._definition = jax.tree.flatten_with_path(tree)
         self._others = {i: leaf for i, (_, leaf) in enumerate(pairs) if not _is_numeric(leaf)}
         self.parameters = []

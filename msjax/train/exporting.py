@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -31,7 +31,7 @@ def _no_key(stream: int) -> NoReturn:
     raise bad_value("the network draws random numbers, which an exported program cannot. Call set_train(False) first.")
 
 
-def _as_function(net: Any, inputs: tuple[Any, ...]) -> Callable[..., Any]:
+def _as_function(net: Any, inputs: tuple[Any, ...]) -> Any:
     """Return the network as a function of the arrays among `inputs`. Any other input keeps its value."""
     structure = flatten((inputs, {}), is_array)[1]
 

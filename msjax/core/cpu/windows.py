@@ -106,13 +106,13 @@ def _route_to_maxima(primitive: Any, operands: Sequence[Any], params: dict[str, 
     order = next((x.order for x in operands[::-1] if isinstance(x, Turned)), tuple(range(len(size))))
     dout, x = (laid_out(operand, order) for operand in operands)
     size, strides, pads = (picked(params[name], order) for name in ("window_dimensions", "window_strides", "padding"))
-    padded = lax.pad(x, np.array(-np.inf, x.dtype), [(*pair, 0) for pair in pads])
+    padded = lax.pad(x, np.array(-np.inf, x.dtype), [(low, high, 0) for low, high in pads])
     offsets = _offsets(size, (1,) * x.ndim)
     best, winner = _tap(padded, offsets[0], dout.shape, strides), jnp.zeros(dout.shape, jnp.int32)
     for i, offset in enumerate(offsets[1:], 1):
         stays = best >= (tap := _tap(padded, offset, dout.shape, strides))
         best, winner = jnp.where(stays, best, tap), jnp.where(stays, winner, i)
-    winner, dout, total = fenced(winner), fenced(widen(dout)), None
+    winner, dout, parts = fenced(winner), fenced(widen(dout)), []
     # Windows that are `stride` apart by whole steps tile the input without overlap, so each tiling is a broadcast.
     for corner in itertools.product(*map(range, (0,) * x.ndim, size, strides)):
         number = np.full(strides, -1, np.int32)
@@ -126,9 +126,10 @@ def _route_to_maxima(primitive: Any, operands: Sequence[Any], params: dict[str, 
         )
         tiles = tiles.reshape([n * step for n, step in zip(dout.shape, strides, strict=True)])
         edges = zip(corner, pads, tiles.shape, x.shape, strict=True)
-        part = lax.pad(tiles, tiles.dtype.type(0), [(c - low, n - m - c + low, 0) for c, (low, _), m, n in edges])
-        total = part if total is None else total + part
-    return turned(total.astype(x.dtype), order)
+        parts.append(
+            lax.pad(tiles, tiles.dtype.type(0), [(c - low, n - m - c + low, 0) for c, (low, _), m, n in edges])
+        )
+    return turned(functools.reduce(operator.add, parts).astype(x.dtype), order)
 
 
 # By the primitive's name. These apply always, and also get the outline of the result.
