@@ -48,6 +48,7 @@ class Tensor(TensorMethods):
     _is_state = False  # a leaf for gradients, and never a constant
     _is_choice = False  # staged control flow made it from others, which a write to it would not reach
     _gradient_hooks: tuple[Any, ...] = ()
+    _stopper: Any = None  # the hook by which `requires_grad_(False)` zeroes the gradient
     init: Any = None
     const_arg = False
 
@@ -216,6 +217,15 @@ class Tensor(TensorMethods):
         return Tensor(check_type("array", array, np.ndarray))
 
     @staticmethod
+    def from_dlpack(dlpack: Any) -> Tensor:
+        """Return a Tensor on the memory of another library's array, or of a DLPack capsule."""
+        return from_dlpack(dlpack)
+
+    def to_dlpack(self) -> Any:
+        """Return a DLPack capsule that shares this Tensor's memory."""
+        return to_dlpack(self)
+
+    @staticmethod
     def convert_bytes_to_tensor(bytes_obj: bytes, dims: Sequence[builtins.int], dtype: Type) -> Tensor:
         """Undo `get_bytes`."""
         return Tensor(np.frombuffer(bytes_obj, dtypes.dtype_to_nptype(dtype)).reshape(dims))
@@ -343,7 +353,7 @@ class Tensor(TensorMethods):
         return self.__copy__()  # arrays are immutable, so they can be shared
 
 
-_LINKS = frozenset({"_value", "_scope", "_slot", "_view", "_owned", "_is_choice", "_gradient_hooks"})
+_LINKS = frozenset({"_value", "_scope", "_slot", "_view", "_owned", "_is_choice", "_gradient_hooks", "_stopper"})
 
 
 def wrap(value: Value, slot: int = 0) -> Tensor:

@@ -6,6 +6,8 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
+import numpy as np
+
 from msjax.core import dtypes
 from msjax.core.checks import check_bool, check_type
 from msjax.core.errors import bad_type, named
@@ -114,6 +116,16 @@ class Stateful(Hooks):
                     if tensor is not None:
                         converts = dtype is not None and dtypes.is_inexact(dtypes.to_numpy(tensor.dtype))
                         write(tensor, Tensor(tensor.asnumpy(), dtype if converts else tensor.dtype, device=device))
+        return self
+
+    def to_empty(self, *, device: str | None = None, recurse: bool = True) -> Self:
+        """Give the Parameters and buffers new memory on a device, without reading their values. It holds zeros."""
+        cells = [cell for _, cell in self.cells_and_names()] if check_bool("recurse", recurse) else [self]
+        with transaction():
+            for cell in cells:
+                for tensor in (*cell._params.values(), *cell._buffers.values()):
+                    if tensor is not None:
+                        write(tensor, Tensor(np.zeros(tensor.shape, dtypes.to_numpy(tensor.dtype)), device=device))
         return self
 
     def register_state_dict_pre_hook(self, hook: Callable[..., Any]) -> HookHandle:

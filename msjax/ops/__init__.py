@@ -2,6 +2,7 @@
 
 from msjax.core.primitive import Primitive as Primitive
 from msjax.core.primitive import prim_attr_register as prim_attr_register
+from msjax.core.tensor import Tensor as Tensor
 from msjax.ops.activation import *
 from msjax.ops.adam_updates import *
 from msjax.ops.adaptive_pooling import *
@@ -20,6 +21,7 @@ from msjax.ops.choices import *
 from msjax.ops.class_losses import *
 from msjax.ops.clipping import *
 from msjax.ops.collectives import *
+from msjax.ops.colors import *
 from msjax.ops.comparison import *
 from msjax.ops.complex_numbers import *
 from msjax.ops.contraction import *
@@ -55,8 +57,10 @@ from msjax.ops.pairwise_extrema import *
 from msjax.ops.patches import *
 from msjax.ops.pointwise_losses import *
 from msjax.ops.pooling import *
+from msjax.ops.positions import *
 from msjax.ops.powers import *
 from msjax.ops.products import *
+from msjax.ops.python_values import *
 from msjax.ops.quantization import *
 from msjax.ops.queries import *
 from msjax.ops.rearranging import *
@@ -65,6 +69,7 @@ from msjax.ops.recurrent import *
 from msjax.ops.reduction import *
 from msjax.ops.region_pooling import *
 from msjax.ops.resizing import *
+from msjax.ops.rotary import *
 from msjax.ops.rounding import *
 from msjax.ops.scans import *
 from msjax.ops.scatter_updates import *
@@ -78,8 +83,11 @@ from msjax.ops.sorting import *
 from msjax.ops.sparse_arithmetic import *
 from msjax.ops.sparse_elementwise import *
 from msjax.ops.sparse_formats import *
+from msjax.ops.sparse_parts import *
 from msjax.ops.special import *
 from msjax.ops.spectrograms import *
 from msjax.ops.square_matrices import *
+from msjax.ops.structured_matrices import *
 from msjax.ops.summary import *
+from msjax.ops.suppression import *
 from msjax.ops.trigonometry import *

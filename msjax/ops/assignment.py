@@ -15,7 +15,7 @@ from msjax.core.promotion import LIKE_FIRST
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
 
-__all__ = ["assign", "assign_add", "assign_sub", "Assign", "AssignAdd", "AssignSub"]
+__all__ = ["assign", "assign_add", "assign_sub", "Assign", "AssignAdd", "AssignSub", "zero_", "put_"]
 
 
 def _fitted(variable: Array, value: Array) -> Array:
@@ -79,3 +79,14 @@ class AssignSub(Primitive):
 
     def __call__(self, variable: Tensor, value: Any) -> Tensor:
         return assign_sub(variable, value)
+
+
+def zero_(input: Tensor) -> Tensor:
+    """Fill `input` with zeros in place, and return it."""
+    return check_type("input", input, Tensor).zero_()
+
+
+def put_(input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
+    """Put or add `source` in place at positions in the flattened `input`, and return it."""
+    index, source = check_type("index", index, Tensor), check_type("source", source, Tensor)
+    return check_type("input", input, Tensor).put_(index, source, accumulate)

@@ -18,7 +18,7 @@ __all__ = [
     "cast", "Cast", "scalar_cast", "ScalarCast", "scalar_to_tensor", "ScalarToTensor",
     "scalar_to_array", "ScalarToArray", "tuple_to_array", "TupleToArray", "TensorToTuple",
     "identity", "deepcopy", "Identity", "IdentityN", "GpuConvertToDynamicShape", "ErrorOnDynamicShapeInput",
-    "move_to", "MoveTo",
+    "move_to", "MoveTo", "type_as",
 ]  # fmt: skip
 
 
@@ -32,6 +32,11 @@ class Cast(Primitive):
 
     def __call__(self, input_x: Any, dtype: Any) -> Tensor:
         return cast(input_x, dtype)
+
+
+def type_as(input: Tensor, other: Tensor) -> Tensor:
+    """Return `input` in the dtype of `other`."""
+    return check_type("input", input, Tensor).type_as(check_type("other", other, Tensor))
 
 
 def scalar_cast(input_x: Any, input_y: dtypes.Type) -> Any:

@@ -10,7 +10,16 @@ import numpy as np
 from jax import Array
 
 from msjax.core import api
-from msjax.core.checks import check_axes, check_bool, check_choice, check_number, check_rank, check_shape
+from msjax.core.checks import (
+    check_axes,
+    check_bool,
+    check_choice,
+    check_ints,
+    check_number,
+    check_rank,
+    check_shape,
+    check_type,
+)
 from msjax.core.dispatch import kernel
 from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
@@ -19,7 +28,7 @@ from msjax.core.tensor import Tensor
 from msjax.ops.moments import LpNorm, p_norm
 
 __all__ = [
-    "norm", "vector_norm", "matrix_norm", "cond", "dist", "cdist", "Cdist", "CdistGrad", "pdist", "Pdist",
+    "norm", "vector_norm", "matrix_norm", "NuclearNorm", "cond", "dist", "cdist", "Cdist", "CdistGrad", "pdist", "Pdist",
 ]  # fmt: skip
 
 _MATRIX_ORDERS = ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf)
@@ -64,6 +73,18 @@ def matrix_norm(
     """Return a norm of the matrices over two axes: "fro", "nuc", or plus or minus 1, 2 or infinity."""
     order = check_choice("ord", ord, _MATRIX_ORDERS)
     return _matrix_norm(_in_dtype(A, dtype), order=order, axis=axis, keep=check_bool("keepdims", keepdims))
+
+
+class NuclearNorm(Primitive):
+    """The sum of the singular values of the matrices over the two axes `dim`. None suits a single matrix."""
+
+    @prim_attr_register
+    def __init__(self, dim: Any = None, keepdim: bool = False) -> None:
+        self.dim = dim if dim is None else check_ints("dim", check_type("dim", dim, tuple, list), 2)
+        self.keepdim = check_bool("keepdim", keepdim)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return matrix_norm(x, "nuc", self.dim, self.keepdim)
 
 
 def norm(

@@ -24,6 +24,7 @@ __all__ = [
     "transpose", "permute", "Transpose", "TransposeView", "swapaxes", "swapdims", "TransposeExtView",
     "moveaxis", "movedim", "t", "adjoint", "ConjugateTranspose",
     "broadcast_to", "expand", "expand_as", "BroadcastTo", "DynamicBroadcastTo", "Expand",
+    "broadcast_gradient_args",
     "DynamicBroadcastGradientArgs",
 ]  # fmt: skip
 
@@ -296,17 +297,21 @@ class DynamicBroadcastTo(Primitive):
 Expand = DynamicBroadcastTo
 
 
+def broadcast_gradient_args(s0: Any, s1: Any) -> tuple[tuple[int, ...], ...]:
+    """For each of two shapes, return the axes of their broadcast over which its gradient is summed."""
+    shapes = check_ints("s0", s0, low=0), check_ints("s1", s1, low=0)
+    rank = max(map(len, shapes))
+    padded = [(1,) * (rank - len(shape)) + shape for shape in shapes]
+    if any(m != n and 1 not in (m, n) for m, n in zip(*padded, strict=True)):
+        raise bad_value(f"the shapes {plain(s0)} and {plain(s1)} cannot be broadcast together.")
+    return tuple(tuple(i for i in range(rank) if shape[i] == 1 and shapes[0] != shapes[1]) for shape in padded)
+
+
 class DynamicBroadcastGradientArgs(Primitive):
-    """For each of two shapes, the axes of their broadcast over which its gradient is summed."""
+    """Operator form of `broadcast_gradient_args`, whose results are int64 vectors."""
 
     def __call__(self, s0: Any, s1: Any) -> tuple[Tensor, ...]:
-        shapes = check_ints("s0", s0, low=0), check_ints("s1", s1, low=0)
-        rank = max(map(len, shapes))
-        padded = [(1,) * (rank - len(shape)) + shape for shape in shapes]
-        if any(m != n and 1 not in (m, n) for m, n in zip(*padded, strict=True)):
-            raise bad_value(f"the shapes {plain(s0)} and {plain(s1)} cannot be broadcast together.")
-        summed = [[i for i in range(rank) if shape[i] == 1 and shapes[0] != shapes[1]] for shape in padded]
-        return tuple(Tensor(axes, dtypes.int64) for axes in summed)
+        return tuple(Tensor(list(axes), dtypes.int64) for axes in broadcast_gradient_args(s0, s1))
 
 
 @kernel(MOVE)

@@ -8,18 +8,19 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core.checks import check_bool, check_choice, check_float, check_int, check_rank, check_shape
-from msjax.core.dispatch import kernel
+from msjax.core.checks import check_bool, check_choice, check_float, check_int, check_number, check_rank, check_shape
+from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.promotion import ARITHMETIC, FLOAT_ONLY
+from msjax.core.state import current, is_known
 from msjax.core.tensor import Tensor
 
 __all__ = [
     "det", "matrix_determinant", "MatrixDeterminant", "DetTriangle",
     "slogdet", "log_matrix_determinant", "LogMatrixDeterminant", "logdet",
     "inverse", "MatrixInverse", "pinv", "matrix_power", "MatrixPower", "matrix_exp", "MatrixExp",
-    "matrix_solve", "MatrixSolve", "solve_triangular", "lstsq", "Lstsq",
+    "matrix_solve", "MatrixSolve", "solve_triangular", "lstsq", "Lstsq", "MatrixSolveLs",
 ]  # fmt: skip
 
 
@@ -246,16 +247,24 @@ def solve_triangular(a: Tensor, b: Tensor, trans: Any = 0, lower: bool = False, 
     return _solve_triangular(a, b, trans=trans, lower=lower, unit=check_bool("unit_diagonal", unit_diagonal))
 
 
+@kernel(FLOAT_ONLY, raw="ridge")
+def _least_squares(matrix: Array, rhs: Array, ridge: Array | None) -> Array:
+    check_rank("matrix", matrix, at_least=2)
+    check_shape("rhs", rhs, matrix.shape[:-1] + rhs.shape[-1:])
+    if ridge is not None:
+        size = matrix.shape[-1]
+        penalty = jnp.sqrt(jnp.asarray(ridge, matrix.real.dtype)) * jnp.eye(size, dtype=matrix.dtype)
+        matrix = jnp.concatenate([matrix, jnp.broadcast_to(penalty, (*matrix.shape[:-2], size, size))], -2)
+    solver = _pinv.function(matrix, None, None, hermitian=False)
+    return jnp.matmul(solver[..., : rhs.shape[-2]], rhs, precision="highest")
+
+
 @kernel(FLOAT_ONLY)
 def _lstsq(matrix: Array, rhs: Array, *, ridge: float) -> Array:
     check_rank("input", matrix, 2)
     check_rank("A", rhs, 1, 2)
     check_shape("A", rhs, matrix.shape[:1] + rhs.shape[1:])
-    rhs = rhs[:, None] if rhs.ndim == 1 else rhs
-    if ridge:
-        matrix = jnp.concatenate([matrix, ridge**0.5 * jnp.eye(matrix.shape[1], dtype=matrix.dtype)])
-    solver = _pinv.function(matrix, None, None, hermitian=False)
-    return jnp.matmul(solver[:, : len(rhs)], rhs, precision="highest")
+    return _least_squares.function(matrix, rhs[:, None] if rhs.ndim == 1 else rhs, ridge or None)
 
 
 def lstsq(input: Tensor, A: Tensor) -> Tensor:
@@ -272,3 +281,18 @@ class Lstsq(Primitive):
 
     def __call__(self, x: Tensor, a: Tensor) -> Tensor:
         return _lstsq(x, a, ridge=self.l2_regularizer)
+
+
+class MatrixSolveLs(Primitive):
+    """`Lstsq` for batches of matrices, with the penalty as an input. As in MindSpore, it counts only if `fast`."""
+
+    @prim_attr_register
+    def __init__(self, fast: bool = True) -> None:
+        self.fast = check_bool("fast", fast)
+
+    def __call__(self, matrix: Tensor, rhs: Tensor, l2_regularizer: Any) -> Tensor:
+        ridge = as_tensor(l2_regularizer)
+        check_shape("l2_regularizer", ridge, ())
+        if current.scope is None and is_known(ridge):
+            check_number("l2_regularizer", ridge.tolist(), 0)
+        return _least_squares(matrix, rhs, ridge if self.fast else None)

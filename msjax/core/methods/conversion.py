@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import msjax
 from msjax.core import dtypes
+from msjax.core.checks import check_bool
 from msjax.core.devices import TARGETS
 
 if TYPE_CHECKING:
@@ -54,6 +55,15 @@ class ConversionMethods:
     def register_hook(self: Tensor, hook: Any) -> Any:
         """Call `hook` on this tensor's gradient, which a result other than None replaces. Return a handle."""
         return msjax.transforms.custom_gradient.TensorHook(self, hook)
+
+    def requires_grad_(self: Tensor, requires_grad: builtins.bool = True) -> Tensor:
+        """With False, make this tensor's gradient zero. True, which is how every tensor starts, undoes that."""
+        if check_bool("requires_grad", requires_grad) and self._stopper is not None:
+            self._stopper.remove()
+            self._stopper = None
+        elif not requires_grad and self._stopper is None:
+            self._stopper = self.register_hook(msjax.ops.zeros_like)
+        return self
 
     def detach(self: Tensor) -> Tensor:
         return msjax.ops.stop_gradient(self)

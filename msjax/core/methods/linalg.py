@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import msjax
+from msjax.core.methods.elementwise import overwrite
 
 if TYPE_CHECKING:
     from msjax.core.tensor import Tensor
@@ -37,6 +38,9 @@ class LinalgMethods:
 
     def addmm(self: Tensor, mat1: Tensor, mat2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
         return msjax.ops.addmm(self, mat1, mat2, beta=beta, alpha=alpha)
+
+    def addmm_(self: Tensor, mat1: Tensor, mat2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
+        return overwrite(self, self.addmm(mat1, mat2, beta=beta, alpha=alpha))
 
     def addmv(self: Tensor, mat: Tensor, vec: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
         return msjax.ops.addmv(self, mat, vec, beta=beta, alpha=alpha)
@@ -101,6 +105,11 @@ class LinalgMethods:
 
     def cholesky_solve(self: Tensor, input2: Tensor, upper: bool = False) -> Tensor:
         return msjax.ops.cholesky_solve(self, input2, upper)
+
+    def triangular_solve(
+        self: Tensor, A: Tensor, upper: bool = True, transpose: bool = False, unitriangular: bool = False
+    ) -> tuple[Tensor, Tensor]:
+        return msjax.mint.triangular_solve(self, A, upper, transpose, unitriangular)
 
     def lu_solve(self: Tensor, LU_data: Tensor, LU_pivots: Tensor) -> Tensor:
         return msjax.ops.lu_solve(self, LU_data, LU_pivots)
