@@ -16,7 +16,6 @@ from pathlib import Path
 
 import jax
 import jax.extend.backend
-import jaxlib._jax  # type: ignore[import-not-found]
 
 from msjax.core import context, devices, process_groups, spread
 from msjax.core.process_groups import ARRIVALS, Place, number_from
@@ -74,6 +73,9 @@ def _connect(place: Place, host: str) -> None:
         coordinator_bind_address=address,
     )
     # Gloo listens on whatever the host's name resolves to, and JAX has no setting that passes it another address.
+    # The module is private, so it is imported here, where a change to it can break nothing but a job.
+    import jaxlib._jax  # type: ignore[import-not-found]
+
     make = jaxlib._jax.make_gloo_tcp_collectives
     jaxlib._jax.make_gloo_tcp_collectives = functools.partial(make, hostname=own)
     try:

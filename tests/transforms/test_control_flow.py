@@ -98,7 +98,10 @@ def test_long_loops_become_one_scan():
 
     agree(function, [np.arange(100.0)], [-np.arange(100.0)])
     text = (
-        ms.jit(function).programs._entries.popitem()[1][0].executable.in_place.lower([], [np.arange(100.0)]).as_text()
+        ms.jit(function)
+        .programs._entries.popitem()[1][0]
+        .executable._in_place.plain.lower([], [np.arange(100.0)])
+        .as_text()
     )
     assert text.count("stablehlo.while") == 2
 
