@@ -28,7 +28,8 @@ from msjax.core.tensor import Tensor
 from msjax.ops.moments import LpNorm, p_norm
 
 __all__ = [
-    "norm", "vector_norm", "matrix_norm", "NuclearNorm", "cond", "dist", "cdist", "Cdist", "CdistGrad", "pdist", "Pdist",
+    "norm", "vector_norm", "matrix_norm", "NuclearNorm",
+    "cond", "dist", "cdist", "Cdist", "CdistGrad", "pdist", "Pdist",
 ]  # fmt: skip
 
 _MATRIX_ORDERS = ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf)

@@ -5,7 +5,8 @@ import msjax as ms
 from msjax import Tensor, ops
 from tests.ops.opinfo import covers
 
-# The second box has IoU 0.5 with the first and 2/3 with the fifth. The third has its corners swapped. The fourth is empty.
+# The second box has IoU 0.5 with the first and 2/3 with the fifth.
+# The third has its corners swapped. The fourth is empty.
 BOXES = np.array([[0, 0, 1, 1], [0, 0, 1, 2], [1, 1, 0, 0], [7, 7, 7, 7], [0, 0, 1, 3]], np.float32)
 SCORES = np.array([0.9, 0.8, 0.7, 0.9, 0.5], np.float32)
 

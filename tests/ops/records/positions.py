@@ -2,7 +2,7 @@ import numpy as np
 
 import msjax as ms
 from msjax import ops
-from tests.ops.opinfo import OpInfo, Sample, primitive, randn
+from tests.ops.opinfo import FLOATS, OpInfo, Sample, primitive, randn
 
 LABELS, PREDICTIONS = np.array([0, 1, 1, 2, 1]), np.array([1, 2, 2, 2, 0])
 ANGLES = randn(1, 1, 3, 4)
@@ -44,7 +44,7 @@ RECORDS = [
         ragged,
         [
             Sample(np.array([2.0, 5, 8, 4]), np.array([3.0, 1, 12, -1]), np.array([1.0, 1, 3, -2]), Tsplits=ms.int64),
-            Sample(np.array(0.5), np.array(1.3), np.array(0.25), Tsplits=ms.int64),
+            Sample(np.array(0.5), np.array(1.3), np.array(0.25), Tsplits=ms.int64, dtypes=FLOATS),
         ],
         dtypes=(ms.float32, ms.float64, ms.int32, ms.int64),
         result=lambda dtype: (ms.int64, dtype),
