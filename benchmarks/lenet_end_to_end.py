@@ -16,11 +16,12 @@ import time
 from pathlib import Path
 
 EXAMPLE = Path(__file__).resolve().parents[1] / "examples" / "lenet.py"
+CACHE_SETTINGS = ("JAX_COMPILATION_CACHE_DIR", "MSJAX_CACHE_MB")
 
 
 def measure(command: list, cache: str) -> tuple[float, float, float]:
     """Return the wall seconds, the CPU seconds and the accuracy of a run in an empty folder."""
-    environment = {name: value for name, value in os.environ.items() if name != "JAX_COMPILATION_CACHE_DIR"}
+    environment = {name: value for name, value in os.environ.items() if name not in CACHE_SETTINGS}
     environment["XDG_CACHE_HOME"] = cache
     with tempfile.TemporaryDirectory() as folder:
         start, before = time.perf_counter(), os.times()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib.util
 import os
 import runpy
@@ -24,6 +25,7 @@ _USAGE = """usage: msjax SCRIPT [ARGS ...]     run a MindSpore program on msjax
 
 
 def _choose_msjax() -> None:
+    gc.freeze()  # all that exists so far lives until the end, so no collection need look at it, nor the exit
     compat.install()
     # Processes that multiprocessing spawns inherit sys.path, and so choose msjax too.
     sys.path.insert(0, str(Path(compat.__file__).with_name("shim")))

@@ -31,10 +31,14 @@ def _tap(x: Array, offset: Sequence[int], counts: Sequence[int], strides: Sequen
     return lax.slice(x, offset, ends, strides)
 
 
-def _spread(x: Array, params: dict[str, Any]) -> Array:
+def _padded(x: Array, params: dict[str, Any]) -> Array:
     """Pad and dilate the inner axes as a convolution does its input."""
     inner = [(*pads, step - 1) for pads, step in zip(params["padding"], params["lhs_dilation"], strict=True)]
-    return fenced(lax.pad(widen(x), widen(x).dtype.type(0), [(0, 0, 0), *inner, (0, 0, 0)]))
+    return lax.pad(x, x.dtype.type(0), [(0, 0, 0), *inner, (0, 0, 0)])
+
+
+def _spread(x: Array, params: dict[str, Any]) -> Array:
+    return fenced(_padded(widen(x), params))
 
 
 def _depthwise(x: Array, weight: Array, shape: Sequence[int], params: dict[str, Any]) -> Array:
@@ -45,14 +49,28 @@ def _depthwise(x: Array, weight: Array, shape: Sequence[int], params: dict[str, 
     return functools.reduce(operator.add, terms)
 
 
+def _is_narrow(shape: Sequence[int], weight: Array, params: dict[str, Any]) -> bool:
+    """`shape` is the result's, with channels last."""
+    if shape[-1] > _NARROW or shape[0] < 2 * _NARROW or math.prod(shape) < _WORTH_UNROLLING:
+        return False
+    one_loop = weight.size <= MOST_TAPS * shape[-1]
+    return one_loop or max(*params["window_strides"], *params["lhs_dilation"]) == 1
+
+
 def _narrow(x: Array, weight: Array, shape: Sequence[int], params: dict[str, Any]) -> Array:
-    """With too few channels to fill a vector, go along the rows of the image, as one loop over the taps."""
-    planes = rearranged(Turned(_spread(x, params), tuple(range(x.ndim))), (x.ndim - 1, *range(x.ndim - 1)))
-    taps = widen(weight).reshape(-1, shape[-1], *[1] * (x.ndim - 1))
-    places = itertools.product(_offsets(weight.shape[:-2], params["rhs_dilation"]), range(x.shape[-1]))
-    counts, strides = (1, *shape[:-1]), (1, 1, *params["window_strides"])
-    terms = (_tap(planes, (c, 0, *offset), counts, strides) * taps[i] for i, (offset, c) in enumerate(places))
-    return upright(Turned(functools.reduce(operator.add, terms), (x.ndim - 1, *range(x.ndim - 1))))
+    """With too few channels to fill a vector, fill it from the batch. `x` and the result have that axis last."""
+    offsets, weight = _offsets(weight.shape[:-2], params["rhs_dilation"]), widen(weight)
+    strides = (1, *params["window_strides"], 1)
+    if len(offsets) * len(x) <= MOST_TAPS:
+        x, taps = _spread(x, params), weight.reshape(-1, shape[0], *[1] * (x.ndim - 1))
+        places = enumerate(itertools.product(offsets, range(len(x))))
+        terms = [_tap(x, (c, *offset, 0), (1, *shape[1:]), strides) * taps[i] for i, (offset, c) in places]
+    else:  # one product sums over the channels for all taps, and spends nothing on the padding
+        by_tap = weight.mT.reshape(-1, len(x))
+        products = jnp.matmul(by_tap, widen(x).reshape(len(x), -1), precision=params["precision"])
+        products = fenced(products.reshape(len(offsets), shape[0], *x.shape[1:]))
+        terms = [_tap(_padded(products[i], params), (0, *at, 0), shape, strides) for i, at in enumerate(offsets)]
+    return functools.reduce(operator.add, terms)
 
 
 def _grouped_weight_grad(x: Array, dout: Array, shape: Sequence[int], params: dict[str, Any]) -> Array:
@@ -83,13 +101,14 @@ def _convolve(primitive: Any, operands: Sequence[Any], params: dict[str, Any], o
     if params["batch_group_count"] > 1:
         x, dout = (rearranged(x, (s[1], *s[2:], s[0])) for x, s in zip(operands, (lhs, rhs), strict=True))
         return upright(turned(_grouped_weight_grad(x, dout, shape, params).astype(outline.dtype), order))
-    x = rearranged(operands[0], (lhs[0], *lhs[2:], lhs[1]))
     weight = rearranged(operands[1], (*rhs[2:], rhs[1], rhs[0]))
-    unrolls = weight.size <= MOST_TAPS * shape[-1]
+    unrolls = math.prod(weight.shape[:-2]) <= MOST_TAPS
+    if unrolls and groups == 1 and _is_narrow(shape, weight, params):
+        x, order = rearranged(operands[0], (lhs[1], *lhs[2:], lhs[0])), (out[1], *out[2:], out[0])
+        return turned(_narrow(x, weight, picked(outline.shape, order), params).astype(outline.dtype), order)
+    x = rearranged(operands[0], (lhs[0], *lhs[2:], lhs[1]))
     if unrolls and 1 < groups == x.shape[-1] == shape[-1]:
         y = _depthwise(x, weight, shape, params)
-    elif unrolls and groups == 1 and shape[-1] <= _NARROW and outline.size >= _WORTH_UNROLLING:
-        y = _narrow(x, weight, shape, params)
     else:
         data, filters = (0, rank - 1, *range(1, rank - 1)), (rank - 1, rank - 2, *range(rank - 2))
         y = primitive.bind(x, weight, **params | {"dimension_numbers": lax.ConvDimensionNumbers(data, filters, data)})
