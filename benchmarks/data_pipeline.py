@@ -2,7 +2,7 @@
 
 python benchmarks/data_pipeline.py --mindspore REAL_PYTHON
 
-Both run the same code, in turns, so that noise falls on both alike. A ratio above 1 means that msjax is faster.
+Both run the same code, in turns, so that noise falls on both alike. A ratio is msjax's time over MindSpore's.
 """
 
 import argparse
@@ -97,7 +97,7 @@ def main() -> None:
         for name, (rows, wall, cpu) in best.items():
             print(f"{pipeline:20}{name:11}{rows / wall:10.0f}{cpu / rows * 1e6:12.0f}")
         if "MindSpore" in best:
-            _, wall, cpu = best["MindSpore"] / best["msjax"]
+            _, wall, cpu = best["msjax"] / best["MindSpore"]
             print(f"{pipeline:20}{'ratio':11}{wall:10.2f}{cpu:12.2f}")
 
 

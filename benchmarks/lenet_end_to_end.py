@@ -3,7 +3,7 @@
 python benchmarks/lenet_end_to_end.py MNIST_FOLDER --mindspore REAL_PYTHON
 
 msjax runs with an empty cache of compiled programs, and then with what that run left. All run in turns, so that noise
-falls on them alike, and each one's quickest round counts. A ratio above 1 means that msjax is faster.
+falls on them alike, and each one's quickest round counts. A ratio is msjax's time over MindSpore's.
 """
 
 import argparse
@@ -57,7 +57,7 @@ def main() -> None:
     print(f"{'':20}{'wall s':>8}{'CPU s':>8}{'accuracy':>10}{'ratio' if args.mindspore else '':>8}")
     for name, found in runs.items():
         wall, cpu, accuracy = min(found)
-        ratio = f"{min(runs['MindSpore'])[0] / wall:8.2f}" if args.mindspore else ""
+        ratio = f"{wall / min(runs['MindSpore'])[0]:8.2f}" if args.mindspore else ""
         print(f"{name:20}{wall:8.1f}{cpu:8.1f}{accuracy:9.1f}%{ratio}")
 
 

@@ -50,18 +50,26 @@ class Operation:
         return Launcher(self._body, static_argnames=self._attributes) if self._tuned else self._run
 
     def __call__(self, *operands: Any, **attributes: Any) -> Any:
-        for name, attribute in attributes.items():
-            if type(attribute) not in _ATTRIBUTES:
+        # Every eager operation passes here, so this makes no call of Python's that it can avoid.
+        for name in attributes:
+            if type(attribute := attributes[name]) not in _ATTRIBUTES:
                 attributes[name] = to_numpy(attribute) if isinstance(attribute, Type) else plain(attribute)
         if current.scope is not None or current.tape is not None or current.precision is not None:
             return self._observed([_operand(x) for x in operands], attributes)
-        values = [x._value if isinstance(x, Tensor) and x._view is None else _value(_operand(x)) for x in operands]
-        result = self._execute(values, attributes)
-        if type(result) is tuple:
-            return tuple(map(wrap, result))
-        tensor = _new(Tensor)
-        tensor._value = result
-        return tensor
+        values = []
+        for x in operands:
+            values.append(x._value if isinstance(x, Tensor) and x._view is None else _value(_operand(x)))
+        try:
+            result = self._launch(*values, **attributes) if attributes else self._launch(*values)
+        except Exception as error:
+            failure = _translated(error, values)
+        else:
+            if type(result) is tuple:
+                return tuple(map(wrap, result))
+            tensor = _new(Tensor)
+            tensor._value = result
+            return tensor
+        raise failure
 
     def _execute(self, values: Sequence[Any], attributes: dict[str, Any]) -> Any:
         try:

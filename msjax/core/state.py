@@ -18,7 +18,7 @@ import jax
 from jax import lax
 from jax.extend.core import set_current_trace
 
-from msjax.core.boxes import Shadowed, Value, carrier, graft, is_traced, signature, unbox
+from msjax.core.boxes import Number, Shadowed, Value, carrier, graft, is_traced, signature, unbox
 from msjax.core.errors import Unstageable, culprit
 
 if TYPE_CHECKING:
@@ -272,5 +272,7 @@ def concrete(tensor: Tensor, purpose: str) -> Any:
         value = scope.compilation.fold(value)
     elif tensor._scope is not None and is_traced(value):
         raise RuntimeError(f"Cannot run {purpose}: {LEAKED}")
-    with jax.core.eval_context():
+    if type(value) is not Number:
+        return unbox(value)
+    with jax.core.eval_context():  # opening that box casts, which a trace would otherwise take up
         return unbox(value)

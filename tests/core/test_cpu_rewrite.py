@@ -111,3 +111,11 @@ def test_a_compiled_cell_still_runs_inside_the_transforms_of_jax(rng, graph_mode
 def test_an_option_that_xla_lacks_is_left_out(monkeypatch):
     monkeypatch.setattr(launcher, "_CPU_OPTIONS", {"xla_cpu_no_such_option": True})
     assert launcher._cpu_options.__wrapped__() is None
+
+
+def test_an_integer_convolution_keeps_its_wide_accumulator():
+    def convolve(x, weight):
+        return lax.conv_general_dilated(x, weight, (1,), "VALID", feature_group_count=2, preferred_element_type="int32")
+
+    x, weight = np.full((1, 2, 3), 100, np.int8), np.full((2, 1, 3), 100, np.int8)
+    assert jax.jit(rewritten(convolve))(x, weight).tolist() == [[[30000], [30000]]]

@@ -14,11 +14,13 @@ import numpy as np
 from jax import Array, lax
 
 from msjax.core.cpu.layout import Turned, fenced, laid_out, picked, rearranged, size_of, turned, upright
+from msjax.core.dtypes import is_inexact
 from msjax.core.promotion import widen
 
 MOST_TAPS = 49  # a window with more elements than this is not unrolled
 _NARROW = 8  # output channels
 _WORTH_UNROLLING = 1 << 15  # outputs
+_MOST_GROWTH = 16
 
 
 def _offsets(size: Sequence[int], dilation: Sequence[int]) -> list[tuple[int, ...]]:
@@ -53,8 +55,10 @@ def _is_narrow(shape: Sequence[int], weight: Array, params: dict[str, Any]) -> b
     """`shape` is the result's, with channels last."""
     if shape[-1] > _NARROW or shape[0] < 2 * _NARROW or math.prod(shape) < _WORTH_UNROLLING:
         return False
-    one_loop = weight.size <= MOST_TAPS * shape[-1]
-    return one_loop or max(*params["window_strides"], *params["lhs_dilation"]) == 1
+    if weight.size <= MOST_TAPS * shape[-1]:
+        return True
+    growth = weight.size / weight.shape[-2] ** 2  # of the products, over the input
+    return growth <= _MOST_GROWTH and max(*params["window_strides"], *params["lhs_dilation"]) == 1
 
 
 def _narrow(x: Array, weight: Array, shape: Sequence[int], params: dict[str, Any]) -> Array:
@@ -96,7 +100,7 @@ def _convolve(primitive: Any, operands: Sequence[Any], params: dict[str, Any], o
     lhs, rhs, out = params["dimension_numbers"]
     order = (out[0], *out[2:], out[1])
     shape, rank, groups = picked(outline.shape, order), len(order), params["feature_group_count"]
-    if not all(map(size_of, (*operands, outline))):
+    if not (is_inexact(outline.dtype) and all(map(size_of, (*operands, outline)))):
         return None
     if params["batch_group_count"] > 1:
         x, dout = (rearranged(x, (s[1], *s[2:], s[0])) for x, s in zip(operands, (lhs, rhs), strict=True))
