@@ -38,6 +38,21 @@ def _is_argument(value: Any) -> bool:
     return isinstance(value, (MutableInt, MutableFloat, jax.Array))
 
 
+def _plain_types(args: tuple[Any, ...]) -> list[Any] | None:
+    """Return JAX's type of each argument, if all are Tensors with nothing but an array. That is quicker than a key."""
+    types = []
+    for arg in args:
+        if type(arg) is not Tensor or len(fields := arg.__dict__) != 1 or not _is_array(type(fields["_value"])):
+            return None
+        types.append(fields["_value"].aval)
+    return types
+
+
+@functools.cache
+def _is_array(kind: type) -> bool:
+    return issubclass(kind, jax.Array) and not issubclass(kind, jax.core.Tracer)
+
+
 def _as_argument(leaf: Any) -> Tensor:
     return leaf if isinstance(leaf, Tensor) else Tensor(leaf) if isinstance(leaf, jax.Array) else number_tensor(leaf)
 
@@ -107,13 +122,19 @@ class Programs:
         self.name: str = getattr(method or owner, "__name__", type(owner).__name__)
         self.compilations = 0
         self._entries: OrderedDict[Hashable, list[_Entry]] = OrderedDict()
+        self._latest: tuple[list[Any], _Entry] | None = None  # of a call with plain arrays alone: their types
 
     def call(self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Run `function` compiled. Inside a trace it becomes part of the enclosing program."""
         if current.scope is not None or current.interpreting:
             return traceable(function)(*args, **kwargs)
+        types = None if kwargs or current.tape is not None or current.precision is not None else _plain_types(args)
+        if (latest := self._latest) is not None and latest[0] == types and latest[1].staleness() is None:
+            return self._run(latest[1], args, function, args, kwargs)
         key, arguments = self._key(args, kwargs)
         entry, changed = self._find(key)
+        if entry is not None and types is not None:
+            self._latest = types, entry
         if entry is None:
             self._count(key, changed)
             entry, problem = self._compile(function, key, arguments)
@@ -122,6 +143,16 @@ class Programs:
                 self._remember(key, entry)
                 return result
             self._remember(key, entry)
+        return self._run(entry, arguments, function, args, kwargs)
+
+    @staticmethod
+    def _run(
+        entry: _Entry,
+        arguments: Sequence[Tensor],
+        function: Callable[..., Any],
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+    ) -> Any:
         if entry.executable is not None:
             try:
                 return entry.executable(arguments)
@@ -292,12 +323,11 @@ class _Shelf(dict[Hashable, Programs]):
 
 def programs_of(owner: Any, method: Any = None, transforms: Hashable = None) -> Programs:
     """Return the cache for a function, Cell or method under `transforms`, so that a new `grad(net)` finds it."""
-    if isinstance(owner, type) or not hasattr(owner, "__dict__"):
+    if isinstance(owner, type) or (fields := getattr(owner, "__dict__", None)) is None:
         return Programs(owner, method)
-    tag = method, transforms
-    shelf = vars(owner).get("_programs")
+    tag, shelf = (method, transforms), fields.get("_programs")
     if shelf is None or shelf.owner_id != id(owner):
-        shelf = vars(owner)["_programs"] = _Shelf()
+        shelf = fields["_programs"] = _Shelf()
         shelf.owner_id = id(owner)
     if tag not in shelf:
         if len(shelf) >= MOST_PROGRAMS:

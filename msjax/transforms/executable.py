@@ -87,7 +87,8 @@ class Executable:
 
     def __call__(self, arguments: Sequence[Tensor]) -> Any:
         if self._donates and current.tape is None and current.undo is None:
-            return unflatten(self.structure, map(wrap, self._run_in_place(arguments)))
+            outputs = self._run_in_place(arguments)
+            return wrap(outputs[0]) if self.structure is None else unflatten(self.structure, map(wrap, outputs))
         # A call that fails is repeated eagerly, so one that might must not print until it is known not to.
         results = self._recorded(*self.state, *arguments, echo=not (self._can_fail and self._prints))
         if self._can_fail and results[-1]:
@@ -103,7 +104,8 @@ class Executable:
 
     def _run_in_place(self, arguments: Sequence[Tensor]) -> list[Value]:
         others = list(map(_VALUE, self._kept_fields))
-        others += [tensor._value if tensor._view is None else read(tensor) for tensor in arguments]
+        for tensor in arguments:
+            others.append(tensor._value if tensor._view is None else read(tensor))
         if not self._updated:
             return self._in_place.chosen()([], others)[1]
         donated = list(map(_VALUE, self._updated_fields))
