@@ -40,7 +40,8 @@ class UpdateRule:
         def dense(*operands: Array, **attributes: Any) -> tuple[Array, ...]:
             for name, operand in zip(self.names[: self.count + 1], operands, strict=False):
                 check_shape(name, operand, operands[0].shape)
-            return self.on_arrays(*operands, **attributes)
+            with jax.disable_jit():  # or each operator in the rule would be traced apart, for every shape of weight
+                return self.on_arrays(*operands, **attributes)
 
         self.kernel = kernel(raw=self.names)(dense)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dis
 import functools
+import gc
 import inspect
 import traceback
 from collections import OrderedDict
@@ -137,12 +138,14 @@ class Programs:
             self._latest = types, entry
         if entry is None:
             self._count(key, changed)
-            entry, problem = self._compile(function, key, arguments)
-            if problem is not None:
-                result = self._fall_back(problem, function, args, kwargs)
-                self._remember(key, entry)
-                return result
+            with _no_collections():
+                entry, problem = self._compile(function, key, arguments)
+                if problem is None:
+                    self._remember(key, entry)
+                    return self._run(entry, arguments, function, args, kwargs)
+            result = self._fall_back(problem, function, args, kwargs)
             self._remember(key, entry)
+            return result
         return self._run(entry, arguments, function, args, kwargs)
 
     @staticmethod
@@ -280,6 +283,18 @@ def stage_whole(
             return program, compilation
         break
     return problem, compilation
+
+
+@contextlib.contextmanager
+def _no_collections() -> Iterator[None]:
+    """Tracing makes so many objects that the garbage collector would search the whole process, and in vain."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _flag() -> Tensor:
