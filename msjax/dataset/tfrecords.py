@@ -21,6 +21,7 @@ import numpy as np
 
 from msjax.core.checks import check_bool, check_choice, check_type
 from msjax.core.errors import bad_value
+from msjax.core.messages import message_classes
 from msjax.dataset.rows import FileRow, PipelineError, Row, column_names
 from msjax.dataset.samplers import Shuffle
 from msjax.dataset.schema import Schema
@@ -32,29 +33,16 @@ _TYPES = {"bytes_list": "uint8", "float_list": "float32", "int64_list": "int64"}
 
 @functools.cache
 def _example_class() -> Any:
-    """Describe the message at run time, since generated code would tie msjax to one release of protobuf."""
-    from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
-
-    field = descriptor_pb2.FieldDescriptorProto
-    one, many = field.LABEL_OPTIONAL, field.LABEL_REPEATED
-    layout: dict[str, list[tuple[str, Any, Any]]] = {
-        "Bytes": [("value", many, field.TYPE_BYTES)],
-        "Floats": [("value", many, field.TYPE_FLOAT)],
-        "Ints": [("value", many, field.TYPE_INT64)],
-        "Feature": [("bytes_list", one, "Bytes"), ("float_list", one, "Floats"), ("int64_list", one, "Ints")],
-        "Entry": [("key", one, field.TYPE_STRING), ("value", one, "Feature")],  # a map is stored as a list of these
-        "Features": [("feature", many, "Entry")],
-        "Example": [("features", one, "Features")],
+    layout = {
+        "Bytes": ["repeated bytes value"],
+        "Floats": ["repeated float value"],
+        "Ints": ["repeated int64 value"],
+        "Feature": ["Bytes bytes_list", "Floats float_list", "Ints int64_list"],
+        "Entry": ["string key", "Feature value"],  # a map is stored as a list of these
+        "Features": ["repeated Entry feature"],
+        "Example": ["Features features"],
     }
-    source = descriptor_pb2.FileDescriptorProto(name="example.proto", syntax="proto3")
-    for name, fields in layout.items():
-        message = source.message_type.add(name=name)
-        for number, (label, count, kind) in enumerate(fields, 1):
-            typed: Any = {"type": field.TYPE_MESSAGE, "type_name": kind} if isinstance(kind, str) else {"type": kind}
-            message.field.add(name=label, number=number, label=count, **typed)
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(source)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Example"))
+    return message_classes("proto3", layout)["Example"]
 
 
 def _features(path: str, number: int, data: bytes) -> dict[str, tuple[str | None, Any]]:

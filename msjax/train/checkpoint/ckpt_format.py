@@ -17,6 +17,7 @@ import numpy as np
 from msjax import log
 from msjax.core import dtypes
 from msjax.core.errors import unsupported
+from msjax.core.messages import message_classes
 from msjax.train.checkpoint.contents import TEXT, Contents, Damage, Entry, Span, check_crc, crc_of, raw
 
 SLICE_BYTES = 1 << 24
@@ -36,25 +37,12 @@ _DTYPES: dict[bytes, Any] = {
 
 @functools.cache
 def _messages() -> dict[str, Any]:
-    """Describe the messages at run time, since generated code would tie msjax to one release of protobuf."""
-    from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
-
-    field = descriptor_pb2.FieldDescriptorProto
-    one, many = field.LABEL_OPTIONAL, field.LABEL_REPEATED
     layout = {
-        "Tensor": [("dims", many, field.TYPE_INT64), ("dtype", one, field.TYPE_BYTES), ("data", one, field.TYPE_BYTES)],
-        "Record": [("name", one, field.TYPE_BYTES), ("tensor", one, "Tensor"), ("map", one, field.TYPE_BYTES)],
-        "File": [("records", many, "Record")],
+        "Tensor": ["repeated int64 dims", "bytes dtype", "bytes data"],
+        "Record": ["bytes name", "Tensor tensor", "bytes map"],
+        "File": ["repeated Record records"],
     }
-    source = descriptor_pb2.FileDescriptorProto(name="ckpt.proto", syntax="proto2")
-    for name, fields in layout.items():
-        message = source.message_type.add(name=name)
-        for number, (label, count, kind) in enumerate(fields, 1):
-            typed: Any = {"type": field.TYPE_MESSAGE, "type_name": kind} if isinstance(kind, str) else {"type": kind}
-            message.field.add(name=label, number=number, label=count, **typed)
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(source)
-    return {name: message_factory.GetMessageClass(pool.FindMessageTypeByName(name)) for name in layout}
+    return message_classes("proto2", layout)
 
 
 def _records(name: str, value: np.ndarray | str) -> Iterator[bytes]:
