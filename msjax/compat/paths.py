@@ -49,6 +49,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".common.api": ("msjax", "msjax.compat.internals"),
     "._c_expression": ("msjax.compat.native",),
     ".log": ("msjax.log",),
+    **_each("", "utils utils.dlpack", ("msjax.core.tensor",)),
     ".log.logging": ("logging",),
     ".ops": _OPS,
     ".ops._primitive_cache": ("msjax.compat.internals",),
