@@ -21,7 +21,9 @@ def patience() -> int:
     """Return the seconds for which a process waits for the others at a collective, or at its exit."""
     seconds = number_from("MSJAX_COLLECTIVE_TIMEOUT", default=LONGEST_WAIT)
     if not 1 <= seconds <= LONGEST_WAIT:
-        raise ValueError(f"MSJAX_COLLECTIVE_TIMEOUT={seconds} is out of range. Set it from 1 to {LONGEST_WAIT} seconds.")
+        raise ValueError(
+            f"MSJAX_COLLECTIVE_TIMEOUT={seconds} is out of range. Set it from 1 to {LONGEST_WAIT} seconds."
+        )
     return seconds
 
 

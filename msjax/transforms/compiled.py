@@ -43,9 +43,12 @@ def _plain_types(args: tuple[Any, ...]) -> list[Any] | None:
     """Return JAX's type of each argument, if all are Tensors with nothing but an array. That is quicker than a key."""
     types = []
     for arg in args:
-        if type(arg) is not Tensor or len(fields := arg.__dict__) != 1 or not _is_array(type(fields["_value"])):
+        if type(arg) is not Tensor or len(fields := arg.__dict__) != 1:
             return None
-        types.append(fields["_value"].aval)
+        kind: type = type(value := fields["_value"])
+        if not _is_array(kind):
+            return None
+        types.append(value.aval)
     return types
 
 
