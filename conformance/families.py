@@ -22,7 +22,8 @@ from mindspore import nn
 
 CLASSES = 16
 
-# Each family's smallest model, and the side of its images: 32 unless the model needs more.
+# Each family's smallest model, and the side of its images: 32 unless the model needs more. At 32, HRNet normalises
+# over two values in many layers, and its gradients overflow.
 FAMILIES = {
     "bit": ("BiT_resnet50", 32),
     "cait": ("cait_xxs24_224", 224),
@@ -38,7 +39,7 @@ FAMILIES = {
     "ghostnet": ("ghostnet_050", 32),
     "googlenet": ("googlenet", 32),
     "halonet": ("halonet_50t", 256),
-    "hrnet": ("hrnet_w32", 32),
+    "hrnet": ("hrnet_w32", 96),
     "inceptionv3": ("inception_v3", 299),
     "inceptionv4": ("inception_v4", 75),
     "mae": ("mae_b_16_224_finetune", 224),
