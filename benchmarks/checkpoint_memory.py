@@ -20,6 +20,7 @@ def peak_bytes():
 
 
 def checkpoint_job(job, path, layers):
+    import jax
     import numpy as np
 
     import msjax as ms
@@ -27,7 +28,9 @@ def checkpoint_job(job, path, layers):
     if job != "load":
         net = ms.nn.Cell()
         for number in range(layers):
-            net.insert_param_to_cell(f"w{number}", ms.Parameter(np.full(LAYER_BYTES // 4, number, np.float32)))
+            weight = ms.Parameter(np.full(LAYER_BYTES // 4, number, np.float32))
+            jax.block_until_ready(weight)  # or its sources pile up behind JAX's copying, and building sets the peak
+            net.insert_param_to_cell(f"w{number}", weight)
     start, before = time.perf_counter(), peak_bytes()
     if job.startswith("save"):
         ms.save_checkpoint(net, path, async_save=job == "save_async", format=path.suffix[1:])
