@@ -34,7 +34,8 @@ def repeated(call):
 
 def overhead(writes):
     net, x = Total(writes), jnp.asarray(np.float32([1]))
-    tensor, arrays = Tensor(x), [jnp.zeros(1, jnp.float32) for _ in range(200)]
+    tensor, arrays = Tensor(x), [weight.__jax_array__() for weight in net.weights]
+    net(tensor)  # if it writes, it now works on copies, and JAX's side may give these arrays away
     read = jax.jit(lambda arrays, x: sum(arrays, x))
     update = jax.jit(lambda arrays, x: (new := [array + x for array in arrays], sum(new, x)), donate_argnums=0)
 

@@ -19,6 +19,7 @@ import jax.extend.backend
 
 from msjax.core import context, devices, process_groups, spread
 from msjax.core.process_groups import ARRIVALS, Place, number_from
+from msjax.core.state import rebind
 from msjax.core.tensor import Tensor
 from msjax.core.watchdog import patience
 
@@ -92,17 +93,17 @@ def _tensors_set_aside() -> Iterator[None]:
         yield
         return
     tensors = [x for x in gc.get_objects() if issubclass(type(x), Tensor)] if devices.has_started() else []
-    tensors = [x for x in tensors if isinstance(vars(x).get("_value"), jax.Array)]
+    tensors = [x for x in tensors if isinstance(getattr(x, "_value", None), jax.Array)]
     tensors = [x for x in tensors if not isinstance(x._value, jax.core.Tracer) and not x._value.is_deleted()]
     for tensor in tensors:
-        tensor._value = jax.device_get(tensor._value).copy()
+        rebind(tensor, jax.device_get(tensor._value).copy())
     jax.config.update("jax_default_device", None)
     jax.extend.backend.clear_backends()
     try:
         yield
     finally:
         for tensor in tensors:
-            tensor._value = devices.put(tensor._value)
+            rebind(tensor, devices.put(tensor._value))
 
 
 def _ended_by_exception() -> bool:

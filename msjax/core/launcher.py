@@ -23,6 +23,11 @@ _CPU_OPTIONS: dict[str, Any] = {
 }
 
 
+def is_top_level() -> bool:
+    """Whether this code runs outside all of JAX's transforms."""
+    return find_top_trace(()) is _NO_TRACE
+
+
 @functools.cache
 def _cpu_options() -> dict[str, Any] | None:
     """Return the options if this version of XLA has them, which only compiling with them shows."""
@@ -57,9 +62,9 @@ class Launcher:
 
     def chosen(self) -> Callable[..., Any]:
         """Return the form to call here and now."""
-        if process_groups.joined.size > 1 and find_top_trace(()) is _NO_TRACE:
-            return self._in_job
-        return self._tuned if devices.tunes_for_cpu and find_top_trace(()) is _NO_TRACE else self.plain
+        if find_top_trace(()) is not _NO_TRACE:
+            return self.plain
+        return self._in_job if process_groups.joined.size > 1 else self._tuned if devices.tunes_for_cpu else self.plain
 
     def __call__(self, *args: Any, **static: Any) -> Any:
         return self.chosen()(*args, **static)

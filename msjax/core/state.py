@@ -20,6 +20,7 @@ from jax.extend.core import set_current_trace
 
 from msjax.core.boxes import Number, Shadowed, Value, carrier, graft, is_traced, signature, unbox
 from msjax.core.errors import Unstageable, culprit
+from msjax.core.vault import snapshots
 
 if TYPE_CHECKING:
     from msjax.core.tape import Tape
@@ -41,6 +42,7 @@ class _Current(threading.local):
     undo: dict[Tensor, Value] | None = None  # the values that eager writes replaced, inside `transaction`
     precision: Any = None  # the dtype in which operators take Parameters, inside a Cell that had `to_float`
     interpreting = False  # a function that should be compiled is running eagerly instead
+    idle = True  # none of the above is set. One look at this is quicker than five
 
 
 current = _Current()
@@ -58,11 +60,17 @@ def invalidate() -> None:
 def setting(**values: Any) -> Iterator[None]:
     """Change fields of `current` for the length of a block."""
     before = {name: getattr(current, name) for name in values}
-    vars(current).update(values)
     try:
+        _change(values)
         yield
     finally:
-        vars(current).update(before)
+        _change(before)
+
+
+def _change(values: dict[str, Any]) -> None:
+    vars(current).update(values, idle=False)
+    if current.scope is None and current.tape is None and current.undo is None and current.precision is None:
+        current.idle = not current.interpreting
 
 
 @dataclass(eq=False)
@@ -218,7 +226,13 @@ def write(tensor: Tensor, source: Tensor) -> None:
         current.undo.setdefault(tensor, read(tensor))
     if signature(value) != signature(tensor._value):
         invalidate()
+    rebind(tensor, value)
+
+
+def rebind(tensor: Tensor, value: Any) -> None:
+    """Give a Tensor that already exists another array, outside any trace. Its present one must have been read."""
     tensor._value, tensor._owned = value, False
+    snapshots.clear()
 
 
 def _as_leaf(value: Any, old: Value, scope: Scope | None) -> Value:
@@ -242,7 +256,7 @@ def transaction() -> Iterator[None]:
             yield
     except BaseException:
         for tensor, value in undo.items():
-            tensor._value, tensor._owned = value, False
+            rebind(tensor, value)
         raise
     if outer is not None:
         outer.update(undo | outer)

@@ -22,6 +22,7 @@ from msjax.core.errors import NeedsRewrite, bad_type, bad_value, missing
 from msjax.core.methods import TensorMethods
 from msjax.core.printing import tensor_repr, tensor_str
 from msjax.core.state import Scope, concrete, current, is_known, read, write
+from msjax.core.vault import FromVault
 
 if TYPE_CHECKING:
     from msjax.core.views import View
@@ -40,7 +41,7 @@ class Dynamic(NamedTuple):
 class Tensor(TensorMethods):
     """An n-dimensional array. It wraps one `jax.Array`, and is a pytree whose only leaf is that array."""
 
-    _value: Any
+    _value: Any = FromVault()
     _scope: Scope | None = None  # the trace in which it was made
     _slot = 0  # its place on the gradient tape
     _view: View | None = None
@@ -353,7 +354,9 @@ class Tensor(TensorMethods):
         return self.__copy__()  # arrays are immutable, so they can be shared
 
 
-_LINKS = frozenset({"_value", "_scope", "_slot", "_view", "_owned", "_is_choice", "_gradient_hooks", "_stopper"})
+_LINKS = frozenset(
+    {"_value", "_shelf", "_scope", "_slot", "_view", "_owned", "_is_choice", "_gradient_hooks", "_stopper"}
+)
 
 
 def wrap(value: Value, slot: int = 0) -> Tensor:

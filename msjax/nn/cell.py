@@ -62,7 +62,9 @@ class Cell(Named):
             vars(self)["_names_checked"] = True
             if self._repeated_names():  # MindSpore, too, settles a clash at the first call
                 self.update_parameters_name()
-        if current.scope is None and context.options["mode"] == context.GRAPH_MODE and not current.interpreting:
+        if context.options["mode"] == context.GRAPH_MODE and (
+            current.idle or (current.scope is None and not current.interpreting)
+        ):
             return self.compile_and_run(*args, **kwargs)
         return self._run(*args, **kwargs)
 

@@ -30,6 +30,7 @@ from msjax.transforms.structure import Structure, flatten, statics, unflatten
 MOST_PROGRAMS = 64  # kept for one function; the least recently used goes first
 _WARN_AT = 12  # compilations of one function
 _UNBOUND = object()
+_ARRAY_TYPES: set[type] = set()  # the classes of concrete arrays met so far, since isinstance is slow for them
 
 
 def _is_argument(value: Any) -> bool:
@@ -45,16 +46,12 @@ def _plain_types(args: tuple[Any, ...]) -> list[Any] | None:
     for arg in args:
         if type(arg) is not Tensor or len(fields := arg.__dict__) != 1:
             return None
-        kind: type = type(value := fields["_value"])
-        if not _is_array(kind):
-            return None
+        if type(value := fields["_value"]) not in _ARRAY_TYPES:
+            if not isinstance(value, jax.Array) or isinstance(value, jax.core.Tracer):
+                return None
+            _ARRAY_TYPES.add(type(value))
         types.append(value.aval)
     return types
-
-
-@functools.cache
-def _is_array(kind: type) -> bool:
-    return issubclass(kind, jax.Array) and not issubclass(kind, jax.core.Tracer)
 
 
 def _as_argument(leaf: Any) -> Tensor:
@@ -126,19 +123,22 @@ class Programs:
         self.name: str = getattr(method or owner, "__name__", type(owner).__name__)
         self.compilations = 0
         self._entries: OrderedDict[Hashable, list[_Entry]] = OrderedDict()
-        self._latest: tuple[list[Any], _Entry] | None = None  # of a call with plain arrays alone: their types
+        # Of the latest call with plain arrays alone: their types, and what runs on them.
+        self._latest: tuple[list[Any], _Entry, Callable[[Sequence[Tensor]], Any]] | None = None
 
     def call(self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Run `function` compiled. Inside a trace it becomes part of the enclosing program."""
-        if current.scope is not None or current.interpreting:
+        types = None
+        if current.idle:
+            types = None if kwargs else _plain_types(args)
+            if (latest := self._latest) is not None and latest[0] == types and latest[1].staleness() is None:
+                return latest[2](args)
+        elif current.scope is not None or current.interpreting:
             return traceable(function)(*args, **kwargs)
-        types = None if kwargs or current.tape is not None or current.precision is not None else _plain_types(args)
-        if (latest := self._latest) is not None and latest[0] == types and latest[1].staleness() is None:
-            return self._run(latest[1], args, function, args, kwargs)
         key, arguments = self._key(args, kwargs)
         entry, changed = self._find(key)
-        if entry is not None and types is not None:
-            self._latest = types, entry
+        if types is not None and entry is not None and entry.executable is not None and not entry.executable.can_fail:
+            self._latest = types, entry, entry.executable.run
         if entry is None:
             self._count(key, changed)
             with _no_collections():
@@ -161,7 +161,7 @@ class Programs:
     ) -> Any:
         if entry.executable is not None:
             try:
-                return entry.executable(arguments)
+                return entry.executable.run(arguments)
             except ReachedRaise:
                 pass  # run eagerly, Python raises the user's own exception, with real values in its message
         with setting(interpreting=True), transaction():
@@ -341,6 +341,11 @@ class _Shelf(dict[Hashable, Programs]):
 
 def programs_of(owner: Any, method: Any = None, transforms: Hashable = None) -> Programs:
     """Return the cache for a function, Cell or method under `transforms`, so that a new `grad(net)` finds it."""
+    try:
+        if (shelf := owner.__dict__["_programs"]).owner_id == id(owner):
+            return shelf[method, transforms]
+    except (AttributeError, KeyError):
+        pass
     if isinstance(owner, type) or (fields := getattr(owner, "__dict__", None)) is None:
         return Programs(owner, method)
     tag, shelf = (method, transforms), fields.get("_programs")

@@ -3,29 +3,21 @@
 from __future__ import annotations
 
 import itertools
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from msjax.core.boxes import Number, Value, unbox
 from msjax.core.cpu import rewrite
 from msjax.core.dispatch import Operation
-from msjax.core.launcher import Launcher
-from msjax.core.state import FOREIGN_WRITE, Compilation, current, read, write
+from msjax.core.launcher import Launcher, is_top_level
+from msjax.core.state import Compilation, current, read, write
 from msjax.core.tensor import Tensor, wrap
+from msjax.core.vault import Snapshot, Vault
 from msjax.transforms.program import Program
 from msjax.transforms.structure import unflatten
-
-_VALUE, _OWNED = operator.itemgetter("_value"), operator.itemgetter("_owned")
-
-
-@jax.jit
-def _copies(arrays: list[Value]) -> list[Value]:
-    return jax.tree.map(jnp.copy, arrays)
 
 
 class ReachedRaise(Exception):
@@ -45,7 +37,7 @@ class Executable:
         self.single_use = program.closes_over_tracers  # they belong to a trace of JAX's own that will end
         flags = {compilation.failed, compilation.echo}
         inner = flags | set(stand_ins)
-        self._can_fail = compilation.failed in program.writes
+        self.can_fail = compilation.failed in program.writes
         self._written = [tensor for tensor in program.writes if tensor not in flags]
         self._positions = {tensor: i for i, tensor in enumerate(stand_ins)}
         self._updated = [tensor for tensor in self._written if tensor not in inner]
@@ -53,7 +45,7 @@ class Executable:
         self.state = self._updated + self._kept
         self._prints = compilation.echo in program.writes
         # A program that can fail, or that calls back into Python, must leave its inputs whole.
-        self._donates = not (self._can_fail or compilation.calls_back) and all(
+        self._donates = not (self.can_fail or compilation.calls_back) and all(
             tensor._is_state and tensor not in inner for tensor in self._written
         )
         self._calls_back = compilation.calls_back
@@ -68,11 +60,11 @@ class Executable:
             ends = [written[flag] for flag in (compilation.echo, compilation.failed) if flag in written]
             return [written[tensor] for tensor in self._written], outputs, ends
 
-        def in_place(updated: list[Value], others: list[Value]) -> tuple[list[Value], list[Value]]:
-            return run(updated + others, True)[:2]
+        def in_place(updated: list[Value], kept: list[Value], arguments: list[Value]) -> Any:
+            return run(updated + kept + arguments, True)[:2]
 
-        def on_cpu(updated: list[Value], others: list[Value]) -> tuple[list[Value], list[Value]]:
-            return run(updated + others, True, rewrite.evaluate)[:2]
+        def on_cpu(updated: list[Value], kept: list[Value], arguments: list[Value]) -> Any:
+            return run(updated + kept + arguments, True, rewrite.evaluate)[:2]
 
         def flat(*values: Value, echo: bool) -> tuple[Value, ...]:
             return tuple(itertools.chain(*run(values, echo)))
@@ -80,20 +72,27 @@ class Executable:
         in_place.__name__ = on_cpu.__name__ = flat.__name__ = name
         self._in_place = Launcher(in_place, on_cpu, donate_argnums=0)
         self._recorded = _Recorded(flat, ["echo"], tuned=True)
-        # A call reaches hundreds of Parameters, and their dicts are three times as quick as their attributes.
-        self._updated_fields, self._kept_fields = list(map(vars, self._updated)), list(map(vars, self._kept))
-        for fields in self._updated_fields:
-            fields.setdefault("_owned", False)
+        self._vault = Vault(self._updated) if self._updated else None
+        self._snapshot = Snapshot(self._kept)
 
-    def __call__(self, arguments: Sequence[Tensor]) -> Any:
-        if self._donates and current.tape is None and current.undo is None:
-            outputs = self._run_in_place(arguments)
-            return wrap(outputs[0]) if self.structure is None else unflatten(self.structure, map(wrap, outputs))
+    def run(self, arguments: Sequence[Tensor]) -> Any:
+        if not self._donates or not (current.idle or (current.tape is None and current.undo is None)):
+            return self._run_recorded(arguments)
+        launch, vault = self._in_place.chosen(), self._vault
+        if vault is not None and launch is self._in_place.plain and not is_top_level():
+            return self._run_recorded(arguments)  # inside a transform of JAX's own, where `write` checks each result
+        kept, values = self._snapshot.arrays(), []
+        for tensor in arguments:
+            values.append(tensor._value if tensor._view is None else read(tensor))
+        outputs = launch([], kept, values)[1] if vault is None else vault.update(launch, kept, values)
+        return wrap(outputs[0]) if self.structure is None else unflatten(self.structure, map(wrap, outputs))
+
+    def _run_recorded(self, arguments: Sequence[Tensor]) -> Any:
         # A call that fails is repeated eagerly, so one that might must not print until it is known not to.
-        results = self._recorded(*self.state, *arguments, echo=not (self._can_fail and self._prints))
-        if self._can_fail and results[-1]:
+        results = self._recorded(*self.state, *arguments, echo=not (self.can_fail and self._prints))
+        if self.can_fail and results[-1]:
             raise ReachedRaise
-        if self._can_fail and self._prints:
+        if self.can_fail and self._prints:
             results = self._recorded(*self.state, *arguments, echo=True)
         if self._calls_back:
             jax.block_until_ready([result._value for result in results])
@@ -101,37 +100,3 @@ class Executable:
         for tensor, result in zip(self._written, results, strict=False):
             write(arguments[self._positions[tensor]] if tensor in self._positions else tensor, result)
         return unflatten(self.structure, results[len(self._written) :])
-
-    def _run_in_place(self, arguments: Sequence[Tensor]) -> list[Value]:
-        others = list(map(_VALUE, self._kept_fields))
-        for tensor in arguments:
-            others.append(tensor._value if tensor._view is None else read(tensor))
-        if not self._updated:
-            return self._in_place.chosen()([], others)[1]
-        donated = list(map(_VALUE, self._updated_fields))
-        shared = (
-            [] if all(map(_OWNED, self._updated_fields)) else [i for i, t in enumerate(self._updated) if not t._owned]
-        )
-        if len(shared) == len(donated):  # the first call, for which no copying program is worth compiling
-            donated = jax.device_put(donated, may_alias=False)
-        elif shared:
-            for i, array in zip(shared, _copies([donated[i] for i in shared]), strict=True):
-                donated[i] = array
-        done: list[Any] = []
-        try:
-            # Through `extend`, no Ctrl-C can fall between giving the old arrays away and holding the new ones.
-            done.extend(itertools.starmap(self._in_place.chosen(), [(donated, others)]))
-            self._store(done[0][0], shared)
-        except KeyboardInterrupt:
-            if done:
-                self._store(done[0][0], shared)
-            raise
-        return done[0][1]
-
-    def _store(self, values: Sequence[Value], shared: Sequence[int]) -> None:
-        if isinstance(values[0], jax.core.Tracer):
-            raise RuntimeError(FOREIGN_WRITE)
-        for fields, value in zip(self._updated_fields, values, strict=True):
-            fields["_value"] = value
-        for i in shared:
-            self._updated[i]._owned = True

@@ -13,7 +13,7 @@ from jax import Array
 from msjax.core.boxes import Shadowed, Value, carrier, differentiable, graft, unbox, with_carrier
 from msjax.core.dispatch import Operation
 from msjax.core.errors import bad_value
-from msjax.core.state import current, read, setting, write
+from msjax.core.state import current, read, rebind, setting, write
 from msjax.core.tape import Tape, pull_back
 from msjax.core.tensor import Tensor, alias, wrap
 from msjax.transforms.program import commit, stage, stand_in
@@ -88,7 +88,7 @@ def _on_tape(function: Callable[..., Any], inputs: Sequence[Tensor], weights: Se
     sources = [*arguments, *weights]
     plain = [tensor for tensor in sources if not isinstance(tensor._value, Shadowed)]
     for tensor in dict.fromkeys(sources):
-        tensor._value = differentiable(read(tensor))
+        rebind(tensor, differentiable(read(tensor)))
         tape.record([tensor._slot], [tensor], lambda cotangents, _: cotangents)  # the link to an enclosing gradient
     starts = [alias(tensor) for tensor in sources]
     first = len(tape.nodes)
@@ -99,7 +99,7 @@ def _on_tape(function: Callable[..., Any], inputs: Sequence[Tensor], weights: Se
     finally:
         changed = [tensor._value is not start._value for tensor, start in zip(arguments, starts, strict=False)]
         for tensor in plain:
-            tensor._value = unbox(tensor._value)
+            rebind(tensor, unbox(tensor._value))
     for original, argument, written in zip(inputs, arguments, changed, strict=True):
         if written and argument is not original:
             write(original, argument)

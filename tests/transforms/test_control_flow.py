@@ -100,7 +100,7 @@ def test_long_loops_become_one_scan():
     text = (
         ms.jit(function)
         .programs._entries.popitem()[1][0]
-        .executable._in_place.plain.lower([], [np.arange(100.0)])
+        .executable._in_place.plain.lower([], [], [np.arange(100.0)])
         .as_text()
     )
     assert text.count("stablehlo.while") == 2
