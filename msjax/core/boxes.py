@@ -82,14 +82,19 @@ def with_carrier(value: Value, array: Array) -> Value:
 
 
 @jax.custom_jvp
-def graft(value: Array, source: Array) -> Array:
-    """Return `value`, with the derivative of `source`."""
+def _graft(value: Array, source: Array) -> Array:
     return value
 
 
-@graft.defjvp
+@_graft.defjvp
 def _graft_jvp(primals: tuple[Array, Array], tangents: tuple[Array, Array]) -> tuple[Array, Array]:
-    return graft(*primals), tangents[1]
+    return _graft(*primals), tangents[1]
+
+
+@jax.jit  # so that it is traced and differentiated once for each shape, rather than at each write to a Parameter
+def graft(value: Array, source: Array) -> Array:
+    """Return `value`, with the derivative of `source`."""
+    return _graft(value, source)
 
 
 def outline(value: Value) -> Any:

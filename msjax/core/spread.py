@@ -15,12 +15,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, Literal, jaxprs_in_params
+from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, jaxprs_in_params
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from msjax.core import devices, process_groups
-from msjax.core.cpu.rewrite import call_body
 from msjax.core.exchange import NeedsPeers, after, axis_name, exchange_p, is_here
+from msjax.core.jaxprs import bind, call_body, walk
 from msjax.core.process_groups import Ranks
 from msjax.core.watchdog import waiting_for
 
@@ -133,28 +133,22 @@ def _in_order(jaxpr: Jaxpr, inputs: Sequence[Any], turn: Array, everyone: Ranks)
 
     `turn` is always true. Each collective reads it, and the next one is computed from the result.
     """
-    values = dict(zip([*jaxpr.constvars, *jaxpr.invars], inputs, strict=True))
 
-    def look_up(atoms: Sequence[Any]) -> list[Any]:
-        return [atom.val if isinstance(atom, Literal) else values[atom] for atom in atoms]
+    def apply(equation: JaxprEqn, operands: list[Any]) -> Sequence[Any]:
+        nonlocal turn
+        if not any(_exchanges([equation])):
+            return bind(equation, operands, equation.params)
+        if (body := call_body(equation)) is not None:
+            inner, turn = _in_order(body.jaxpr, [*body.consts, *operands], turn, everyone)
+            return inner
+        operands = _waiting(operands, turn, everyone)
+        results = bind(equation, operands, {name: _ordered(x, everyone) for name, x in equation.params.items()})
+        for result in filter(_has_numbers, results):
+            turn &= is_here(everyone) | (result.ravel()[0] == 0)
+        return results
 
-    for equation in jaxpr.eqns:
-        primitive, operands = equation.primitive, look_up(equation.invars)
-        communicates = any(_exchanges([equation]))
-        if communicates and (body := call_body(equation)) is not None:
-            results, turn = _in_order(body.jaxpr, [*body.consts, *operands], turn, everyone)
-        else:
-            params = equation.params
-            if communicates:
-                operands = _waiting(operands, turn, everyone)
-                params = {name: _ordered(value, everyone) for name, value in params.items()}
-            with equation.ctx.manager:
-                results = primitive.bind(*operands, **primitive.get_bind_params(params))
-            results = results if primitive.multiple_results else [results]
-            for result in filter(_has_numbers, results) if communicates else ():
-                turn &= is_here(everyone) | (result.ravel()[0] == 0)
-        values.update(zip(equation.outvars, results, strict=True))
-    return look_up(jaxpr.outvars), turn
+    outputs = walk(jaxpr, inputs, apply)
+    return outputs, turn
 
 
 class _Program:

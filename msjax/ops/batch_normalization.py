@@ -79,7 +79,9 @@ def _batch_norm_training(
     y, mean, variance = y.astype(x.dtype), mean.ravel(), variance.ravel()
     if old_mean is None or old_variance is None:
         return y, mean, variance
-    latest = [values.reshape(-1, x.shape[axis]).mean(0) for values in (mean, _unbiased(variance, x))]
+    latest = [lax.stop_gradient(mean), _unbiased(lax.stop_gradient(variance), x)]
+    if per_sample:
+        latest = [values.reshape(-1, x.shape[axis]).mean(0) for values in latest]
     return y, mean, variance, _moved(old_mean, latest[0], momentum), _moved(old_variance, latest[1], momentum)
 
 

@@ -75,23 +75,33 @@ def standardize(x: Array, mean: Array, variance: Array, gamma: Any, beta: Any, e
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
-def _z_scores(axes: tuple[int, ...], x: Array, epsilon: Array) -> tuple[Array, Array, Array]:
-    mean, variance = moments(x, axes)
-    return standardize(x, mean, variance, None, None, epsilon), mean, variance
+def _z_scores(axes: tuple[int, ...], x: Array, gamma: Any, beta: Any, epsilon: Array) -> tuple[Array, Array, Array]:
+    """`gamma` and `beta` are None, or the same all along `axes`."""
+    with jax.disable_jit():  # or each operator would be traced apart, for every shape of layer
+        mean, variance = moments(x, axes)
+        return standardize(x, mean, variance, gamma, beta, epsilon), mean, variance
 
 
 @_z_scores.defjvp
 def _z_scores_jvp(axes: tuple[int, ...], primals: Arrays, tangents: Arrays) -> tuple[Any, Any]:
-    # In this form the backward pass keeps one array and makes two reductions; autodiff of `moments` needs more.
-    z, mean, variance = _z_scores(axes, *primals)
-    scale, dx = lax.rsqrt(variance + primals[1]), tangents[0]
-    shift, stretch = dx.mean(axes, keepdims=True), (z * dx).mean(axes, keepdims=True)
-    return (z, mean, variance), (scale * (dx - shift - z * stretch), shift, 2 * stretch / scale)
+    # In this form the backward pass keeps one array, and two reductions give the gradients of x, gamma and beta.
+    (x, gamma, beta, epsilon), (dx, dgamma, dbeta, _) = primals, tangents
+    z, mean, variance = _z_scores(axes, x, None, None, epsilon)
+    with jax.disable_jit():
+        scale = lax.rsqrt(variance + epsilon)
+        shift, stretch = dx.mean(axes, keepdims=True), (z * dx).mean(axes, keepdims=True)
+        gain = _affine(scale, gamma, None)
+        dy = gain * dx + _affine(-gain * shift, None, dbeta) + z * _affine(-gain * stretch, None, dgamma)
+        return (_affine(z, gamma, beta), mean, variance), (dy, shift, 2 * stretch / scale)
 
 
 def normalized(x: Array, axes: tuple[int, ...], gamma: Any, beta: Any, epsilon: Any) -> tuple[Array, Array, Array]:
     """Return `x` standardized by its own moments over `axes`, scaled and shifted, and then those moments."""
-    z, mean, variance = _z_scores(axes, x, jnp.asarray(epsilon, x.dtype))
+    epsilon, weights = jnp.asarray(epsilon, x.dtype), [weight for weight in (gamma, beta) if weight is not None]
+    shape = np.broadcast_shapes((1,) * x.ndim, *(weight.shape for weight in weights))
+    if all(shape[axis] == 1 for axis in axes):
+        return _z_scores(axes, x, gamma, beta, epsilon)
+    z, mean, variance = _z_scores(axes, x, None, None, epsilon)
     return _affine(z, gamma, beta), mean, variance
 
 

@@ -19,7 +19,7 @@ from msjax.core.vault import Vault
 
 
 def adder(weights):
-    return ms.jit(lambda x: [ops.assign_add(weight, x) for weight in weights][0])
+    return ms.jit(lambda x: [ops.assign_add(weight, x) for weight in weights])
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -38,6 +38,9 @@ class Turned(NamedTuple):
     order: Order
 
 
+jax.tree_util.register_pytree_node(Turned, lambda x: ([x.array], x.order), lambda order, held: Turned(*held, order))
+
+
 def turned(array: Array, order: Sequence[int]) -> Any:
     return array if list(order) == sorted(order) else Turned(array, tuple(order))
 
