@@ -1,14 +1,19 @@
 """Seconds to the first training step of ResNet-18, with an empty cache of compiled programs and then a warm one.
 
+Each is the median over several rounds, in new processes.
+
 python benchmarks/first_step.py
 """
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+ROUNDS = 9
 
 
 def first_step(workload, home):
@@ -17,8 +22,17 @@ def first_step(workload, home):
     return json.loads(subprocess.run(command, env=environment, capture_output=True, check=True).stdout)["first_s"]
 
 
+def cold_and_warm(workload):
+    with tempfile.TemporaryDirectory() as home:
+        return first_step(workload, home), first_step(workload, home)
+
+
 if __name__ == "__main__":
     for workload in ("resnet18_graph", "resnet18_eager"):
-        with tempfile.TemporaryDirectory() as home:
-            cold, warm = first_step(workload, home), first_step(workload, home)
-        print(f"{workload}: cold {cold:.1f} s, warm {warm:.1f} s, ratio {warm / cold:.2f}")
+        rounds = [cold_and_warm(workload) for _ in range(ROUNDS)]
+        cold, warm = map(statistics.median, zip(*rounds, strict=True))
+        ratios = sorted(second / first for first, second in rounds)
+        print(
+            f"{workload}: cold {cold:.2f} s, warm {warm:.2f} s, ratio {warm / cold:.3f}; "
+            f"single rounds {ratios[0]:.2f} to {ratios[-1]:.2f}"
+        )

@@ -51,12 +51,15 @@ def laid_out(value: Any, order: Sequence[int]) -> Array:
     return lax.transpose(array, [held.index(axis) for axis in order])
 
 
-def rearranged(value: Any, order: Sequence[int]) -> Array:
-    """As `laid_out`, in a loop of its own. Fused with others, a transpose makes all their reads strided."""
+def rearranged(value: Any, order: Sequence[int], alone: bool = True) -> Array:
+    """As `laid_out`, in a loop of its own. Fused with others, a transpose makes all their reads strided.
+
+    Unless it is to be `alone`, it may share that loop with what comes before, which suits a weight that is reversed.
+    """
     array, held = value if isinstance(value, Turned) else (value, tuple(range(len(order))))
     if tuple(order) == held:
         return array
-    return fenced(laid_out(Turned(fenced(array), held), order))
+    return fenced(laid_out(Turned(fenced(array) if alone else array, held), order))
 
 
 def upright(value: Any) -> Any:

@@ -105,7 +105,8 @@ def _convolve(primitive: Any, operands: Sequence[Any], params: dict[str, Any], o
     if params["batch_group_count"] > 1:
         x, dout = (rearranged(x, (s[1], *s[2:], s[0])) for x, s in zip(operands, (lhs, rhs), strict=True))
         return upright(turned(_grouped_weight_grad(x, dout, shape, params).astype(outline.dtype), order))
-    weight = rearranged(operands[1], (*rhs[2:], rhs[1], rhs[0]))
+    is_weight_grad = lhs[0] > lhs[1]  # there batch and channels trade places, and both operands are activations
+    weight = rearranged(operands[1], (*rhs[2:], rhs[1], rhs[0]), alone=is_weight_grad)
     unrolls = math.prod(weight.shape[:-2]) <= MOST_TAPS
     if unrolls and groups == 1 and _is_narrow(shape, weight, params):
         x, order = rearranged(operands[0], (lhs[1], *lhs[2:], lhs[0])), (out[1], *out[2:], out[0])
@@ -117,8 +118,7 @@ def _convolve(primitive: Any, operands: Sequence[Any], params: dict[str, Any], o
         data, filters = (0, rank - 1, *range(1, rank - 1)), (rank - 1, rank - 2, *range(rank - 2))
         y = primitive.bind(x, weight, **params | {"dimension_numbers": lax.ConvDimensionNumbers(data, filters, data)})
     result = turned(y.astype(outline.dtype), order)
-    # Batch and channels trade places in a weight's gradient. The optimizer should get that as the weight lies.
-    return upright(result) if lhs[0] > lhs[1] else result
+    return upright(result) if is_weight_grad else result  # the optimizer should get a gradient as its weight lies
 
 
 def _route_to_maxima(primitive: Any, operands: Sequence[Any], params: dict[str, Any], outline: Any) -> Any:
