@@ -81,6 +81,7 @@ class Vault:
 
     def __init__(self, tensors: Sequence[Tensor]) -> None:
         self._tensors, self._shelves = tensors, _Shelves(len(tensors))
+        self._has_run = False
 
     def __del__(self) -> None:
         """Hand every array out, or one Parameter that outlives the program would keep them all."""
@@ -91,20 +92,28 @@ class Vault:
     def update(self, function: Callable[..., tuple[list[Any], Any]], kept: list[Any], arguments: list[Any]) -> Any:
         """Give the arrays away to `function`, keep the new ones that it returns first, and return its second result."""
         shelves = self._shelves
-        old = shelves.arrays
+        given = old = shelves.arrays
         try:
             shelves.in_use = True
-            if shelves.taken:
+            if not self._has_run:  # JAX makes a first call through Python, where Ctrl-C could lose the results
+                given = jax.device_put([tensor._value for tensor in self._tensors], may_alias=False)
+            elif shelves.taken:
                 self._put_back()
-            # Python looks for Ctrl-C after a call, which would lose the new arrays, but not after unpacking.
-            ((shelves.arrays, result),) = map(function, (old,), (kept,), (arguments,))
+            # Python looks for Ctrl-C after a call, but not after unpacking.
+            ((shelves.arrays, result),) = map(function, (given,), (kept,), (arguments,))
         finally:
             shelves.in_use = False
-            if shelves.taken and shelves.arrays is not old:  # another thread took some while the program ran
-                for i in [*shelves.taken]:
-                    self._tensors[i]._value = shelves.arrays[i]
-                snapshots.clear()
+            if shelves.taken and shelves.arrays is not old:
+                self._hand_out()
         return result
+
+    def _hand_out(self) -> None:
+        """Give the new arrays to the Tensors that are outside: all after a first call, or those that a thread took."""
+        arrays, self._has_run = self._shelves.arrays, True
+        for i in [*self._shelves.taken]:
+            tensor = self._tensors[i]
+            tensor._value, tensor._owned, arrays[i] = arrays[i], True, None
+        snapshots.clear()
 
     def _put_back(self) -> None:
         shelves = self._shelves
@@ -112,9 +121,7 @@ class Vault:
         taken = [(i, self._tensors[i]) for i in sorted(shelves.taken)]
         if shared := [tensor for _, tensor in taken if not tensor._owned]:
             arrays = [tensor._value for tensor in shared]
-            is_first = len(shared) == len(self._tensors)  # for which no copying program is worth compiling
-            copies = jax.device_put(arrays, may_alias=False) if is_first else _copies(arrays)
-            for tensor, array in zip(shared, copies, strict=True):
+            for tensor, array in zip(shared, _copies(arrays), strict=True):
                 tensor._value, tensor._owned = array, True
         for i, tensor in taken:
             fields, array = tensor.__dict__, tensor._value

@@ -54,18 +54,19 @@ def test_any_order_of_programs_reads_and_writes(seed):
 @pytest.mark.parametrize("writes", [False, True])
 def test_a_program_does_not_keep_an_array_that_was_replaced(writes):
     weight = Parameter([1.0])
-    program = adder([weight]) if writes else ms.jit(lambda x: weight + x)
-    program(Tensor([1.0]))
+    program = adder([weight]) if writes else ms.jit(lambda x: [weight + x])
+    program(Tensor([0.0])), program(Tensor([0.0]))
     old = weakref.ref(weight._value)
     weight.set_data(5)
     assert old() is None
-    assert program(Tensor([1.0])).item() == 6
+    assert program(Tensor([1.0]))[0].item() == 6
 
 
 def test_one_parameter_does_not_keep_the_others_of_a_program_that_is_gone():
     weights = [Parameter(np.zeros((3, 71, n), np.float32)) for n in (1, 2)]
-    adder(weights[:])(Tensor(1.0))
-    del weights[1]
+    step = adder(weights[:])
+    step(Tensor(0.0)), step(Tensor(1.0))
+    del step, weights[1]
     gc.collect()
     assert [x.shape for x in jax.live_arrays() if x.shape[:2] == (3, 71)] == [(3, 71, 1)]
     assert weights[0].sum().item() == 213
@@ -78,8 +79,21 @@ def test_a_look_while_the_program_runs_does_not_lose_its_update():
         return [arrays[0] + 1], weight.shape  # as another thread might ask
 
     vault = Vault([weight])
-    assert [vault.update(program, [], []) for _ in range(2)] == [(1,), (1,)]
-    assert weight.item() == 3
+    assert [vault.update(program, [], []) for _ in range(3)] == [(1,)] * 3
+    assert weight.item() == 4
+
+
+def test_a_first_call_that_is_cut_short_leaves_the_parameters_as_they_were():
+    weight = Parameter([1.0])
+    adder([weight])(Tensor([1.0]))
+
+    def program(arrays, *_):
+        arrays[0].delete()
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        Vault([weight]).update(program, [], [])
+    assert weight.item() == 2
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs an interval timer")
