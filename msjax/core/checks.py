@@ -111,6 +111,10 @@ def check_rank(name: str, value: Any, *ranks: int, at_least: int | None = None) 
         raise bad_value(f"'{name}' must have rank {wanted}, but has shape {shape}.")
 
 
+def broadcasts_to(shape: Sequence[int], target: Sequence[int]) -> bool:
+    return len(shape) <= len(target) and all(n in (1, m) for n, m in zip(shape[::-1], target[::-1], strict=False))
+
+
 def check_shape(name: str, value: Any, shape: Sequence[int]) -> None:
     if tuple(value.shape) != tuple(shape):
         raise bad_value(f"'{name}' must have shape {tuple(shape)}, but has shape {tuple(value.shape)}.")

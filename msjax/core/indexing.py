@@ -16,7 +16,7 @@ from jax import Array, lax
 
 from msjax.core import dtypes
 from msjax.core.boxes import Number, unbox
-from msjax.core.checks import check_axis
+from msjax.core.checks import broadcasts_to, check_axis
 from msjax.core.dispatch import kernel
 from msjax.core.errors import bad_value, named
 from msjax.core.failure import fail_if
@@ -187,7 +187,7 @@ def _fitted(value: Array, shape: tuple[int, ...]) -> Array:
     given = value.shape
     while value.ndim > len(shape) and value.shape[0] == 1:
         value = value[0]
-    if value.ndim > len(shape) or any(n not in (1, m) for n, m in zip(value.shape[::-1], shape[::-1], strict=False)):
+    if not broadcasts_to(value.shape, shape):
         raise bad_value(f"a value of shape {given} cannot be assigned to a selection of shape {shape}.")
     return jnp.broadcast_to(value, shape)
 

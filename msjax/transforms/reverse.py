@@ -11,6 +11,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from msjax.core.boxes import Shadowed, Value, carrier, differentiable, graft, unbox, with_carrier
+from msjax.core.checks import broadcasts_to
 from msjax.core.dispatch import Operation
 from msjax.core.errors import bad_value
 from msjax.core.state import current, read, rebind, setting, write
@@ -38,9 +39,7 @@ def fit_cotangent(value: Value, cotangent: Any) -> Array:
     )
     if given.size == like.size and (given.size == 1 or min(given.ndim, like.ndim) == 1):
         given = given.reshape(like.shape)
-    elif given.ndim > like.ndim or any(
-        n not in (1, m) for n, m in zip(given.shape[::-1], like.shape[::-1], strict=False)
-    ):
+    elif not broadcasts_to(given.shape, like.shape):
         raise bad_value(f"a gradient of shape {given.shape} was given for a value of shape {like.shape}.")
     return jnp.broadcast_to(given.astype(like.dtype), like.shape)
 

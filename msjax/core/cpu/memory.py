@@ -34,3 +34,9 @@ def keep_freed_memory() -> None:
     mallopt = ctypes.CDLL(None).mallopt
     if mallopt(_MMAP_THRESHOLD, LARGEST_KEPT):  # refused before glibc 2.35
         mallopt(_TRIM_THRESHOLD, LARGEST_KEPT)
+
+
+def return_freed_memory() -> None:
+    """Give the kernel back all the pages that glibc holds unused."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -8,29 +8,18 @@ from msjax.core.checks import check_number
 from msjax.core.parameter import Parameter, ParameterTuple
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
-from msjax.mint.optim.optimizer import NO_STATE, CompiledOptimizer, CountingOptimizer, Share, check_pair, grown
-from msjax.mint.optim.sgd import check_nesterov
+from msjax.mint.optim.optimizer import NO_STATE, CountingOptimizer, Share, check_pair, grown
+from msjax.mint.optim.sgd import SGDArguments
 from msjax.nn.optim.momentum import _asgd_rule, _asgd_schedule, _rprop_rule
 from msjax.ops.momentum_updates import sgd_rule
 
 __all__ = ["SGD", "ASGD", "Rprop"]
 
 
-class SGD(CompiledOptimizer):
+class SGD(SGDArguments):
     """Optimizer form of `ops.SGD`."""
 
     accum = stat = NO_STATE
-
-    def __init__(
-        self, params: Any, lr: Any, momentum: float = 0, dampening: float = 0, weight_decay: float = 0.0,
-        nesterov: bool = False, *, maximize: bool = False,
-    ) -> None:  # fmt: skip
-        defaults = {"lr": lr, "momentum": momentum, "dampening": dampening, "weight_decay": weight_decay}
-        super().__init__(params, defaults | {"nesterov": nesterov, "maximize": maximize})
-
-    def _check(self, settings: dict[str, Any]) -> None:
-        super()._check(settings)
-        check_nesterov(settings)
 
     def _add_state(self, params: ParameterTuple) -> None:
         self.accum = grown(self.accum, params.clone("accum", "zeros"))

@@ -9,17 +9,11 @@ from jax import Array
 from msjax.core.errors import bad_value
 from msjax.core.parameter import ParameterTuple
 from msjax.core.tensor import Tensor
-from msjax.mint.optim.optimizer import NO_STATE, CountingOptimizer, Share, grown
+from msjax.mint.optim.optimizer import NO_STATE, CompiledOptimizer, CountingOptimizer, Share, grown
 from msjax.ops.momentum_updates import sgd_rule
 from msjax.ops.update_rule import UpdateRule
 
 __all__ = ["SGD"]
-
-
-def check_nesterov(settings: dict[str, Any]) -> None:
-    momentum, dampening = settings["momentum"], settings["dampening"]
-    if settings["nesterov"] and (not momentum or dampening):
-        raise bad_value(f"'nesterov' needs momentum above 0 and no dampening, but they are {momentum} and {dampening}.")
 
 
 @UpdateRule
@@ -29,10 +23,8 @@ def _counted_sgd_rule(
     return sgd_rule.function(var, accum, step == 1, grad, lr, momentum, dampening, nesterov=nesterov)[:2]
 
 
-class SGD(CountingOptimizer):
-    """Step along a running sum of gradients, which the first step starts without `dampening`."""
-
-    momentum_buf = NO_STATE
+class SGDArguments(CompiledOptimizer):
+    """What this SGD and that of `experimental.optim` both take. They differ in the state that they keep."""
 
     def __init__(
         self, params: Any, lr: Any, momentum: float = 0, dampening: float = 0, weight_decay: float = 0,
@@ -43,7 +35,17 @@ class SGD(CountingOptimizer):
 
     def _check(self, settings: dict[str, Any]) -> None:
         super()._check(settings)
-        check_nesterov(settings)
+        momentum, dampening = settings["momentum"], settings["dampening"]
+        if settings["nesterov"] and (not momentum or dampening):
+            raise bad_value(
+                f"'nesterov' needs momentum above 0 and no dampening, but they are {momentum} and {dampening}."
+            )
+
+
+class SGD(SGDArguments, CountingOptimizer):
+    """Step along a running sum of gradients, which the first step starts without `dampening`."""
+
+    momentum_buf = NO_STATE
 
     def _add_state(self, params: ParameterTuple) -> None:
         self.momentum_buf = grown(self.momentum_buf, params.clone("momentum_buf", "zeros"))

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import io
 import os
-import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from msjax import log
 from msjax.core import devices
 from msjax.core.checks import check_bool, check_choice, check_type
+from msjax.core.cpu.memory import return_freed_memory
 from msjax.core.errors import bad_value
 from msjax.core.parameter import Parameter
 from msjax.core.tensor import wrap
@@ -71,12 +70,6 @@ def _value(contents: Contents, name: str) -> Parameter | str:
     return Parameter(wrap(devices.put(entry.read(contents.file))), name)
 
 
-def _return_freed_memory() -> None:
-    """glibc keeps the block of a replaced Parameter, though the next one seldom fits into it."""
-    if sys.platform == "linux" and hasattr(library := ctypes.CDLL(None), "malloc_trim"):
-        library.malloc_trim(0)
-
-
 def _load_into(net: Cell, contents: Contents, names: list[str], strict: bool) -> dict[str, Any]:
     """Replace one Parameter at a time, so that the old and new weights are never both held whole."""
     saved = {name: None if contents.entries[name].dtype == TEXT else contents.entries[name] for name in names}
@@ -89,7 +82,7 @@ def _load_into(net: Cell, contents: Contents, names: list[str], strict: bool) ->
             loaded[name] = _value(contents, name)
         assign(parameter, loaded[name])
         if (freed := freed + parameter.nbytes) >= _TRIM_EVERY:
-            _return_freed_memory()
+            return_freed_memory()  # glibc keeps the block of a replaced Parameter, though the next seldom fits into it
             freed = 0
     return {name: loaded[name] for name in names}
 
