@@ -20,7 +20,6 @@ def peak_bytes():
 
 
 def checkpoint_job(job, path, layers):
-    import jax
     import numpy as np
 
     import msjax as ms
@@ -29,7 +28,6 @@ def checkpoint_job(job, path, layers):
         net = ms.nn.Cell()
         for number in range(layers):
             weight = ms.Parameter(np.full(LAYER_BYTES // 4, number, np.float32))
-            jax.block_until_ready(weight)  # or its sources pile up behind JAX's copying, and building sets the peak
             net.insert_param_to_cell(f"w{number}", weight)
     start, before = time.perf_counter(), peak_bytes()
     if job.startswith("save"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from msjax.core.dtypes import from_numpy, to_numpy
 from msjax.core.errors import bad_type, bad_value
 
 _PYTHON_DEFAULTS: dict[str, Any] = {"f": np.float32, "c": np.complex64}
+_ALIGNMENT, _WORTH_ALIGNING = 64, 1 << 16  # bytes
 
 
 def host_array(data: Any, dtype: np.dtype | None) -> np.ndarray:
@@ -33,5 +35,17 @@ def host_array(data: Any, dtype: np.dtype | None) -> np.ndarray:
         return array.copy()
     if dtype is not None and dtype.kind == "U":
         raise bad_value(f"only strings can have dtype String, but got {data!r:.80}.")
+    result = _aligned(array.shape, to_numpy(from_numpy(natural)) if dtype is None else dtype)
     with np.errstate(over="ignore", invalid="ignore"):
-        return array.astype(to_numpy(from_numpy(natural)) if dtype is None else dtype, order="C")
+        np.copyto(result, array, "unsafe")
+    return result
+
+
+def _aligned(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """Return an empty array whose memory XLA can use on a CPU as it lies. It copies one that starts anywhere else."""
+    size = math.prod(shape) * dtype.itemsize
+    if size < _WORTH_ALIGNING:
+        return np.empty(shape, dtype)
+    block = np.empty(size + _ALIGNMENT, np.uint8)
+    start = -block.ctypes.data % _ALIGNMENT
+    return block[start : start + size].view(dtype).reshape(shape)

@@ -137,3 +137,12 @@ def test_a_missing_method_says_so():
     assert not hasattr(Tensor(1), "no_such_method")
     with pytest.raises(AttributeError, match=r"msjax does not provide 'Tensor\.no_such_method'"):
         Tensor(1).no_such_method()
+
+
+@pytest.mark.parametrize("dtype", [ms.float32, ms.bfloat16, ms.int8, ms.bool_, ms.complex128])
+def test_a_large_array_is_converted_into_memory_of_its_own(dtype):
+    source = (np.arange(300 * 301) % 2).astype(">f8").reshape(300, 301).T
+    tensor, expected = Tensor(source, dtype), source.copy()
+    source[:] = 5
+    assert tensor.dtype == dtype
+    np.testing.assert_array_equal(tensor.asnumpy().astype(np.complex128), expected)
