@@ -12,6 +12,8 @@ import jax
 
 DEFAULT_MEGABYTES = 512
 
+folder: Path | None = None  # once msjax has turned the cache on
+
 
 def _limit() -> int:
     given = os.environ.get("MSJAX_CACHE_MB") or str(DEFAULT_MEGABYTES)
@@ -22,6 +24,7 @@ def _limit() -> int:
 
 def enable() -> None:
     """Turn the cache on, unless the user has configured JAX's own or the folder cannot be written."""
+    global folder
     settings = jax.config.values
     if settings["jax_compilation_cache_dir"] is not None or not settings["jax_enable_compilation_cache"]:
         return
@@ -29,15 +32,16 @@ def enable() -> None:
         return
     import platformdirs
 
-    folder = platformdirs.user_cache_path("msjax", appauthor=False) / "programs"
+    path = platformdirs.user_cache_path("msjax", appauthor=False) / "programs"
     try:
-        folder.mkdir(0o700, parents=True, exist_ok=True)  # whoever can write here can run code in this process
-        if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+        path.mkdir(0o700, parents=True, exist_ok=True)  # whoever can write here can run code in this process
+        if not os.access(path, os.R_OK | os.W_OK | os.X_OK):
             return
-        atexit.register(_trim_if_grown, folder, limit, folder.stat().st_mtime_ns)
+        atexit.register(_trim_if_grown, path, limit, path.stat().st_mtime_ns)
     except OSError:
         return
-    jax.config.update("jax_compilation_cache_dir", str(folder))
+    folder = path
+    jax.config.update("jax_compilation_cache_dir", str(path))
     if "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS" not in os.environ:
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)  # by default no eager kernel is stored
     # An entry that is damaged, or that another process is still writing, fails to unpack and is compiled again.

@@ -12,7 +12,7 @@ import numpy as np
 from msjax.core.boxes import Number, Value, unbox
 from msjax.core.cpu import rewrite
 from msjax.core.dispatch import Operation
-from msjax.core.launcher import Launcher, is_top_level
+from msjax.core.launcher import ProgramLauncher, is_top_level
 from msjax.core.state import Compilation, current, read, write
 from msjax.core.tensor import Tensor, wrap
 from msjax.core.vault import Snapshot, Vault
@@ -70,7 +70,7 @@ class Executable:
             return tuple(itertools.chain(*run(values, echo)))
 
         in_place.__name__ = on_cpu.__name__ = flat.__name__ = name
-        self._in_place = Launcher(in_place, on_cpu, donate_argnums=0)
+        self._in_place = ProgramLauncher(in_place, on_cpu)
         self._recorded = _Recorded(flat, ["echo"], tuned=True)
         self._vault = Vault(self._updated) if self._updated else None
         self._snapshot = Snapshot(self._kept)

@@ -38,7 +38,7 @@ class Turned(NamedTuple):
     order: Order
 
 
-jax.tree_util.register_pytree_node(Turned, lambda x: ([x.array], x.order), lambda order, held: Turned(*held, order))
+jax.tree_util.register_pytree_node(Turned, lambda x: ([x.array], x.order), lambda order, held: Turned(held[0], order))
 
 
 def turned(array: Array, order: Sequence[int]) -> Any:
