@@ -90,6 +90,40 @@ def test_channels_stay_last_through_a_block(rng, dtype, tolerance):
     assert_same(block, *inputs, tolerance=tolerance)
 
 
+@pytest.mark.parametrize("options", [{}, {"reverse": True}, {"unroll": 2}])
+def test_a_scan_with_long_and_short_rows_and_a_weakly_typed_carry(rng, options):
+    def run(rows, scales, weight):
+        def step(carry, inputs):
+            first, second = jnp.split(inputs[0] + weight @ carry[0], 2)
+            h = jax.nn.sigmoid(first) * jnp.tanh(second) * inputs[1]
+            return (h, carry[1] + 1), h * carry[1]
+
+        return lax.scan(step, (rows[0, :16], 1), (rows, scales), **options)[1]
+
+    assert_same(run, normal(rng, 5, 32, 9), normal(rng, 5), normal(rng, 32, 16))
+
+
+def test_the_rules_reach_inside_nested_scans(rng):
+    def run(images, weights):
+        def layer(x, weight):
+            return jax.nn.relu(lax.conv_general_dilated(x, weight, (1, 1), "SAME", feature_group_count=3)), None
+
+        return lax.map(lambda x: lax.scan(layer, x, weights)[0], images)
+
+    inputs = normal(rng, 2, 2, 3, 8, 7), normal(rng, 3, 3, 1, 3, 3)
+    assert_same(run, *inputs)
+    assert "conv_general_dilated" not in str(jax.make_jaxpr(rewritten(run))(*inputs))
+
+
+def test_a_scan_over_random_keys_and_an_empty_one(rng):
+    def run(rows):
+        keys = jax.random.split(jax.random.key(0), (len(rows), 300))
+        return lax.map(lambda pair: jnp.exp(pair[0]) * jax.vmap(jax.random.bernoulli)(pair[1]), (rows, keys))
+
+    assert_same(run, normal(rng, 3, 300))
+    assert_same(run, normal(rng, 0, 300))
+
+
 def test_only_the_ends_of_a_chain_are_transposed(rng):
     def chain(x, weight):
         for _ in range(3):

@@ -23,9 +23,9 @@ def _fence(x: Array) -> Array:
     return x
 
 
-def fenced(x: Array) -> Array:
+def fenced(x: Array, fewest: int = SMALL) -> Array:
     """Return `x`, written out in memory. XLA removes an optimization barrier before it fuses loops, but not a call."""
-    if np.size(x) < SMALL:
+    if np.size(x) < fewest:
         return x
     with set_xla_metadata(inlineable="false"):
         return _fence(x)

@@ -1,4 +1,4 @@
-"""Running a finished jaxpr again, with the rules of `layout` and `windows` in place of its primitives.
+"""Running a finished jaxpr again, with the rules of `layout`, `windows` and `loops` in place of its primitives.
 
 It comes after every transform, so gradients of any order and batched forms need no rules of their own.
 """
@@ -12,7 +12,7 @@ from typing import Any
 import jax
 from jax.extend.core import Jaxpr, JaxprEqn
 
-from msjax.core.cpu import layout, windows
+from msjax.core.cpu import layout, loops, windows
 from msjax.core.cpu.layout import Turned, upright
 from msjax.core.jaxprs import bind, call_body, walk
 
@@ -21,6 +21,8 @@ def _gains(equation: JaxprEqn) -> bool:
     """Whether a rule may apply to the equation, or inside it, when no operand is turned."""
     if (body := call_body(equation)) is not None:
         return any(map(_gains, body.jaxpr.eqns))
+    if (body := loops.scan_body(equation)) is not None:
+        return loops.is_costly(body) or any(map(_gains, body.jaxpr.eqns))
     return equation.primitive.name in windows.RULES
 
 
@@ -32,7 +34,9 @@ def _apply(calls: dict[Jaxpr, Callable[..., Any]], equation: JaxprEqn, operands:
         if (jaxpr := body.jaxpr) not in calls:
             calls[jaxpr] = jax.jit(lambda inputs: walk(jaxpr, inputs, functools.partial(_apply, calls)))
         return calls[jaxpr]([*body.consts, *operands])
-    if primitive.name in windows.RULES:
+    if primitive.name == "scan" and _gains(equation):
+        params = params | {"jaxpr": loops.tuned_body(equation, evaluate)}
+    elif primitive.name in windows.RULES:
         result = windows.RULES[primitive.name](primitive, operands, params, equation.outvars[0].aval)
     elif any_turned and primitive.name in layout.RULES:
         result = layout.RULES[primitive.name](primitive, operands, params)
