@@ -20,6 +20,7 @@ from msjax.core.errors import bad_type, named
 from msjax.core.launcher import Launcher
 from msjax.core.promotion import AS_IS, Rule, run_with_rule
 from msjax.core.state import LEAKED, current, read
+from msjax.core.tape import Tape
 from msjax.core.tensor import Tensor, wrap
 
 _new = object.__new__
@@ -84,21 +85,27 @@ class Operation:
         elif current.precision is not None and self._follows_precision:
             operands = [x.astype(current.precision, False) if _is_float_state(x) else x for x in operands]
         values = [_value(x) for x in operands]
+        if (scope := current.scope) is None and (tape := current.tape) is not None:
+            slots = [getattr(x, "_slot", 0) for x in operands]
+            if tape.follows(slots):
+                return self._record(tape, values, slots, attributes)
         result = self._execute(values, attributes)
         many = type(result) is tuple
         outputs = tuple(map(wrap, result)) if many else (wrap(result),)
-        if (scope := current.scope) is not None:
-            if all(map(scope.compilation.is_constant, values)):
-                for i, output in enumerate(outputs):
-                    again = functools.partial(self._one_output, i if many else None, attributes)
-                    scope.compilation.derive(output._value, again, values)
-        elif (tape := current.tape) is not None:
-            slots = [getattr(x, "_slot", 0) for x in operands]
-            if tape.follows(slots):
-                live = tuple(i for i, output in enumerate(outputs) if carrier(output._value) is not None)
-                if live:
-                    pullback = functools.partial(self._pull_back, values, slots, attributes, live)
-                    tape.record(slots, [outputs[i] for i in live], pullback)
+        if scope is not None and all(map(scope.compilation.is_constant, values)):
+            for i, output in enumerate(outputs):
+                again = functools.partial(self._one_output, i if many else None, attributes)
+                scope.compilation.derive(output._value, again, values)
+        return outputs if many else outputs[0]
+
+    def _record(self, tape: Tape, values: list[Any], slots: list[int], attributes: dict[str, Any]) -> Any:
+        """Run the operation and put it on the tape."""
+        result = self._execute(values, attributes)
+        many = type(result) is tuple
+        outputs = tuple(map(wrap, result)) if many else (wrap(result),)
+        if live := tuple([i for i, output in enumerate(outputs) if carrier(output._value) is not None]):
+            pullback = functools.partial(self._pull_back, values, slots, attributes, live)
+            tape.record(slots, [outputs[i] for i in live], pullback)
         return outputs if many else outputs[0]
 
     def _one_output(self, index: int | None, attributes: dict[str, Any], *values: Any) -> Value:
@@ -115,7 +122,7 @@ class Operation:
         wanted: tuple[bool, ...],
     ) -> list[Tensor | None]:
         wanted = tuple([want and carrier(x) is not None for want, x in zip(wanted, values, strict=True)])
-        step = _step((*attributes.items(),), (*map(type, attributes.values()),), live, wanted)
+        step = interned_step(attributes, live, wanted)
         found: Iterator[Tensor]
         if current.tape is None and current.scope is None:
             seeds = [None if seed is None else _value(seed) for seed in cotangents]
@@ -133,7 +140,7 @@ class Operation:
         """Compute the outputs again for the backward step. XLA drops whatever the derivative does not need."""
         return self._run(*values, **attributes)
 
-    def _vjp(self, *operands: Any, step: _Step) -> tuple[Any, ...]:
+    def _vjp(self, *operands: Any, step: Step) -> tuple[Any, ...]:
         values, cotangents = operands[: len(step.wanted)], operands[len(step.wanted) :]
         chosen = [i for i, want in enumerate(step.wanted) if want]
 
@@ -150,7 +157,7 @@ class Operation:
 
 
 @dataclass(eq=False)
-class _Step:
+class Step:
     """The static part of a backward step. Equal ones are one object, which `jax.jit` then compares quickly."""
 
     attributes: dict[str, Any]
@@ -158,12 +165,16 @@ class _Step:
     wanted: tuple[bool, ...]
 
 
+def interned_step(attributes: dict[str, Any], live: tuple[int, ...], wanted: tuple[bool, ...]) -> Step:
+    return _step((*attributes.items(),), (*map(type, attributes.values()),), live, wanted)
+
+
 @functools.lru_cache(4096)
 def _step(
     attributes: tuple[Any, ...], types: tuple[type, ...], live: tuple[int, ...], wanted: tuple[bool, ...]
-) -> _Step:
+) -> Step:
     """`types` completes the key, since 1, 1.0 and True are equal."""
-    return _Step(dict(attributes), live, wanted)
+    return Step(dict(attributes), live, wanted)
 
 
 class Kernel(Operation):

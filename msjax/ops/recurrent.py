@@ -17,6 +17,7 @@ from msjax.core.dispatch import kernel
 from msjax.core.errors import bad_value, unsupported
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.promotion import FLOAT_ONLY
+from msjax.core.residuals import loop_kernel
 from msjax.core.tensor import Tensor
 from msjax.ops.creation import zeros
 from msjax.ops.dropping import dropout
@@ -139,7 +140,7 @@ def recurrent_step(
     return tuple(part.T for part in _STEPS[mode](*(part.T for part in inputs))[: len(state)])
 
 
-@kernel(FLOAT_ONLY, raw="lengths")
+@loop_kernel(FLOAT_ONLY, raw="lengths")
 def _layer(x: Array, lengths: Array | None, *operands: Any, mode: str, index: int, reverse: bool) -> tuple[Array, ...]:
     """Run one layer in one direction. The operands are its four weights, then the states of all layers."""
     last, steps = _scan(mode, x, operands[:4], [part[index] for part in operands[4:]], lengths, reverse)
@@ -227,7 +228,7 @@ def _reordered(x: Array, order: tuple[int, ...]) -> Array:
     return jnp.concatenate([gates[i] for i in order], -1).T
 
 
-@kernel(FLOAT_ONLY, raw="lengths")
+@loop_kernel(FLOAT_ONLY, raw="lengths")
 def _dynamic_rnn(
     x: Array, w: Array, b: Array, lengths: Array | None, h: Array, c: Array, *, forget: float
 ) -> tuple[Array, ...]:
@@ -277,7 +278,7 @@ def _require_plain(
     _require_defaults(activation=(activation, "tanh"))
 
 
-@kernel(FLOAT_ONLY, raw="lengths")
+@loop_kernel(FLOAT_ONLY, raw="lengths")
 def _dynamic_gru(
     x: Array, lengths: Array | None, h: Array, *weights: Array | None, order: tuple[int, ...]
 ) -> tuple[Array, ...]:

@@ -102,3 +102,35 @@ def test_derivatives_of_a_scan_match_finite_differences(mode, reverse, rng):
         return last, steps[0]
 
     check_grads(run, [jax.numpy.asarray(rng.standard_normal(shape)) for shape in shapes], order=1 + reverse, eps=1e-6)
+
+
+@pytest.mark.parametrize("cls", [nn.GRU, nn.LSTM])
+@pytest.mark.parametrize("used", [0, 1], ids=["outputs", "state"])
+def test_eager_gradients_of_two_orders_match_finite_differences(cls, used, rng):
+    layer, lengths = cls(3, 2, bidirectional=True, dtype=ms.float64), ms.Tensor([4, 2])
+    x, weight = ms.Tensor(rng.standard_normal((4, 2, 3))), layer.trainable_params()[2]
+
+    def loss(x):
+        return (layer(x, None, lengths)[used][-1] ** 2).sum()
+
+    def steepness(x):
+        return (ms.grad(loss)(x) ** 2).sum()
+
+    for function in (loss, steepness):
+        of_x, (of_weight,) = ms.grad(function, 0, [weight])(x)
+        start, values = ms.Tensor(weight.asnumpy()), []
+        dx, dw = (ms.Tensor(rng.standard_normal(part.shape)) for part in (x, weight))
+        for step in (1e-6, -1e-6, 0):
+            weight.set_data(start + step * dw)
+            values.append(float(function(x + step * dx)))
+        found = float((of_x * dx).sum() + (of_weight * dw).sum())
+        assert found == pytest.approx((values[0] - values[1]) / 2e-6, rel=1e-5)
+
+
+def test_an_eager_pullback_does_not_run_the_layer_again_and_can_be_reused(rng, monkeypatch):
+    layer, x = nn.LSTM(3, 2), ms.Tensor(rng.standard_normal((4, 2, 3), np.float32))
+    wanted = ms.jit(ms.grad(lambda x: layer(x)[0]))(x).asnumpy()
+    monkeypatch.setattr(recurrent._layer, "_pull_back", lambda *_: pytest.fail("the forward pass was replayed"))
+    y, pull = ms.vjp(lambda x: layer(x)[0], x)
+    for scale in (1, 3):
+        np.testing.assert_allclose(pull(ops.ones_like(y) * scale)[0].asnumpy(), wanted * scale, atol=1e-6)

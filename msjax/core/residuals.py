@@ -1,0 +1,63 @@
+"""Kernels that loop, whose eager gradient keeps what the forward pass computed.
+
+The backward step of any other kernel replays it, and XLA drops the part that the derivative does not need. Of a
+recurrence, it needs every step.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from msjax.core.boxes import carrier, with_carrier
+from msjax.core.dispatch import Kernel, Operation, Step, interned_step
+from msjax.core.promotion import Rule
+from msjax.core.state import current, read
+from msjax.core.tape import Pullback, Tape
+from msjax.core.tensor import Tensor, wrap
+
+
+@jax.jit
+def _pull(pullback: Any, outputs: list[Any], seeds: list[Any]) -> Any:
+    return pullback([jnp.zeros_like(y) if seed is None else seed for y, seed in zip(outputs, seeds, strict=True)])
+
+
+class LoopKernel(Kernel):
+    """A Kernel that returns a tuple of floats."""
+
+    @functools.cached_property
+    def _keeping(self) -> Operation:
+        def forward(*values: Any, step: Step) -> Any:
+            def run(*carriers: Any) -> list[Any]:
+                given = iter(carriers)
+                inputs = (with_carrier(x, next(given)) if on else x for x, on in zip(values, step.wanted, strict=True))
+                return list(self._run(*inputs, **step.attributes))
+
+            return jax.vjp(run, *(carrier(x) for x, on in zip(values, step.wanted, strict=True) if on))
+
+        return Operation(forward, ["step"])
+
+    def _record(self, tape: Tape, values: list[Any], slots: list[int], attributes: dict[str, Any]) -> Any:
+        followed = tuple([slot > tape.start and carrier(x) is not None for slot, x in zip(slots, values, strict=True)])
+        outputs, kept = self._keeping._execute(values, {"step": interned_step(attributes, (), followed)})
+        replay: Pullback = functools.partial(self._pull_back, values, slots, attributes, tuple(range(len(outputs))))
+
+        def pullback(cotangents: list[Tensor | None], wanted: tuple[bool, ...]) -> Any:
+            if current.tape is not None or current.scope is not None:  # an enclosing gradient must see the inputs
+                return replay(cotangents, wanted)
+            seeds = [None if seed is None else read(seed) for seed in cotangents]
+            found: Iterator[Tensor] = map(wrap, _pull(kept, outputs, seeds))
+            return [next(found) if on else None for on in followed]
+
+        tensors = tuple(map(wrap, outputs))
+        tape.record(slots, tensors, pullback)
+        return tensors
+
+
+def loop_kernel(rule: Rule, *, raw: str) -> Callable[[Callable[..., Any]], Kernel]:
+    """As `kernel`, for a function that scans and returns a tuple of floats."""
+    return lambda function: LoopKernel(function, rule, [raw], tuned=True)
