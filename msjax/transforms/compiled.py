@@ -40,9 +40,9 @@ def _is_argument(value: Any) -> bool:
     return isinstance(value, (MutableInt, MutableFloat, jax.Array))
 
 
-def _plain_types(args: tuple[Any, ...]) -> list[Any] | None:
-    """Return JAX's type of each argument, if all are Tensors with nothing but an array. That is quicker than a key."""
-    types = []
+def _plain_arrays(args: tuple[Any, ...]) -> tuple[list[Any], list[Any]] | None:
+    """Return the arguments' arrays and JAX's types of them, if all are Tensors with nothing but an array."""
+    arrays, types = [], []
     for arg in args:
         if type(arg) is not Tensor or len(fields := arg.__dict__) != 1:
             return None
@@ -50,8 +50,9 @@ def _plain_types(args: tuple[Any, ...]) -> list[Any] | None:
             if not isinstance(value, jax.Array) or isinstance(value, jax.core.Tracer):
                 return None
             _ARRAY_TYPES.add(type(value))
+        arrays.append(value)
         types.append(value.aval)
-    return types
+    return arrays, types
 
 
 def _as_argument(leaf: Any) -> Tensor:
@@ -123,22 +124,22 @@ class Programs:
         self.name: str = getattr(method or owner, "__name__", type(owner).__name__)
         self.compilations = 0
         self._entries: OrderedDict[Hashable, list[_Entry]] = OrderedDict()
-        # Of the latest call with plain arrays alone: their types, and what runs on them.
-        self._latest: tuple[list[Any], _Entry, Callable[[Sequence[Tensor]], Any]] | None = None
+        # Of the latest call with plain arrays alone: their types, and what runs on them. That is quicker than a key.
+        self._latest: tuple[list[Any], _Entry, Callable[[Sequence[Tensor], list[Any]], Any]] | None = None
 
     def call(self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Run `function` compiled. Inside a trace it becomes part of the enclosing program."""
-        types = None
+        plain = None
         if current.idle:
-            types = None if kwargs else _plain_types(args)
-            if (latest := self._latest) is not None and latest[0] == types and latest[1].staleness() is None:
-                return latest[2](args)
+            plain, latest = None if kwargs else _plain_arrays(args), self._latest
+            if plain is not None and latest is not None and latest[0] == plain[1] and latest[1].staleness() is None:
+                return latest[2](args, plain[0])
         elif current.scope is not None or current.interpreting:
             return traceable(function)(*args, **kwargs)
         key, arguments = self._key(args, kwargs)
         entry, changed = self._find(key)
-        if types is not None and entry is not None and entry.executable is not None and not entry.executable.can_fail:
-            self._latest = types, entry, entry.executable.run
+        if plain is not None and entry is not None and entry.executable is not None and entry.executable.donates:
+            self._latest = plain[1], entry, entry.executable.run_in_place
         if entry is None:
             self._count(key, changed)
             with _no_collections():

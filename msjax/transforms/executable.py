@@ -45,7 +45,7 @@ class Executable:
         self.state = self._updated + self._kept
         self._prints = compilation.echo in program.writes
         # A program that can fail, or that calls back into Python, must leave its inputs whole.
-        self._donates = not (self.can_fail or compilation.calls_back) and all(
+        self.donates = not (self.can_fail or compilation.calls_back) and all(
             tensor._is_state and tensor not in inner for tensor in self._written
         )
         self._calls_back = compilation.calls_back
@@ -76,14 +76,16 @@ class Executable:
         self._snapshot = Snapshot(self._kept)
 
     def run(self, arguments: Sequence[Tensor]) -> Any:
-        if not self._donates or not (current.idle or (current.tape is None and current.undo is None)):
+        if not self.donates or not (current.idle or (current.tape is None and current.undo is None)):
             return self._run_recorded(arguments)
+        return self.run_in_place(arguments, [x._value if x._view is None else read(x) for x in arguments])
+
+    def run_in_place(self, arguments: Sequence[Tensor], values: list[Value]) -> Any:
+        """`run` for a program that `donates`, when no tape or transaction is open. `values` are the arguments' own."""
         launch, vault = self._in_place.chosen(), self._vault
         if vault is not None and launch is self._in_place.plain and not is_top_level():
             return self._run_recorded(arguments)  # inside a transform of JAX's own, where `write` checks each result
-        kept, values = self._snapshot.arrays(), []
-        for tensor in arguments:
-            values.append(tensor._value if tensor._view is None else read(tensor))
+        kept = self._snapshot.arrays() if self._kept else []
         outputs = launch([], kept, values)[1] if vault is None else vault.update(launch, kept, values)
         return wrap(outputs[0]) if self.structure is None else unflatten(self.structure, map(wrap, outputs))
 
