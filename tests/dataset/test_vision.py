@@ -159,3 +159,21 @@ def test_boxes_follow_a_random_crop():
         for x, y, width, height in boxes.astype(int):
             painted[y : y + height, x : x + width] = 1
         np.testing.assert_array_equal(out, painted)
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "L", "P", "1", "F"])
+@pytest.mark.parametrize("interpolation", [vision.Inter.NEAREST, vision.Inter.BILINEAR, vision.Inter.BICUBIC])
+def test_a_perspective_that_moves_no_point_changes_no_pixel(image, mode, interpolation):
+    source, points = Image.fromarray(image).convert(mode), [[2, 1], [24, 3], [25, 17], [1, 18]]
+    np.testing.assert_array_equal(vision.Perspective(points, points, interpolation)(source), source)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_perspective_fills_the_pixels_centred_strictly_inside_its_outline(seed):
+    corners = np.array([[0, 0], [24, 0], [24, 20], [0, 20]])
+    moved = np.abs(corners - np.random.default_rng(seed).integers(0, 5, (4, 2)))
+    result = vision.Perspective(corners.tolist(), moved.tolist(), vision.Inter.NEAREST)(Image.new("L", (24, 20), 255))
+    y, x = 2 * np.indices((20, 24)) + 1
+    sides = zip(2 * moved, 2 * np.roll(moved, -1, 0), strict=True)
+    inside = np.all([(x1 - x0) * (y - y0) > (y1 - y0) * (x - x0) for (x0, y0), (x1, y1) in sides], 0)
+    np.testing.assert_array_equal(result, 255 * inside)

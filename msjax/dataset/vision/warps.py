@@ -103,18 +103,52 @@ def affine(
     return _warp(image, matrix, (height, width), resample, fill)
 
 
-def _perspective(image: Image, start: Points, end: Points, interpolation: Inter) -> Image:
+def _adjugate(matrix: np.ndarray) -> np.ndarray:
+    """The inverse of a 3 by 3 matrix times its determinant, which keeps integers whole."""
+    ahead, behind = matrix[[1, 2, 0]], matrix[[2, 0, 1]]
+    return (ahead[:, [1, 2, 0]] * behind[:, [2, 0, 1]] - ahead[:, [2, 0, 1]] * behind[:, [1, 2, 0]]).T
+
+
+def _frame(points: Points) -> np.ndarray:
+    """A matrix of Python integers that takes the three axes and their sum to four points, each up to a factor."""
+    columns = np.array([[int(x), int(y), 1] for x, y in points], object).T
+    return columns[:, :3] * (_adjugate(columns[:, :3]) @ columns[:, 3])
+
+
+def _homography(start: Points, end: Points) -> np.ndarray:
+    """The 3 by 3 map from `end` back to `start`, ending in 1.
+
+    It is solved in integers, because LAPACK's last bits depend on the processor and show in the pixels.
+    """
+    exact = _frame(start) @ _adjugate(_frame(end))
+    if exact[2, 2] and _adjugate(exact)[0] @ exact[:, 0]:
+        return (exact / exact[2, 2]).astype(np.float64, order="C")
+    # No such map exists, as with three points in a line. MindSpore then fits the 8 free entries by least squares.
     source = np.array(start, np.float64)
     target = np.column_stack([end, np.ones(4)])
-    # Each pair of points gives two linear equations in the 8 free entries of the map from `end` back to `start`.
     equations = np.zeros((4, 2, 8))
     equations[:, 0, :3] = equations[:, 1, 3:6] = target
     equations[..., 6:] = -source[..., None] * target[:, None, :2]
-    back = np.linalg.lstsq(equations.reshape(8, 8), source.ravel())[0].tolist()
+    return np.append(np.linalg.lstsq(equations.reshape(8, 8), source.ravel())[0], 1).reshape(3, 3)
+
+
+def _on_outline(back: np.ndarray, width: int, height: int) -> np.ndarray:
+    """Mark the pixels whose centres `back` takes onto the line of one of the image's four sides."""
+    x, y = np.arange(width) + 0.5, np.arange(height)[:, None] + 0.5
+    sides = (back[0], back[1], back[0] - width * back[2], back[1] - height * back[2])
+    return np.logical_or.reduce([np.abs(a * x + (b * y + c)) < 1e-9 for a, b, c in sides])
+
+
+def _perspective(image: Image, start: Points, end: Points, interpolation: Inter) -> Image:
+    back = _homography(start, end)
     if not isinstance(image, np.ndarray):
-        return image.transform(image.size, pillow().Image.Transform.PERSPECTIVE, back, pillow_filter(interpolation))
+        method = pillow().Image.Transform.PERSPECTIVE
+        result = image.transform(image.size, method, back.ravel()[:8].tolist(), pillow_filter(interpolation))
+        # Rounding would put a centre on the outline now inside and now outside. It counts as outside.
+        result.paste(0, mask=pillow().Image.fromarray(_on_outline(back, *image.size)))
+        return result
     grid = np.dstack(list(np.indices(image.shape[:2], np.float64)[::-1]))
-    places = opencv().perspectiveTransform(grid, np.reshape([*back, 1], (3, 3))).clip(-(2**15), 2**15)
+    places = opencv().perspectiveTransform(grid, back).clip(-(2**15), 2**15)
     places = np.rint(places) * 32 if interpolation is Inter.NEAREST else np.rint(places * 32)
     return _sample(image, places.astype(np.int32), interpolation, (0, 0, 0))
 
