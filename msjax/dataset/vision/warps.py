@@ -105,8 +105,7 @@ def affine(
 
 def _adjugate(matrix: np.ndarray) -> np.ndarray:
     """The inverse of a 3 by 3 matrix times its determinant, which keeps integers whole."""
-    ahead, behind = matrix[[1, 2, 0]], matrix[[2, 0, 1]]
-    return (ahead[:, [1, 2, 0]] * behind[:, [2, 0, 1]] - ahead[:, [2, 0, 1]] * behind[:, [1, 2, 0]]).T
+    return np.cross(matrix[[1, 2, 0]], matrix[[2, 0, 1]]).T
 
 
 def _frame(points: Points) -> np.ndarray:
