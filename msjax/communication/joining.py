@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import contextlib
-import functools
 import gc
 import ipaddress
 import os
@@ -15,9 +14,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import jax
-import jax.extend.backend
 
 from msjax.core import context, devices, process_groups, spread
+from msjax.core.jax_internals import Tracer, clear_backends, gloo_listening_on
 from msjax.core.process_groups import ARRIVALS, Place, number_from
 from msjax.core.state import rebind
 from msjax.core.tensor import Tensor
@@ -73,17 +72,9 @@ def _connect(place: Place, host: str) -> None:
         shutdown_timeout_seconds=patience(),
         coordinator_bind_address=address,
     )
-    # Gloo listens on whatever the host's name resolves to, and JAX has no setting that passes it another address.
-    # The module is private, so it is imported here, where a change to it can break nothing but a job.
-    import jaxlib._jax  # type: ignore[import-not-found]
-
-    make = jaxlib._jax.make_gloo_tcp_collectives
-    jaxlib._jax.make_gloo_tcp_collectives = functools.partial(make, hostname=own)
-    try:
+    with gloo_listening_on(own):
         devices.request(context.options["device_target"], 0)
         devices.current()
-    finally:
-        jaxlib._jax.make_gloo_tcp_collectives = make
 
 
 @contextlib.contextmanager
@@ -94,11 +85,11 @@ def _tensors_set_aside() -> Iterator[None]:
         return
     tensors = [x for x in gc.get_objects() if issubclass(type(x), Tensor)] if devices.has_started() else []
     tensors = [x for x in tensors if isinstance(getattr(x, "_value", None), jax.Array)]
-    tensors = [x for x in tensors if not isinstance(x._value, jax.core.Tracer) and not x._value.is_deleted()]
+    tensors = [x for x in tensors if not isinstance(x._value, Tracer) and not x._value.is_deleted()]
     for tensor in tensors:
         rebind(tensor, jax.device_get(tensor._value).copy())
     jax.config.update("jax_default_device", None)
-    jax.extend.backend.clear_backends()
+    clear_backends()
     try:
         yield
     finally:

@@ -13,6 +13,7 @@ import numpy as np
 from jax import Array
 
 from msjax.core.dtypes import FLOAT64, is_inexact, is_integer
+from msjax.core.jax_internals import Tracer
 
 
 @jax.tree_util.register_dataclass
@@ -110,4 +111,4 @@ def signature(value: Value) -> tuple[Any, ...]:
 
 
 def is_traced(value: Any) -> bool:
-    return any(isinstance(array, jax.core.Tracer) for array in jax.tree.leaves(value))
+    return any(isinstance(array, Tracer) for array in jax.tree.leaves(value))

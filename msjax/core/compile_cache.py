@@ -12,8 +12,6 @@ import jax
 
 DEFAULT_MEGABYTES = 512
 
-folder: Path | None = None  # once msjax has turned the cache on
-
 
 def _limit() -> int:
     given = os.environ.get("MSJAX_CACHE_MB") or str(DEFAULT_MEGABYTES)
@@ -24,7 +22,6 @@ def _limit() -> int:
 
 def enable() -> None:
     """Turn the cache on, unless the user has configured JAX's own or the folder cannot be written."""
-    global folder
     settings = jax.config.values
     if settings["jax_compilation_cache_dir"] is not None or not settings["jax_enable_compilation_cache"]:
         return
@@ -40,7 +37,6 @@ def enable() -> None:
         atexit.register(_trim_if_grown, path, limit, path.stat().st_mtime_ns)
     except OSError:
         return
-    folder = path
     jax.config.update("jax_compilation_cache_dir", str(path))
     if "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS" not in os.environ:
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)  # by default no eager kernel is stored

@@ -12,6 +12,7 @@ from msjax.core import compile_cache, process_groups
 from msjax.core.api import is_set
 from msjax.core.cpu.memory import keep_freed_memory, run_on_calling_thread
 from msjax.core.errors import warn_once
+from msjax.core.jax_internals import eval_context
 
 TARGETS = ("CPU", "GPU", "Ascend")
 
@@ -93,5 +94,5 @@ def describe(device: jax.Device) -> str:
 def put(array: np.ndarray) -> Array:
     """Move an array that nobody else holds to the device. The result is concrete even while tracing."""
     settle()
-    with jax.core.eval_context():
+    with eval_context():
         return jax.device_put(array)

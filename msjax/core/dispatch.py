@@ -59,7 +59,7 @@ class Operation:
             return self._observed([_operand(x) for x in operands], attributes)
         values = []
         for x in operands:
-            values.append(x._value if isinstance(x, Tensor) and x._view is None else _value(_operand(x)))
+            values.append(x._value if type(x) is Tensor and x._view is None else _value(_operand(x)))
         try:
             result = self._launch(*values, **attributes) if attributes else self._launch(*values)
         except Exception as error:

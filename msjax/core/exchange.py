@@ -11,10 +11,9 @@ from typing import Any
 
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.extend.core import Primitive
-from jax.interpreters import ad, batching, mlir
 
 from msjax.core import process_groups
+from msjax.core.jax_internals import Primitive, ad, batching, mlir
 from msjax.core.process_groups import Ranks
 
 _PREFIX = "ranks "

@@ -8,25 +8,16 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.extend.core import find_top_trace
 
 from msjax.core import devices, process_groups
-from msjax.core.cpu import stored
 from msjax.core.cpu.rewrite import rewritten
+from msjax.core.jax_internals import is_top_level
 from msjax.core.spread import Spread
-
-with jax.core.eval_context():
-    _NO_TRACE = find_top_trace(())
 
 # By default YNNPACK also takes convolutions, whose weight gradients it runs at half of Eigen's speed.
 _CPU_OPTIONS: dict[str, Any] = {
     "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE"
 }
-
-
-def is_top_level() -> bool:
-    """Whether this code runs outside all of JAX's transforms."""
-    return find_top_trace(()) is _NO_TRACE
 
 
 @functools.cache
@@ -54,11 +45,6 @@ class Launcher:
         return jax.jit(self._for_cpu, compiler_options=_cpu_options(), **self._options)
 
     @functools.cached_property
-    def _alone(self) -> Callable[..., Any]:
-        """The form for a process that works alone on a CPU."""
-        return self._tuned
-
-    @functools.cached_property
     def _in_job(self) -> Spread:
         """The form for a process that is one of several, where the function may hold collectives."""
         donates = "donate_argnums" in self._options
@@ -68,34 +54,9 @@ class Launcher:
 
     def chosen(self) -> Callable[..., Any]:
         """Return the form to call here and now."""
-        if find_top_trace(()) is not _NO_TRACE:
+        if not is_top_level():
             return self.plain
-        return self._in_job if process_groups.joined.size > 1 else self._alone if devices.tunes_for_cpu else self.plain
+        return self._in_job if process_groups.joined.size > 1 else self._tuned if devices.tunes_for_cpu else self.plain
 
     def __call__(self, *args: Any, **static: Any) -> Any:
         return self.chosen()(*args, **static)
-
-
-class ProgramLauncher(Launcher):
-    """A Launcher for a whole program, whose arguments keep their shapes. It updates the first of them in place."""
-
-    def __init__(self, function: Callable[..., Any], for_cpu: Callable[..., Any]) -> None:
-        super().__init__(function, for_cpu, donate_argnums=0)
-        self._alone = self._first_call
-
-    def _first_call(self, *args: Any) -> Any:
-        path = stored.place(self.plain, args)
-        if path is not None and (loaded := stored.load(path, self.plain, args)) is not None:
-            self._alone = functools.partial(self._call_loaded, loaded)
-        else:
-            if path is not None:
-                stored.save(path, self._tuned, args)
-            self._alone = self._tuned
-        return self._alone(*args)
-
-    def _call_loaded(self, loaded: Callable[..., Any], *args: Any) -> Any:
-        try:
-            return loaded(*args)
-        except (TypeError, ValueError):  # only `jax.jit` can compile again, or else it will say what is wrong
-            self._alone = self._tuned
-        return self._tuned(*args)

@@ -14,7 +14,7 @@ from jax import Array
 from msjax.core import api
 from msjax.core.checks import check_int
 from msjax.core.dispatch import kernel
-from msjax.core.state import setting, write
+from msjax.core.state import lock, setting, write
 from msjax.core.tensor import Tensor
 
 _global_seed: int | None = None
@@ -57,14 +57,16 @@ class Generator:
 
     def _key(self) -> KeyState:
         if self._state is None:
-            with setting(scope=None):
-                self._state = KeyState(_words(*self._seeds))
+            with lock, setting(scope=None):
+                if self._state is None:  # another thread may have come first
+                    self._state = KeyState(_words(*self._seeds))
         return self._state
 
     def next_key(self) -> Tensor:
         """Advance, and return a key that is used nowhere else."""
-        kept, drawn = _split(self._key())
-        write(self._key(), kept)
+        with lock:
+            kept, drawn = _split(self._key())
+            write(self._key(), kept)
         return drawn
 
     def manual_seed(self, seed: int) -> Self:

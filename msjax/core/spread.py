@@ -15,11 +15,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, jaxprs_in_params
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from msjax.core import devices, process_groups
 from msjax.core.exchange import NeedsPeers, after, axis_name, exchange_p, is_here
+from msjax.core.jax_internals import ClosedJaxpr, Jaxpr, JaxprEqn, eval_context, jaxprs_in_params
 from msjax.core.jaxprs import bind, call_body, walk
 from msjax.core.process_groups import Ranks
 from msjax.core.watchdog import waiting_for
@@ -65,7 +65,7 @@ def _announcer(ranks: Ranks) -> Callable[..., Any]:
 def announce(number: int, ranks: Ranks) -> list[int]:
     """Return the 32-bit number that each of `ranks` gives. It goes by the CPU, so that no GPU is waited for."""
     try:
-        with jax.core.eval_context(), waiting_for(ranks):
+        with eval_context(), waiting_for(ranks):
             return np.asarray(_announcer(ranks)(np.int32(number))[0]).tolist()
     except (jax.errors.JaxRuntimeError, ValueError) as error:
         raise RuntimeError(

@@ -9,18 +9,17 @@ program, and a trace that fails leaves nothing behind.
 from __future__ import annotations
 
 import contextlib
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import jax
-from jax import lax
-from jax.extend.core import set_current_trace
 
 from msjax.core.boxes import Number, Shadowed, Value, carrier, graft, is_traced, signature, unbox
 from msjax.core.errors import Unstageable, culprit
-from msjax.core.vault import snapshots
+from msjax.core.jax_internals import empty_like, eval_context, set_current_trace
 
 if TYPE_CHECKING:
     from msjax.core.tape import Tape
@@ -46,6 +45,11 @@ class _Current(threading.local):
 
 
 current = _Current()
+
+# Held while state is read or replaced, and so while a compiled call may have given away the memory of its arrays.
+lock = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 
 # Rises whenever something changes that a compiled program may have assumed. While it stands, no guard is checked.
 epoch = 0
@@ -109,7 +113,7 @@ class Compilation:
     def fold(self, value: Any) -> Any:
         """Compute a constant now. That is done on demand, so that no large constant is baked into a program."""
         pending = [value]
-        with jax.core.eval_context():
+        with eval_context():
             while pending:
                 recipe = self.recipes.get(id(pending[-1]))
                 if recipe is None or id(recipe.value) in self._known:
@@ -141,7 +145,7 @@ class Scope:
         The placeholder belongs to a trace just outside this one, so JAX hands it back as a closed-over constant.
         """
         with set_current_trace(self._outer_trace):
-            self.reads[tensor] = jax.tree.map(_placeholder, like)
+            self.reads[tensor] = jax.tree.map(empty_like, like)
         return self.reads[tensor]
 
     def read(self, tensor: Tensor) -> Value:
@@ -179,13 +183,6 @@ class Scope:
         self.writes[tensor] = value
 
 
-def _placeholder(like: Any) -> Any:
-    """Inside `jax.shard_map`, an array's type also says over which axes of the mesh it varies."""
-    empty = lax.empty(like.shape, like.dtype)
-    axes = jax.typeof(like).mat.varying if isinstance(like, jax.core.Tracer) else ()
-    return lax.pcast(empty, tuple(axes), to="varying") if axes else empty
-
-
 def watch(owner: object, attribute: str) -> None:
     """Make the program being traced, if any, valid only while an attribute keeps its present value."""
     if (scope := current.scope) is not None:
@@ -198,9 +195,11 @@ def read(tensor: Tensor) -> Value:
         return tensor._view.read(tensor)
     if (scope := current.scope) is not None:
         return scope.read(tensor)
-    if tensor._owned:
+    if not tensor._is_state:
+        return tensor._value
+    with lock:
         tensor._owned = False
-    return tensor._value
+        return tensor._value
 
 
 def write(tensor: Tensor, source: Tensor) -> None:
@@ -230,9 +229,9 @@ def write(tensor: Tensor, source: Tensor) -> None:
 
 
 def rebind(tensor: Tensor, value: Any) -> None:
-    """Give a Tensor that already exists another array, outside any trace. Its present one must have been read."""
-    tensor._value, tensor._owned = value, False
-    snapshots.clear()
+    """Give a Tensor that already exists another array, outside any trace."""
+    with lock:
+        tensor._owned, tensor._value = False, value
 
 
 def _as_leaf(value: Any, old: Value, scope: Scope | None) -> Value:
@@ -276,9 +275,8 @@ def _asker(purpose: str) -> str:
 
 
 def concrete(tensor: Tensor, purpose: str) -> Any:
-    """Return the array in `tensor` for use in Python, which `purpose` describes. The caller must not keep it."""
-    scope = current.scope
-    value = tensor._value if scope is None and tensor._view is None else read(tensor)
+    """Return the array in `tensor` for use in Python, which `purpose` describes."""
+    scope, value = current.scope, read(tensor)
     if scope is not None:
         if not scope.compilation.is_constant(value):
             scope.compilation.interrupted = True
@@ -288,5 +286,5 @@ def concrete(tensor: Tensor, purpose: str) -> Any:
         raise RuntimeError(f"Cannot run {purpose}: {LEAKED}")
     if type(value) is not Number:
         return unbox(value)
-    with jax.core.eval_context():  # opening that box casts, which a trace would otherwise take up
+    with eval_context():  # opening that box casts, which a trace would otherwise take up
         return unbox(value)

@@ -22,7 +22,6 @@ from msjax.core.errors import NeedsRewrite, bad_type, bad_value, missing
 from msjax.core.methods import TensorMethods
 from msjax.core.printing import tensor_repr, tensor_str
 from msjax.core.state import Scope, concrete, current, is_known, read, write
-from msjax.core.vault import FromVault
 
 if TYPE_CHECKING:
     from msjax.core.views import View
@@ -41,7 +40,7 @@ class Dynamic(NamedTuple):
 class Tensor(TensorMethods):
     """An n-dimensional array. It wraps one `jax.Array`, and is a pytree whose only leaf is that array."""
 
-    _value: Any = FromVault()
+    _value: Any
     _scope: Scope | None = None  # the trace in which it was made
     _slot = 0  # its place on the gradient tape
     _view: View | None = None
@@ -93,6 +92,8 @@ class Tensor(TensorMethods):
         def __getattr__(self, name: str) -> Any:
             if hasattr(type(self), name):  # a property failed, so let its own error through
                 return object.__getattribute__(self, name)
+            if name == "_value":
+                raise AttributeError(f"{type(self).__name__}.__init__ has not run, so it holds no data.")
             raise AttributeError(missing(f"{type(self).__name__}.{name}"), name=name, obj=self)
 
     @property
@@ -126,7 +127,7 @@ class Tensor(TensorMethods):
 
     @property
     def device(self) -> str:
-        array = unbox(self._value)
+        array = unbox(read(self) if current.scope is None else self._value)
         placed = isinstance(array, Array) and not is_traced(array)
         device = next(iter(array.devices())) if placed else devices.current()
         return "CPU" if device.platform == "cpu" else f"{devices.target_of(device)}:{device.id}"
@@ -354,9 +355,7 @@ class Tensor(TensorMethods):
         return self.__copy__()  # arrays are immutable, so they can be shared
 
 
-_LINKS = frozenset(
-    {"_value", "_shelf", "_scope", "_slot", "_view", "_owned", "_is_choice", "_gradient_hooks", "_stopper"}
-)
+_LINKS = frozenset({"_value", "_scope", "_slot", "_view", "_owned", "_is_choice", "_gradient_hooks", "_stopper"})
 
 
 def wrap(value: Value, slot: int = 0) -> Tensor:

@@ -17,6 +17,7 @@ import numpy as np
 from msjax.core import api, devices
 from msjax.core.checks import check_bool, check_int
 from msjax.core.errors import bad_value
+from msjax.core.jax_internals import eval_context
 from msjax.core.tensor import Tensor, wrap
 from msjax.dataset import config
 from msjax.dataset.rows import Row, size_in_bytes
@@ -106,7 +107,7 @@ def _on_device(array: np.ndarray) -> jax.Array:
     """A compiled call takes a small array several times quicker than `device_put`, once its shape has earned one."""
     if array.nbytes >= _SMALL_BYTES or next(_uses(array.shape, array.dtype)) < _USES_TO_COMPILE:
         return devices.put(array)
-    with jax.core.eval_context():
+    with eval_context():
         return _identity(array)
 
 

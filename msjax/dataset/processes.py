@@ -21,10 +21,8 @@ from contextlib import ExitStack, suppress
 from multiprocessing.context import ForkContext, ForkProcess
 from typing import Any, NoReturn
 
-import jax
-from jax.extend.core import set_current_trace
-
 from msjax.core import state
+from msjax.core.jax_internals import refusing_operations
 from msjax.dataset import randomness
 from msjax.dataset.rows import PipelineError
 from msjax.dataset.streams import Item, Layer, Outcome, Stopped
@@ -176,12 +174,6 @@ def _refuse(*_: object, **__: object) -> NoReturn:
     raise _NeedsJax
 
 
-class _Refusal(jax.core.Trace):
-    """While this is the current trace, every operation of JAX comes to it, compiled ones too."""
-
-    process_primitive = stage_value = process_custom_jvp_call = process_custom_vjp_call = _refuse
-
-
 def _work(file: int, salt: int) -> bool:
     """Replace the chunk in `file` with its outcome. Return False if it cannot be done in a fork."""
 
@@ -191,7 +183,7 @@ def _work(file: int, salt: int) -> bool:
             yield item
 
     try:
-        with set_current_trace(_Refusal()):
+        with refusing_operations(_refuse):
             made, error = _layer.many(seeded())
     except _NeedsJax:
         return False

@@ -7,12 +7,11 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import jax
-
 from msjax.core import dtypes
 from msjax.core.boxes import Number
 from msjax.core.checks import check_type
 from msjax.core.errors import bad_type, bad_value
+from msjax.core.jax_internals import eval_context
 from msjax.core.primitive import Primitive
 from msjax.core.state import concrete, current, is_known, setting
 from msjax.core.tensor import Tensor, wrap
@@ -164,7 +163,7 @@ def constexpr(
                 return traceable(function)(*args, **kwargs)
             leaves, structure = flatten((args, kwargs))
             arrays = [concrete(leaf, "constexpr") for leaf in leaves]
-            with setting(scope=None), jax.core.eval_context():
+            with setting(scope=None), eval_context():
                 args, kwargs = unflatten(structure, map(wrap, arrays))
                 return function(*args, **kwargs)
 

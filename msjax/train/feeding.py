@@ -11,7 +11,6 @@ from msjax.core import context, dtypes
 from msjax.core.checks import check_bool, check_int, check_type
 from msjax.core.errors import bad_type, bad_value, named
 from msjax.nn.cell import Cell
-from msjax.train.step import Step
 from msjax.transforms.jit import JitConfig, jit
 
 __all__ = ["DatasetHelper", "connect_network_with_dataset", "data_sink"]
@@ -87,16 +86,16 @@ class DatasetHelper:
 class Connected(Cell):
     """A network that takes no arguments, and fetches its own batches."""
 
-    def __init__(self, step: Step, helper: DatasetHelper) -> None:
+    def __init__(self, network: Cell, helper: DatasetHelper) -> None:
         super().__init__(auto_prefix=False)
-        self.network, self._step, self._helper = step.network, step, helper
+        self.network, self._helper = network, helper
 
     def __call__(self) -> Any:
         return self.construct()
 
     def construct(self) -> Any:
         for _ in range(self._helper.steps_per_call):
-            outputs = self._step(*self._helper.fetch())
+            outputs = self.network(*self._helper.fetch())
         return outputs
 
 
@@ -104,7 +103,7 @@ def connect_network_with_dataset(network: Cell, dataset_helper: DatasetHelper) -
     """Return a Cell that runs `network` on the next batches of a helper in sink mode."""
     if not check_type("dataset_helper", dataset_helper, DatasetHelper).sinks:
         raise named(RuntimeError, "the helper must have dataset_sink_mode=True. Otherwise pass its items yourself.")
-    return Connected(Step(check_type("network", network, Cell)), dataset_helper)
+    return Connected(check_type("network", network, Cell), dataset_helper)
 
 
 def data_sink(

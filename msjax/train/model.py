@@ -26,7 +26,6 @@ from msjax.train.callback.base import (
 )
 from msjax.train.callback.monitors import TimeMonitor
 from msjax.train.feeding import Connected, DatasetHelper, check_sink_size, size_of
-from msjax.train.step import Step
 
 __all__ = ["Model"]
 
@@ -90,7 +89,6 @@ class Model:
         self._loss_fn, self._optimizer, self._amp_level = loss_fn, optimizer, amp_level
         self._loss_scale_manager = kwargs.get("loss_scale_manager")
         self._amp_options = {name: kwargs[name] for name in _AMP_OPTIONS if name in kwargs}
-        self._steps: dict[Cell, Step] = {}
         self._train_network = self._build_train_network()
         self._build_eval_network(metrics, eval_network, eval_indexes)
 
@@ -128,12 +126,10 @@ class Model:
     def predict_network(self) -> Cell:
         return self._predict_network
 
-    def _step(self, network: Cell, training: bool) -> Step:
-        network.set_train(training)
+    def _in_mode(self, network: Cell, training: bool) -> Cell:
         self._backbone_is_train = training
-        if network not in self._steps:
-            self._steps[network] = Step(network)
-        return self._steps[network]
+        network.set_train(training)
+        return network
 
     def train(
         self,
@@ -209,7 +205,7 @@ class Model:
         run = RunContext(state)
         with CallbackManager(callbacks) as hooks:
             helper = DatasetHelper(train_dataset, sinks, sink_size, epoch - initial_epoch)
-            step: Any = self._step(self._train_network, True)
+            step: Any = self._in_mode(self._train_network, True)
             if sinks:
                 step = Connected(step, helper)
                 state.update(train_network=step, dataset_helper=helper, sink_size=sink_size)
@@ -234,7 +230,7 @@ class Model:
         state, scales = run.original_args(), self._loss_scale_manager
         hooks.on_train_epoch_begin(run)
         if helper.sinks:  # only then does MindSpore undo what a callback did with `set_train`
-            self._step(self._train_network, True)
+            self._in_mode(self._train_network, True)
         before = state.cur_step_num
         for batch in helper:
             inputs = _inputs(batch)
@@ -244,7 +240,7 @@ class Model:
             state.train_dataset_element = inputs
             hooks.on_train_step_begin(run)
             if not self._backbone_is_train:
-                self._step(self._train_network, True)
+                self._in_mode(self._train_network, True)
             state.net_outputs = outputs = step(*inputs)
             if scales is not None and not helper.sinks and scales.get_drop_overflow_update():
                 scales.update_loss_scale(bool(outputs[1].asnumpy().all()))
@@ -292,7 +288,7 @@ class Model:
         run, loss = RunContext(state), Loss()
         self._clear_metrics()
         hooks.on_eval_begin(run)
-        step = self._step(self._eval_network, False)
+        step = self._in_mode(self._eval_network, False)
         hooks.on_eval_epoch_begin(run)
         for batch in DatasetHelper(dataset, False):
             state.cur_step_num += 1
@@ -339,9 +335,7 @@ class Model:
             check_type("predict_data", item, Tensor, bool, int, float, str, list, tuple, type(None))
             if isinstance(item, Tensor) and not item.size:
                 raise bad_value(f"'predict_data' must not be empty, but one has shape {item.shape}.")
-        step = self._step(self._predict_network, False)
-        # Compiling for each value of a Python argument would cost more than it saves.
-        return (step if all(isinstance(item, Tensor) for item in predict_data) else step.network)(*predict_data)
+        return self._in_mode(self._predict_network, False)(*predict_data)
 
     def build(
         self,
@@ -351,7 +345,7 @@ class Model:
         epoch: int = 1,
         sink_mode: bool = True,
     ) -> None:
-        """Trace the steps on each dataset's first batch, without running them. The other arguments change nothing."""
+        """In GRAPH_MODE, trace the steps on each dataset's first batch without running them."""
         check_sink_size(sink_size)
         check_int("epoch", epoch, 1)
         if train_dataset is None and valid_dataset is None:
@@ -359,8 +353,8 @@ class Model:
         if valid_dataset is not None and not self._metric_fns:
             raise named(RuntimeError, "a 'valid_dataset' needs the Model to have 'metrics'.")
         for dataset, training in ((train_dataset, True), (valid_dataset, False)):
-            if dataset is not None:
-                step = self._step(self._train_network if training else self._eval_network, training)
+            if dataset is not None and context.options["mode"] == context.GRAPH_MODE:
+                step = self._in_mode(self._train_network if training else self._eval_network, training)
                 step.compile(*_inputs(next(iter(DatasetHelper(dataset, False)))))
                 _rewind(dataset)
 

@@ -19,6 +19,7 @@ from msjax.core import state
 from msjax.core.api import is_set
 from msjax.core.boxes import signature
 from msjax.core.errors import NeedsRewrite, Unstageable, is_library, warn_once
+from msjax.core.jax_internals import Tracer
 from msjax.core.state import Compilation, current, setting, transaction, watch
 from msjax.core.tensor import Tensor
 from msjax.transforms.control.statements import callee
@@ -30,7 +31,6 @@ from msjax.transforms.structure import Structure, flatten, statics, unflatten
 MOST_PROGRAMS = 64  # kept for one function; the least recently used goes first
 _WARN_AT = 12  # compilations of one function
 _UNBOUND = object()
-_ARRAY_TYPES: set[type] = set()  # the classes of concrete arrays met so far, since isinstance is slow for them
 
 
 def _is_argument(value: Any) -> bool:
@@ -38,21 +38,6 @@ def _is_argument(value: Any) -> bool:
     if isinstance(value, Tensor):
         return not (value._is_state or value.const_arg or value._gradient_hooks or type(value._value) is np.ndarray)
     return isinstance(value, (MutableInt, MutableFloat, jax.Array))
-
-
-def _plain_arrays(args: tuple[Any, ...]) -> tuple[list[Any], list[Any]] | None:
-    """Return the arguments' arrays and JAX's types of them, if all are Tensors with nothing but an array."""
-    arrays, types = [], []
-    for arg in args:
-        if type(arg) is not Tensor or len(fields := arg.__dict__) != 1:
-            return None
-        if type(value := fields["_value"]) not in _ARRAY_TYPES:
-            if not isinstance(value, jax.Array) or isinstance(value, jax.core.Tracer):
-                return None
-            _ARRAY_TYPES.add(type(value))
-        arrays.append(value)
-        types.append(value.aval)
-    return arrays, types
 
 
 def _as_argument(leaf: Any) -> Tensor:
@@ -66,7 +51,7 @@ def _all_tensors(count: int) -> Structure:
 
 @functools.cache
 def _is_tracer(kind: type) -> bool:
-    return issubclass(kind, jax.core.Tracer)
+    return issubclass(kind, Tracer)
 
 
 def _free_variables(function: Any) -> Iterator[tuple[str, Callable[[], Any]]]:
@@ -124,22 +109,13 @@ class Programs:
         self.name: str = getattr(method or owner, "__name__", type(owner).__name__)
         self.compilations = 0
         self._entries: OrderedDict[Hashable, list[_Entry]] = OrderedDict()
-        # Of the latest call with plain arrays alone: their types, and what runs on them. That is quicker than a key.
-        self._latest: tuple[list[Any], _Entry, Callable[[Sequence[Tensor], list[Any]], Any]] | None = None
 
     def call(self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Run `function` compiled. Inside a trace it becomes part of the enclosing program."""
-        plain = None
-        if current.idle:
-            plain, latest = None if kwargs else _plain_arrays(args), self._latest
-            if plain is not None and latest is not None and latest[0] == plain[1] and latest[1].staleness() is None:
-                return latest[2](args, plain[0])
-        elif current.scope is not None or current.interpreting:
+        if current.scope is not None or current.interpreting:
             return traceable(function)(*args, **kwargs)
         key, arguments = self._key(args, kwargs)
         entry, changed = self._find(key)
-        if plain is not None and entry is not None and entry.executable is not None and entry.executable.donates:
-            self._latest = plain[1], entry, entry.executable.run_in_place
         if entry is None:
             self._count(key, changed)
             with _no_collections():

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import collections
+import contextlib
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import jax
@@ -12,10 +14,10 @@ import numpy as np
 from msjax.core.boxes import Number, Value, unbox
 from msjax.core.cpu import rewrite
 from msjax.core.dispatch import Operation
-from msjax.core.launcher import ProgramLauncher, is_top_level
-from msjax.core.state import Compilation, current, read, write
+from msjax.core.jax_internals import is_top_level
+from msjax.core.launcher import Launcher
+from msjax.core.state import Compilation, current, lock, read, write
 from msjax.core.tensor import Tensor, wrap
-from msjax.core.vault import Snapshot, Vault
 from msjax.transforms.program import Program
 from msjax.transforms.structure import unflatten
 
@@ -61,33 +63,48 @@ class Executable:
             return [written[tensor] for tensor in self._written], outputs, ends
 
         def in_place(updated: list[Value], kept: list[Value], arguments: list[Value]) -> Any:
-            return run(updated + kept + arguments, True)[:2]
+            return [*itertools.chain(*run(updated + kept + arguments, True))]
 
         def on_cpu(updated: list[Value], kept: list[Value], arguments: list[Value]) -> Any:
-            return run(updated + kept + arguments, True, rewrite.evaluate)[:2]
+            return [*itertools.chain(*run(updated + kept + arguments, True, rewrite.evaluate))]
 
         def flat(*values: Value, echo: bool) -> tuple[Value, ...]:
             return tuple(itertools.chain(*run(values, echo)))
 
         in_place.__name__ = on_cpu.__name__ = flat.__name__ = name
-        self._in_place = ProgramLauncher(in_place, on_cpu)
+        self._in_place = Launcher(in_place, on_cpu, donate_argnums=0)
         self._recorded = _Recorded(flat, ["echo"], tuned=True)
-        self._vault = Vault(self._updated) if self._updated else None
-        self._snapshot = Snapshot(self._kept)
+        self._has_run = False
 
     def run(self, arguments: Sequence[Tensor]) -> Any:
-        if not self.donates or not (current.idle or (current.tape is None and current.undo is None)):
+        if self.donates and current.tape is None and current.undo is None and is_top_level():
+            return unflatten(self.structure, map(wrap, self._run_in_place([read(x) for x in arguments])))
+        # A callback runs on another thread, which may need the lock.
+        with lock if self._updated and not self._calls_back else contextlib.nullcontext():
             return self._run_recorded(arguments)
-        return self.run_in_place(arguments, [x._value if x._view is None else read(x) for x in arguments])
 
-    def run_in_place(self, arguments: Sequence[Tensor], values: list[Value]) -> Any:
-        """`run` for a program that `donates`, when no tape or transaction is open. `values` are the arguments' own."""
-        launch, vault = self._in_place.chosen(), self._vault
-        if vault is not None and launch is self._in_place.plain and not is_top_level():
-            return self._run_recorded(arguments)  # inside a transform of JAX's own, where `write` checks each result
-        kept = self._snapshot.arrays() if self._kept else []
-        outputs = launch([], kept, values)[1] if vault is None else vault.update(launch, kept, values)
-        return wrap(outputs[0]) if self.structure is None else unflatten(self.structure, map(wrap, outputs))
+    def _run_in_place(self, values: list[Value]) -> Iterable[Value]:
+        """Give the program the memory of the state that it updates, and return its outputs."""
+        launch = self._in_place.chosen()
+        with lock:
+            kept = [tensor._value for tensor in self._kept]
+            if self._updated or any(tensor._owned for tensor in self._kept):
+                results = itertools.chain.from_iterable(map(launch, [self._donated()], [kept], [values]))
+                # Python looks for Ctrl-C between bytecodes, and none runs from the call to the last assignment.
+                collections.deque(map(setattr, self._updated, itertools.repeat("_value"), results), 0)
+                for tensor in self._updated:
+                    tensor._owned = True
+                self._has_run = True
+                return list(results)
+        return launch([], kept, values)  # no call can take these arrays away, so other threads need not wait
+
+    def _donated(self) -> list[Value]:
+        """Copy what is shared. A first call copies all: JAX makes it through Python, where Ctrl-C loses results."""
+        arrays = [tensor._value for tensor in self._updated]
+        if shared := [i for i, tensor in enumerate(self._updated) if not (tensor._owned and self._has_run)]:
+            for i, array in zip(shared, jax.device_put([arrays[i] for i in shared], may_alias=False), strict=True):
+                arrays[i] = array
+        return arrays
 
     def _run_recorded(self, arguments: Sequence[Tensor]) -> Any:
         # A call that fails is repeated eagerly, so one that might must not print until it is known not to.

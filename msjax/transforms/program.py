@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
-from jax.extend.core import ClosedJaxpr, take_current_trace
 
 from msjax.core.boxes import Value, is_traced, outline
 from msjax.core.dtypes import string
 from msjax.core.errors import NeedsRewrite, Unstageable
+from msjax.core.jax_internals import ClosedJaxpr, eval_jaxpr, take_current_trace
 from msjax.core.parameter import Parameter
 from msjax.core.state import Compilation, Scope, current, read, setting, write
 from msjax.core.tensor import Tensor, wrap
@@ -42,7 +42,7 @@ class Program:
         return is_traced(self._constants)
 
     def __call__(
-        self, values: Mapping[Tensor, Value], evaluate: Callable[..., Any] = jax.core.eval_jaxpr
+        self, values: Mapping[Tensor, Value], evaluate: Callable[..., Any] = eval_jaxpr
     ) -> tuple[list[Value], dict[Tensor, Value]]:
         inputs = [
             constant if place is None else jax.tree.leaves(values[place[0]])[place[1]]

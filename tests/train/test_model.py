@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 
 import msjax as ms
-from msjax import dataset, nn, ops, train
+from msjax import dataset, nn, train
 from msjax.core import context
-from msjax.train.step import Step
 from tests.train.regression import START, X, Y, batches, descent, line, model_of
 
 SETTINGS = types.SimpleNamespace(scale=1.0)
@@ -25,7 +24,7 @@ def accelerator(monkeypatch):
     monkeypatch.setitem(context.options, "device_target", "Ascend")
 
 
-def test_training_is_gradient_descent_with_the_python_run_once(mode, monkeypatch):
+def test_training_is_gradient_descent(mode, monkeypatch):
     net, losses, traces, construct = line(), [], [], nn.WithLossCell._run
     monkeypatch.setattr(nn.WithLossCell, "_run", lambda *args: traces.append(1) or construct(*args))
     model = model_of(net, metrics={"mae", "loss"})
@@ -34,7 +33,7 @@ def test_training_is_gradient_descent_with_the_python_run_once(mode, monkeypatch
     model.train(2, batches(), losses_into(losses))
     weight, wanted = descent([0.1] * 6)
     np.testing.assert_allclose(losses, wanted, rtol=1e-5)
-    assert (len(traces), net.training) == (1, True)
+    assert (len(traces), net.training) == (1 if mode == ms.GRAPH_MODE else 6, True)
     error = X @ weight.T - Y
     assert model.eval(batches()) == pytest.approx({"mae": abs(error).mean(), "loss": (error**2).mean()}, rel=1e-5)
     np.testing.assert_allclose(model.predict(ms.Tensor(X)).asnumpy(), X @ weight.T, rtol=1e-5)
@@ -217,33 +216,11 @@ def test_python_effects_happen_at_every_step(make, monkeypatch, capsys):
         call = wrap(make())
         return [call(ms.Tensor(value)).item() for value in (1.0, 2.0, 3.0)], capsys.readouterr().out
 
-    assert results(Step) == results(lambda net: net)
+    assert results(lambda net: ms.Model(net).predict) == results(lambda net: net)
 
 
 def test_python_values_changed_between_steps_are_seen(monkeypatch):
-    step, results, eager = Step(Applying(scaled)), [], []
-    for scale in range(8):
+    model = ms.Model(Applying(scaled))
+    for scale in range(3):
         monkeypatch.setattr(SETTINGS, "scale", float(scale))
-        results.append(step(ms.Tensor(2.0)).item())
-        eager.append(step.eager)
-    assert (results, eager) == (list(range(0, 16, 2)), [False] * 5 + [True] * 3)
-
-
-def test_printing_and_errors_in_a_compiled_step(capsys):
-    def checked(x):
-        ops.print_("seen", x)
-        if x > 1:
-            raise KeyError("large")
-        return x
-
-    step = Step(Applying(checked))
-    assert [step(ms.Tensor(value)).item() for value in (0, 1)] == [0, 1]
-    with pytest.raises(KeyError, match="large"):
-        step(ms.Tensor(2))
-    assert (capsys.readouterr().out.count("seen"), step.eager) == (3, False)
-
-
-def test_the_switch_keeps_a_step_eager(monkeypatch):
-    monkeypatch.setenv("MSJAX_EAGER_MODEL", "1")
-    with pytest.raises(IndexError):
-        ms.Model(Applying(lambda i: ms.Tensor([1.0, 2.0])[i])).predict(ms.Tensor(2))
+        assert model.predict(ms.Tensor(2.0)).item() == 2 * scale

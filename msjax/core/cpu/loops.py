@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import jax
-from jax.extend.core import ClosedJaxpr, JaxprEqn
 
 from msjax.core.cpu.layout import fenced
+from msjax.core.jax_internals import ClosedJaxpr, JaxprEqn
 from msjax.core.jaxprs import call_body
 
 SHORTEST_ROW = 256  # elements: for fewer, the copy costs more than it saves

@@ -6,21 +6,14 @@ they are freed, so every step would fault all its pages in again, which can take
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
-import mmap
 import os
 import platform
-from collections.abc import Iterator
 
 import jax
-import numpy as np
 
 LARGEST_KEPT = 1 << 30  # bytes: a larger block, or more free memory than this at the top of the heap, goes back
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
-_SLACK = 8 << 20  # bytes, for the small requests that nibble at a free block
-
-_keeps = False
 
 
 def run_on_calling_thread() -> None:
@@ -35,22 +28,12 @@ def run_on_calling_thread() -> None:
 
 def keep_freed_memory() -> None:
     """Tune glibc's allocator, unless the C library is another or the user has tuned it."""
-    global _keeps
     tuned = "glibc.malloc" in os.environ.get("GLIBC_TUNABLES", "") or any(n.startswith("MALLOC_") for n in os.environ)
     if tuned or platform.libc_ver()[0] != "glibc":
         return
     mallopt = ctypes.CDLL(None).mallopt
     if mallopt(_MMAP_THRESHOLD, LARGEST_KEPT):  # refused before glibc 2.35
-        _keeps = bool(mallopt(_TRIM_THRESHOLD, LARGEST_KEPT))
-
-
-@contextlib.contextmanager
-def pages_mapped(size: int) -> Iterator[None]:
-    """Have the kernel provide memory now for a later request of `size` bytes, if glibc will keep it till then."""
-    size += _SLACK
-    held = np.empty(size if _keeps and size < LARGEST_KEPT else 0, np.uint8)
-    held[:: mmap.PAGESIZE] = 0
-    yield
+        mallopt(_TRIM_THRESHOLD, LARGEST_KEPT)
 
 
 def return_freed_memory() -> None:

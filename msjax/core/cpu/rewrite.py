@@ -10,10 +10,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
-from jax.extend.core import Jaxpr, JaxprEqn
 
 from msjax.core.cpu import layout, loops, windows
 from msjax.core.cpu.layout import Turned, upright
+from msjax.core.jax_internals import Jaxpr, JaxprEqn, eval_jaxpr
 from msjax.core.jaxprs import bind, call_body, walk
 
 
@@ -46,9 +46,9 @@ def _apply(calls: dict[Jaxpr, Callable[..., Any]], equation: JaxprEqn, operands:
 
 
 def evaluate(jaxpr: Jaxpr, consts: Sequence[Any], *args: Any) -> list[Any]:
-    """Do as `jax.core.eval_jaxpr` does, with results that must not be differentiated."""
+    """Do as JAX's `eval_jaxpr` does, with results that must not be differentiated."""
     if not any(map(_gains, jaxpr.eqns)):
-        return jax.core.eval_jaxpr(jaxpr, consts, *args)
+        return eval_jaxpr(jaxpr, consts, *args)
     return list(map(upright, walk(jaxpr, [*consts, *args], functools.partial(_apply, {}))))
 
 

@@ -15,10 +15,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 from jax.custom_derivatives import SymbolicZero
-from jax.extend.core import Primitive
-from jax.interpreters import ad, batching, mlir
 
 from msjax.core.dtypes import is_inexact
+from msjax.core.jax_internals import Primitive, ShapedArray, ad, batching, mlir
 
 CHECKPOINTS = 32  # copies of the loop's state that the backward pass keeps; enough for 2**31 steps
 
@@ -60,7 +59,7 @@ def _batch(
 
 
 _linear_p.def_impl(_apply)
-_linear_p.def_abstract_eval(lambda *_, results, **__: [jax.core.ShapedArray(*result) for result in results])
+_linear_p.def_abstract_eval(lambda *_, results, **__: [ShapedArray(*result) for result in results])
 mlir.register_lowering(_linear_p, mlir.lower_fun(_apply, multiple_results=True))
 ad.primitive_transposes[_linear_p] = _transpose
 ad.primitive_jvps[_linear_p] = _differentiate

@@ -1,4 +1,4 @@
-"""Compiled programs keep their Parameters' arrays between calls, and nothing else may be able to tell."""
+"""Compiled programs reuse their Parameters' memory, and nothing else may be able to tell."""
 
 import contextlib
 import copy
@@ -8,6 +8,7 @@ import random
 import signal
 import time
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import jax
 import numpy as np
@@ -15,7 +16,7 @@ import pytest
 
 import msjax as ms
 from msjax import Parameter, Tensor, ops
-from msjax.core.vault import Vault
+from msjax.core.launcher import Launcher
 
 
 def adder(weights):
@@ -72,18 +73,29 @@ def test_one_parameter_does_not_keep_the_others_of_a_program_that_is_gone():
     assert weights[0].sum().item() == 213
 
 
-def test_a_look_while_the_program_runs_does_not_lose_its_update():
-    weight = Parameter([1.0])
+def test_other_threads_read_evaluate_and_draw_while_steps_run():
+    weights, one = [Parameter(np.zeros(64, np.float32)) for _ in range(4)], Tensor(1.0)
+    step = ms.jit(lambda x: ([ops.assign_add(weight, x) for weight in weights], ops.randn(2))[1])
+    spread = ms.jit(lambda: (weights[0] - weights[3]).sum())
 
-    def program(arrays, *_):
-        return [arrays[0] + 1], weight.shape  # as another thread might ask
+    def look():
+        for _ in range(200):
+            assert spread().item() == 0
+            assert len(set(weights[1].tolist())) == len(set((weights[2] * 2).tolist())) == 1
+            drawn.append(tuple(ops.randn(2).tolist()))
 
-    vault = Vault([weight])
-    assert [vault.update(program, [], []) for _ in range(3)] == [(1,)] * 3
-    assert weight.item() == 4
+    drawn, steps = [], 0
+    with ThreadPoolExecutor(2) as pool:
+        looks = [pool.submit(look) for _ in range(2)]
+        while not all(future.done() for future in looks):
+            drawn.append(tuple(step(one).tolist()))
+            steps += 1
+    assert [future.result() for future in looks] == [None, None]
+    assert weights[0][0].item() == steps
+    assert len(set(drawn)) == len(drawn)
 
 
-def test_a_first_call_that_is_cut_short_leaves_the_parameters_as_they_were():
+def test_a_first_call_that_is_cut_short_leaves_the_parameters_as_they_were(monkeypatch):
     weight = Parameter([1.0])
     adder([weight])(Tensor([1.0]))
 
@@ -91,8 +103,9 @@ def test_a_first_call_that_is_cut_short_leaves_the_parameters_as_they_were():
         arrays[0].delete()
         raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt):
-        Vault([weight]).update(program, [], [])
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(Launcher, "chosen", lambda self: program)
+        adder([weight])(Tensor([1.0]))
     assert weight.item() == 2
 
 

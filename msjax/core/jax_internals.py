@@ -1,0 +1,71 @@
+"""All that msjax takes from the parts of JAX that may change in any release.
+
+Other modules import these names from here, never from `jax.core`, `jax.extend`, `jax.interpreters`,
+`jax.experimental` or `jaxlib`. So a new JAX is this file's concern.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import jax
+from jax import lax
+from jax.core import ShapedArray, Trace, Tracer, eval_context, eval_jaxpr
+from jax.experimental.xla_metadata import set_xla_metadata
+from jax.extend.backend import clear_backends
+from jax.extend.core import (
+    ClosedJaxpr,
+    Jaxpr,
+    JaxprEqn,
+    Literal,
+    Primitive,
+    find_top_trace,
+    jaxprs_in_params,
+    set_current_trace,
+    take_current_trace,
+)
+from jax.interpreters import ad, batching, mlir
+
+__all__ = [
+    "ClosedJaxpr", "Jaxpr", "JaxprEqn", "Literal", "Primitive", "ShapedArray", "Tracer",
+    "ad", "batching", "mlir", "clear_backends", "eval_context", "eval_jaxpr", "jaxprs_in_params",
+    "set_current_trace", "set_xla_metadata", "take_current_trace",
+    "is_top_level", "empty_like", "refusing_operations", "gloo_listening_on",
+]  # fmt: skip
+
+with eval_context():
+    _NO_TRACE = find_top_trace(())
+
+
+def is_top_level() -> bool:
+    """Whether this code runs outside all of JAX's transforms."""
+    return find_top_trace(()) is _NO_TRACE
+
+
+def empty_like(like: Any) -> Any:
+    """Inside `jax.shard_map`, an array's type also says over which axes of the mesh it varies."""
+    empty = lax.empty(like.shape, like.dtype)
+    axes = jax.typeof(like).mat.varying if isinstance(like, Tracer) else ()
+    return lax.pcast(empty, tuple(axes), to="varying") if axes else empty
+
+
+def refusing_operations(refuse: Callable[..., Any]) -> contextlib.AbstractContextManager[Any]:
+    """Return a context in which every operation of JAX, compiled ones too, calls `refuse` instead."""
+    methods = ("process_primitive", "stage_value", "process_custom_jvp_call", "process_custom_vjp_call")
+    return set_current_trace(type("Refusal", (Trace,), dict.fromkeys(methods, refuse))())
+
+
+@contextlib.contextmanager
+def gloo_listening_on(address: str) -> Iterator[None]:
+    """Gloo listens on whatever the host's name resolves to, and JAX has no setting that passes it another address."""
+    import jaxlib._jax  # type: ignore[import-not-found]  # here, so that a change to it can break nothing but a job
+
+    make = jaxlib._jax.make_gloo_tcp_collectives
+    jaxlib._jax.make_gloo_tcp_collectives = functools.partial(make, hostname=address)
+    try:
+        yield
+    finally:
+        jaxlib._jax.make_gloo_tcp_collectives = make
