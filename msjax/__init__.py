@@ -3,11 +3,9 @@
 import importlib as _importlib
 from types import ModuleType as _Module
 
-from msjax import core as core  # first, since it turns on 64-bit types
-
-# isort: split
 from msjax import amp as amp
 from msjax import common as common
+from msjax import core as core
 from msjax import dtype as dtype
 from msjax import log as log
 from msjax import mint as mint
@@ -17,11 +15,8 @@ from msjax import ops as ops
 from msjax import profiler as profiler
 from msjax import train as train
 from msjax import transforms as transforms
-from msjax.core import context as context
+from msjax.base.errors import MsjaxWarning as MsjaxWarning
 from msjax.core import indexing as _indexing  # noqa: F401  Tensor's subscripts look it up when called
-from msjax.core.context import *
-from msjax.core.errors import MsjaxWarning as MsjaxWarning
-from msjax.core.parallel_context import *
 from msjax.core.parameter import Parameter as Parameter
 from msjax.core.parameter import ParameterTuple as ParameterTuple
 from msjax.core.random import Generator as Generator
@@ -48,6 +43,7 @@ from msjax.dtype import *
 from msjax.dtype import bool as bool
 from msjax.dtype import float as float
 from msjax.dtype import int as int
+from msjax.exporting.stablehlo import *
 from msjax.nn.amp import DynamicLossScaleManager as DynamicLossScaleManager
 from msjax.nn.amp import FixedLossScaleManager as FixedLossScaleManager
 from msjax.nn.amp import LossScaleManager as LossScaleManager
@@ -57,14 +53,17 @@ from msjax.nn.decorators import lazy_inline as lazy_inline
 from msjax.nn.decorators import no_inline as no_inline
 from msjax.ops import constexpr as constexpr
 from msjax.profiler import Profiler as Profiler
+from msjax.runtime import context as context
+from msjax.runtime.context import *
+from msjax.runtime.parallel_context import *
 from msjax.train import *
-from msjax.transforms.forward import jacfwd as jacfwd
-from msjax.transforms.forward import jacrev as jacrev
-from msjax.transforms.forward import jvp as jvp
-from msjax.transforms.grad import get_grad as get_grad
-from msjax.transforms.grad import grad as grad
-from msjax.transforms.grad import value_and_grad as value_and_grad
-from msjax.transforms.grad import vjp as vjp
+from msjax.transforms.autodiff.forward import jacfwd as jacfwd
+from msjax.transforms.autodiff.forward import jacrev as jacrev
+from msjax.transforms.autodiff.forward import jvp as jvp
+from msjax.transforms.autodiff.grad import get_grad as get_grad
+from msjax.transforms.autodiff.grad import grad as grad
+from msjax.transforms.autodiff.grad import value_and_grad as value_and_grad
+from msjax.transforms.autodiff.grad import vjp as vjp
 from msjax.transforms.jit import JitConfig as JitConfig
 from msjax.transforms.jit import jit as jit
 from msjax.transforms.jit import jit_class as jit_class

@@ -1,6 +1,6 @@
 """`mindspore.dtype`: the dtypes under all of their names."""
 
-from msjax.core.dtypes import (
+from msjax.base.dtypes import (
     Bool,
     Complex,
     Float,

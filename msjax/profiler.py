@@ -10,9 +10,9 @@ from typing import Any, Self
 
 import jax
 
-from msjax.core import devices
-from msjax.core.checks import check_bool, check_int
-from msjax.core.errors import bad_type
+from msjax.base.checks import check_bool, check_int
+from msjax.base.errors import bad_type
+from msjax.runtime import devices
 
 __all__ = [
     "Profiler", "profile", "schedule", "tensorboard_trace_handler", "ProfilerAction", "ProfilerActivity",

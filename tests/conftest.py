@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import msjax as ms
-from msjax.core import api, context, errors
+from msjax.base import errors, versions
+from msjax.runtime import context
 
 
 def pytest_addoption(parser):
@@ -41,7 +42,7 @@ def pytest_runtest_logfinish():
 def _fresh_settings(monkeypatch):
     """Start each test in PyNative mode under 2.10, seeded, and with a fallback from graph mode being an error."""
     monkeypatch.setenv("MSJAX_STRICT_GRAPH", "1")
-    monkeypatch.setattr(api, "version", "2.10")
+    monkeypatch.setattr(versions, "version", "2.10")
     monkeypatch.setattr(context, "options", context.options | {"mode": ms.PYNATIVE_MODE})
     monkeypatch.setattr(errors, "_warned", set())
     ms.set_seed(0)
@@ -55,7 +56,7 @@ def rng():
 @pytest.fixture
 def v1(monkeypatch):
     """Behave as under MSJAX_API=1.8."""
-    monkeypatch.setattr(api, "version", "1.8")
+    monkeypatch.setattr(versions, "version", "1.8")
 
 
 @pytest.fixture

@@ -8,14 +8,15 @@ from importlib import metadata
 import jax
 
 import msjax
-from msjax.core import api, devices
+from msjax.base import versions
+from msjax.runtime import devices
 
 
 def main() -> int:
     chosen = devices.current()  # this also settles the cache
     facts = {
         "msjax": msjax.__version__,
-        "MindSpore API": f"{api.version} (MSJAX_API is one of {', '.join(api.VERSIONS)})",
+        "MindSpore API": f"{versions.version} (MSJAX_API is one of {', '.join(versions.VERSIONS)})",
         "Python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",
         **{package: metadata.version(package) for package in ("jax", "jaxlib", "numpy")},
         "devices": ", ".join(f"{devices.target_of(x)} {x.id} ({x.device_kind})" for x in jax.local_devices()),

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from msjax.cli.supervisor import Task, supervise
-from msjax.core.process_groups import DEFAULT_PORT
+from msjax.runtime.process_groups import DEFAULT_PORT
 
 
 def _truth(text: str) -> bool:

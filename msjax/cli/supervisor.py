@@ -13,7 +13,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from msjax.core.process_groups import ARRIVALS
+from msjax.runtime.process_groups import ARRIVALS
 
 GRACE_SECONDS = 5  # between SIGTERM and SIGKILL
 _POLL_SECONDS = 0.05

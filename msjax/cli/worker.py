@@ -7,7 +7,7 @@ import os
 import sys
 
 from msjax.cli.main import main
-from msjax.core import process_groups
+from msjax.runtime import process_groups
 
 
 def _leave_now(status: int) -> None:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import jax
 
 from msjax.communication.management import get_group_rank_from_world_rank
-from msjax.core.process_groups import GlobalComm
 from msjax.core.state import current
 from msjax.core.tensor import Tensor
 from msjax.ops.collectives import AllGather, AllReduce, Broadcast, ReduceOp, ReduceScatter
+from msjax.runtime.process_groups import GlobalComm
 
 __all__ = ["all_reduce", "all_gather_into_tensor", "reduce_scatter_tensor", "broadcast", "barrier"]
 

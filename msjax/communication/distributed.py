@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from msjax import ops
+from msjax.base.checks import check_shape, check_type
+from msjax.base.errors import bad_type, bad_value, unsupported
 from msjax.communication import comm_func, management
 from msjax.communication.comm_func import CommHandle
-from msjax.core import process_groups
-from msjax.core.checks import check_shape, check_type
-from msjax.core.errors import bad_type, bad_value, unsupported
-from msjax.core.process_groups import WORLD_NAMES, GlobalComm
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
 from msjax.ops.collectives import ReduceOp
+from msjax.runtime import process_groups
+from msjax.runtime.process_groups import WORLD_NAMES, GlobalComm
 
 __all__ = [
     "init_process_group", "destroy_process_group", "is_available", "is_initialized", "get_backend", "get_rank",

@@ -15,12 +15,13 @@ from pathlib import Path
 
 import jax
 
-from msjax.core import context, devices, process_groups, spread
-from msjax.core.jax_internals import Tracer, clear_backends, gloo_listening_on
-from msjax.core.process_groups import ARRIVALS, Place, number_from
+from msjax.base.jax_internals import Tracer, clear_backends, gloo_listening_on
 from msjax.core.state import rebind
 from msjax.core.tensor import Tensor
-from msjax.core.watchdog import patience
+from msjax.runtime import context, devices, process_groups
+from msjax.runtime.process_groups import ARRIVALS, Place, number_from
+from msjax.runtime.processes import multiprocess
+from msjax.runtime.processes.watchdog import patience
 
 HEARTBEAT_SECONDS = 60  # a process that is silent for so long counts as dead
 
@@ -41,7 +42,7 @@ def join(place: Place) -> None:
     process_groups.joined = place
     # Gloo gives the ranks 30 s to meet for their first message, so that is sent while they are in step.
     host = zlib.crc32(socket.gethostname().encode()) >> 1
-    process_groups.hosts = tuple(spread.announce(host, tuple(range(place.size))))
+    process_groups.hosts = tuple(multiprocess.announce(host, tuple(range(place.size))))
     atexit.register(_leave, os.getpid())
 
 
@@ -113,7 +114,7 @@ def _leave(pid: int) -> None:
         os._exit(1)  # JAX's own exit would wait for the others, and they for this one
     everyone = tuple(range(process_groups.joined.size))
     try:
-        while set(spread.announce(spread.LEAVING, everyone)) != {spread.LEAVING}:
+        while set(multiprocess.announce(multiprocess.LEAVING, everyone)) != {multiprocess.LEAVING}:
             pass
     except RuntimeError as error:
         print(error, file=sys.stderr, flush=True)

@@ -7,10 +7,10 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from msjax.core import context, parallel_context, process_groups, spread
-from msjax.core.checks import check_int, check_type
-from msjax.core.errors import bad_value
-from msjax.core.process_groups import (
+from msjax.base.checks import check_int, check_type
+from msjax.base.errors import bad_value
+from msjax.runtime import context, parallel_context, process_groups
+from msjax.runtime.process_groups import (
     HCCL_WORLD_COMM_GROUP,
     MCCL_WORLD_COMM_GROUP,
     NCCL_WORLD_COMM_GROUP,
@@ -18,6 +18,7 @@ from msjax.core.process_groups import (
     GlobalComm,
     members,
 )
+from msjax.runtime.processes import multiprocess
 
 __all__ = [
     "init", "release", "get_rank", "get_group_size", "get_local_rank", "get_local_rank_size", "create_group",
@@ -107,7 +108,7 @@ def create_group(group: str, rank_ids: Sequence[int], options: Any = None) -> No
     if check_type("group", group, str) in WORLD_NAMES or process_groups.groups.get(group, ranks) != ranks:
         raise bad_value(f"there is already a group {group!r}. Choose another name, or call destroy_group first.")
     if process_groups.joined.rank in ranks:
-        spread.meet(ranks)
+        multiprocess.meet(ranks)
     process_groups.groups[group] = ranks
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from msjax.core import parallel_context
-from msjax.core.checks import check_choice, check_type
-from msjax.core.parallel_context import get_auto_parallel_context, set_auto_parallel_context
+from msjax.base.checks import check_choice, check_type
+from msjax.runtime import parallel_context
+from msjax.runtime.parallel_context import get_auto_parallel_context, set_auto_parallel_context
 
 
 class _PlannerOptions:

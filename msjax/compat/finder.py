@@ -9,9 +9,9 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from msjax.base import versions
+from msjax.base.errors import missing
 from msjax.compat.paths import FUNCTIONS_FIRST, MODULES
-from msjax.core import api
-from msjax.core.errors import missing
 
 _ROOT = "mindspore"
 _ABSENT = object()
@@ -28,7 +28,7 @@ class _Alias(ModuleType):
         if name == "__all__":
             return [item for item in dir(self) if not item.startswith("_") and item not in ("bool", "int", "float")]
         if path in ("mindspore.__version__", "mindspore.version.__version__"):
-            return f"{api.version}.0"
+            return f"{versions.version}.0"
         if path.removeprefix(_ROOT) in MODULES and path.removeprefix(_ROOT) not in FUNCTIONS_FIRST:
             return importlib.import_module(path)
         for source in () if name.startswith("__") else self._sources():

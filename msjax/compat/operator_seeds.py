@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 
-from msjax.core.checks import check_int
+from msjax.base.checks import check_int
 from msjax.core.random import get_seed, seed_listeners
 
 __all__ = ["_get_graph_seed"]

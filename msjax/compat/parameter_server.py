@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from msjax.core.checks import check_bool, check_choice
-from msjax.core.errors import unsupported
+from msjax.base.checks import check_bool, check_choice
+from msjax.base.errors import unsupported
 
 __all__ = ["get_ps_context", "reset_ps_context", "set_ps_context"]
 

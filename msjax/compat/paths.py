@@ -4,8 +4,8 @@ from __future__ import annotations
 
 _OPS, _NN = ("msjax.ops",), ("msjax.nn",)
 _FUNCTIONS = (*_OPS, "msjax.compat.mint_names")
-_CONTEXT = ("msjax.core.context", "msjax.core.parallel_context")
-_PARALLEL = ("msjax.communication.parallel", "msjax.core.parallel_context", "msjax.core.sharding")
+_CONTEXT = ("msjax.runtime.context", "msjax.runtime.parallel_context")
+_PARALLEL = ("msjax.communication.parallel", "msjax.runtime.parallel_context", "msjax.core.sharding")
 _METRIC_FILES = "metrics metrics.metric metrics.accuracy metrics.error metrics.fbeta metrics.loss metrics.topk"
 
 
@@ -34,7 +34,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".common.sparse_tensor": ("msjax.core.sparse",),
     **_each(".common", "tensor parameter generator mutable jit_config recompute", ("msjax",)),
     ".common.seed": ("msjax", "msjax.compat.operator_seeds"),
-    ".version": ("msjax.core.api",),
+    ".version": ("msjax.base.versions",),
     ".profiler": ("msjax.profiler",),
     **_each(".profiler", "profiler profiling", ("msjax.profiler",)),
     **_each("", "hal runtime", ("msjax.compat.hardware.hal",)),

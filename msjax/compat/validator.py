@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection
 from types import SimpleNamespace
 from typing import Any
 
-from msjax.core import checks
+from msjax.base import checks
 
 Name = str | None
 

@@ -1,9 +1,1 @@
-"""Dtypes, Tensor, Parameter, the dispatcher and the process-wide settings."""
-
-import os
-
-import jax
-
-# MindSpore has real int64 and float64. JAX reads the variable itself, so a user's choice stands.
-if "JAX_ENABLE_X64" not in os.environ:
-    jax.config.update("jax_enable_x64", True)
+"""Tensor, Parameter, their state and the dispatcher."""

@@ -8,9 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from msjax.core.boxes import Number, Shadowed, Value, graft
+from msjax.base.boxes import Number, Shadowed, Value, graft
+from msjax.base.dtypes import FLOAT64, from_numpy, is_inexact, is_integer, to_numpy
 from msjax.core.dispatch import Operation
-from msjax.core.dtypes import FLOAT64, from_numpy, is_inexact, is_integer, to_numpy
 from msjax.core.state import current, read
 from msjax.core.tensor import Tensor, wrap
 

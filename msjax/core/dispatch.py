@@ -12,16 +12,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from msjax.core import devices
-from msjax.core.boxes import Value, carrier, with_carrier
-from msjax.core.checks import plain
-from msjax.core.dtypes import Type, is_inexact, to_numpy
-from msjax.core.errors import bad_type, named
-from msjax.core.launcher import Launcher
-from msjax.core.promotion import AS_IS, Rule, run_with_rule
+from msjax.base.boxes import Value, carrier, with_carrier
+from msjax.base.checks import plain
+from msjax.base.dtypes import Type, is_inexact, to_numpy
+from msjax.base.errors import bad_type, named
+from msjax.base.promotion import AS_IS, Rule, run_with_rule
 from msjax.core.state import LEAKED, current, read
 from msjax.core.tape import Tape
 from msjax.core.tensor import Tensor, wrap
+from msjax.runtime import devices
+from msjax.runtime.launcher import Launcher
 
 _new = object.__new__
 _SCALARS = frozenset({bool, int, float, complex, type(None)})

@@ -6,7 +6,7 @@ from typing import Any
 
 import jax.numpy as jnp
 
-from msjax.core.boxes import unbox
+from msjax.base.boxes import unbox
 from msjax.core.state import current, read, write
 from msjax.core.tensor import wrap
 

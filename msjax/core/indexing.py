@@ -14,13 +14,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from msjax.core import dtypes
-from msjax.core.boxes import Number, unbox
-from msjax.core.checks import broadcasts_to, check_axis
+from msjax.base import dtypes
+from msjax.base.boxes import Number, unbox
+from msjax.base.checks import broadcasts_to, check_axis
+from msjax.base.errors import bad_value, named
+from msjax.base.promotion import COMMON, MOVE, Rule
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value, named
 from msjax.core.failure import fail_if
-from msjax.core.promotion import COMMON, MOVE, Rule
 from msjax.core.state import concrete, current, is_known, read, write
 from msjax.core.tensor import Tensor, wrap
 from msjax.core.views import view

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core import api, dtypes
-from msjax.core.checks import check_choice, check_int, check_ints, check_number
-from msjax.core.errors import bad_type, bad_value
+from msjax.base import dtypes, versions
+from msjax.base.checks import check_choice, check_int, check_ints, check_number
+from msjax.base.errors import bad_type, bad_value
 from msjax.core.tensor import Tensor
 
 __all__ = [
@@ -169,7 +169,7 @@ class TruncatedNormal(Initializer):
     """Normal, cut at the values `a` and `b`: by default -2 and 2, or in 1.8 two deviations from the mean."""
 
     def __init__(self, sigma: float = 0.01, mean: float = 0.0, a: float | None = None, b: float | None = None) -> None:
-        low, high = (mean - 2 * sigma, mean + 2 * sigma) if api.is_v1() else (-2.0, 2.0)
+        low, high = (mean - 2 * sigma, mean + 2 * sigma) if versions.is_v1() else (-2.0, 2.0)
         self.sigma, self.mean = check_number("sigma", sigma, 0), mean
         self.a, self.b = low if a is None else a, high if b is None else b
 

@@ -9,9 +9,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from msjax.core import api, dtypes
-from msjax.core.checks import check_bool, check_type
-from msjax.core.errors import bad_type, bad_value, unsupported
+from msjax.base import dtypes, versions
+from msjax.base.checks import check_bool, check_type
+from msjax.base.errors import bad_type, bad_value, unsupported
 from msjax.core.initializer import initializer
 from msjax.core.state import invalidate, watch, write
 from msjax.core.tensor import Tensor
@@ -84,7 +84,7 @@ class Parameter(Tensor):
         Another shape is an error in 1.8, unless `slice_shape` is set.
         """
         if isinstance(check_type("data", data, Tensor, int, float), Tensor):
-            if api.is_v1() and not slice_shape and data.shape != self.shape:
+            if versions.is_v1() and not slice_shape and data.shape != self.shape:
                 raise bad_value(f"'{self.name}' has shape {self.shape}, but the data has shape {data.shape}.")
             write(self, data.astype(self.dtype))
         else:

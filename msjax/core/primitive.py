@@ -7,9 +7,9 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeVar, cast
 
-from msjax.core.checks import check_bool, check_choice
-from msjax.core.devices import TARGETS
+from msjax.base.checks import check_bool, check_choice
 from msjax.core.sharding import Plan, honour_plans
+from msjax.runtime.devices import TARGETS
 
 _F = TypeVar("_F", bound=Callable[..., None])
 

@@ -13,9 +13,9 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from msjax.core.boxes import carrier, with_carrier
+from msjax.base.boxes import carrier, with_carrier
+from msjax.base.promotion import Rule
 from msjax.core.dispatch import Kernel, Operation, Step, interned_step
-from msjax.core.promotion import Rule
 from msjax.core.state import current, read
 from msjax.core.tape import Pullback, Tape
 from msjax.core.tensor import Tensor, wrap

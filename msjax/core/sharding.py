@@ -13,12 +13,12 @@ import numpy as np
 from jax import Array, lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from msjax.core import devices, process_groups
-from msjax.core.checks import check_choice, check_ints, check_type
+from msjax.base.checks import check_choice, check_ints, check_type
+from msjax.base.errors import bad_value, unsupported, warn_once
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value, unsupported, warn_once
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
+from msjax.runtime import devices, process_groups
 
 __all__ = ["Layout", "shard"]
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import msjax
-from msjax.core import dtypes
-from msjax.core.checks import check_ints, check_rank, check_shape, check_type
-from msjax.core.errors import bad_type, bad_value
+from msjax.base import dtypes
+from msjax.base.checks import check_ints, check_rank, check_shape, check_type
+from msjax.base.errors import bad_type, bad_value
 from msjax.core.tensor import Tensor
 
 

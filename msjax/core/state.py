@@ -17,9 +17,9 @@ from typing import TYPE_CHECKING, Any
 
 import jax
 
-from msjax.core.boxes import Number, Shadowed, Value, carrier, graft, is_traced, signature, unbox
-from msjax.core.errors import Unstageable, culprit
-from msjax.core.jax_internals import empty_like, eval_context, set_current_trace
+from msjax.base.boxes import Number, Shadowed, Value, carrier, graft, is_traced, signature, unbox
+from msjax.base.errors import Unstageable, culprit
+from msjax.base.jax_internals import empty_like, eval_context, set_current_trace
 
 if TYPE_CHECKING:
     from msjax.core.tape import Tape

@@ -13,15 +13,16 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from msjax.core import api, devices, dtypes
-from msjax.core.boxes import Shadowed, Value, is_traced, unbox
-from msjax.core.checks import check_int, check_ints, check_type
-from msjax.core.conversion import host_array
-from msjax.core.dtypes import Type
-from msjax.core.errors import NeedsRewrite, bad_type, bad_value, missing
+from msjax.base import dtypes, versions
+from msjax.base.boxes import Shadowed, Value, is_traced, unbox
+from msjax.base.checks import check_int, check_ints, check_type
+from msjax.base.dtypes import Type
+from msjax.base.errors import NeedsRewrite, bad_type, bad_value, missing
+from msjax.base.host_arrays import host_array
+from msjax.base.printing import tensor_repr, tensor_str
 from msjax.core.methods import TensorMethods
-from msjax.core.printing import tensor_repr, tensor_str
 from msjax.core.state import Scope, concrete, current, is_known, read, write
+from msjax.runtime import devices
 
 if TYPE_CHECKING:
     from msjax.core.views import View
@@ -247,7 +248,7 @@ class Tensor(TensorMethods):
     def item(self, index: Any = None) -> Any:
         """Return the only element, or the one at a flat or full index: a Python number, or in 1.8 a Tensor."""
         chosen = self if index is None else self[index] if isinstance(index, tuple) else self.reshape(-1)[index]
-        if api.is_v1() and chosen.size == 1:
+        if versions.is_v1() and chosen.size == 1:
             return alias(chosen if index is None else chosen.reshape(()))
         return chosen._only("item()")
 

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core.boxes import Value
+from msjax.base.boxes import Value
+from msjax.base.promotion import MOVE
 from msjax.core.dispatch import Operation, kernel
-from msjax.core.promotion import MOVE
 from msjax.core.state import current, read, write
 from msjax.core.tensor import Tensor
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from msjax import dataset as stages  # the stages subclass Dataset, so they are looked up when called
-from msjax.core.checks import check_bool, check_int, check_type
-from msjax.core.errors import bad_type, bad_value, missing, unsupported
+from msjax.base.checks import check_bool, check_int, check_type
+from msjax.base.errors import bad_type, bad_value, missing, unsupported
 from msjax.dataset import config
 from msjax.dataset.iterators import DictIterator, TupleIterator
 from msjax.dataset.rows import Row

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core.checks import check_bool, check_int, check_ints, check_type
-from msjax.core.errors import bad_value
+from msjax.base.checks import check_bool, check_int, check_ints, check_type
+from msjax.base.errors import bad_value
 from msjax.core.tensor import Tensor
 from msjax.dataset import rows as row_tools
 from msjax.dataset.base import Dataset, Function, Names, check_callable

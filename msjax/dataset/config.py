@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core.checks import check_bool, check_choice, check_int, check_type
-from msjax.core.errors import unsupported
+from msjax.base.checks import check_bool, check_choice, check_int, check_type
+from msjax.base.errors import unsupported
 from msjax.dataset import randomness
 
 _DEFAULT_SEED = 5489

@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core.checks import check_bool, check_choice, check_int, check_type
-from msjax.core.errors import bad_value
+from msjax.base.checks import check_bool, check_choice, check_int, check_type
+from msjax.base.errors import bad_value
 from msjax.dataset.base import check_callable
 from msjax.dataset.rows import FileRow, PipelineError, Row
 from msjax.dataset.sources import MappableDataset

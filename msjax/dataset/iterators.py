@@ -14,14 +14,15 @@ from typing import TYPE_CHECKING, Any, Self
 import jax
 import numpy as np
 
-from msjax.core import api, devices
-from msjax.core.checks import check_bool, check_int
-from msjax.core.errors import bad_value
-from msjax.core.jax_internals import eval_context
+from msjax.base import versions
+from msjax.base.checks import check_bool, check_int
+from msjax.base.errors import bad_value
+from msjax.base.jax_internals import eval_context
 from msjax.core.tensor import Tensor, wrap
 from msjax.dataset import config
 from msjax.dataset.rows import Row, size_in_bytes
 from msjax.dataset.streams import Pass, Run, Stopped, new_seed
+from msjax.runtime import devices
 
 if TYPE_CHECKING:
     from msjax.dataset.base import Dataset
@@ -115,7 +116,7 @@ def _to_tensor(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _entry_to_tensor(item) for key, item in value.items()}
     if value.dtype.kind in "US":
-        return wrap(value) if api.is_v1() else value
+        return wrap(value) if versions.is_v1() else value
     # The pipeline owns the array, so it needs no copy of the kind that Tensor() makes.
     return wrap(_on_device(value)) if value.dtype.kind in "biuf" and value.dtype.isnative else Tensor(value)
 

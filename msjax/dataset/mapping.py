@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from msjax.core.checks import check_bool
-from msjax.core.errors import bad_type, bad_value, unsupported
+from msjax.base.checks import check_bool
+from msjax.base.errors import bad_type, bad_value, unsupported
 from msjax.core.tensor import Tensor
 from msjax.dataset.base import Dataset, Function, Names, check_callable
 from msjax.dataset.rows import PipelineError, Row, as_column, column_names, distinct, positions

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core import api
-from msjax.core.checks import check_int, check_type
-from msjax.core.errors import bad_value
+from msjax.base import versions
+from msjax.base.checks import check_int, check_type
+from msjax.base.errors import bad_value
 from msjax.dataset.base import Dataset, Function, check_callable
 from msjax.dataset.mapping import SameSize
 from msjax.dataset.rows import FileRow, PipelineError, Row, distinct, same_type
@@ -274,7 +274,7 @@ class FlatMapDataset(Dataset):
         self._names = self._expand(first[0]).get_col_names()
 
     def _expand(self, row: Row) -> Dataset:
-        return check_type("the result of func", self.func(row) if api.is_v1() else self.func(*row), Dataset)
+        return check_type("the result of func", self.func(row) if versions.is_v1() else self.func(*row), Dataset)
 
     def _columns(self) -> list[str]:
         return self._names

@@ -21,8 +21,8 @@ from contextlib import ExitStack, suppress
 from multiprocessing.context import ForkContext, ForkProcess
 from typing import Any, NoReturn
 
+from msjax.base.jax_internals import refusing_operations
 from msjax.core import state
-from msjax.core.jax_internals import refusing_operations
 from msjax.dataset import randomness
 from msjax.dataset.rows import PipelineError
 from msjax.dataset.streams import Item, Layer, Outcome, Stopped

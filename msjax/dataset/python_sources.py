@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core import dtypes
-from msjax.core.checks import check_bool, check_type
-from msjax.core.errors import bad_type, bad_value
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_type
+from msjax.base.errors import bad_type, bad_value
 from msjax.core.tensor import Tensor
 from msjax.dataset import rows
 from msjax.dataset.base import Dataset, Function, Names, check_callable

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core import api
-from msjax.core.checks import check_int, check_type
-from msjax.core.errors import bad_value
+from msjax.base import versions
+from msjax.base.checks import check_int, check_type
+from msjax.base.errors import bad_value
 from msjax.dataset.rows import FileRow, Row, column_names
 from msjax.dataset.samplers import BuiltinSampler, Labels, Shuffle
 from msjax.dataset.sources import MappableDataset
@@ -87,7 +87,7 @@ class MindDataset(MappableDataset):
     def _column(self, name: str, value: Any) -> np.ndarray:
         kind = self._fields.schema[name]["type"]
         if kind == "bytes":
-            return np.frombuffer(value, np.uint8).copy() if api.is_v1() else np.array([value])
+            return np.frombuffer(value, np.uint8).copy() if versions.is_v1() else np.array([value])
         return np.array(value, None if kind == "string" else kind)
 
     def _row(self, index: int) -> Row:

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core.checks import check_type
-from msjax.core.errors import bad_value
+from msjax.base.checks import check_type
+from msjax.base.errors import bad_value
 from msjax.core.tensor import Tensor
 
 Row = list[Any]

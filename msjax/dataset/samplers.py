@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core.checks import check_bool, check_int, check_type
-from msjax.core.errors import bad_type, bad_value, unsupported
+from msjax.base.checks import check_bool, check_int, check_type
+from msjax.base.errors import bad_type, bad_value, unsupported
 from msjax.dataset import config
 from msjax.dataset.rows import PipelineError
 from msjax.dataset.streams import Pass, Run, failure

@@ -7,9 +7,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from msjax.core.checks import check_choice, check_ints, check_type
-from msjax.core.dtypes import Type
-from msjax.core.errors import bad_value
+from msjax.base.checks import check_choice, check_ints, check_type
+from msjax.base.dtypes import Type
+from msjax.base.errors import bad_value
 
 _TYPES = (
     *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),

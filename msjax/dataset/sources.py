@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core.checks import check_type
+from msjax.base.checks import check_type
 from msjax.dataset.base import Dataset
 from msjax.dataset.rows import Row, positions
 from msjax.dataset.samplers import BuiltinSampler, select_sampler

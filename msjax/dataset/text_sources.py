@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core.checks import check_int, check_type
-from msjax.core.errors import bad_value
+from msjax.base.checks import check_int, check_type
+from msjax.base.errors import bad_value
 from msjax.dataset import rows
 from msjax.dataset.ordering import shuffled
 from msjax.dataset.rows import PipelineError, Row

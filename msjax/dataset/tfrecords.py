@@ -19,9 +19,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from msjax.core.checks import check_bool, check_choice, check_type
-from msjax.core.errors import bad_value
-from msjax.core.messages import message_classes
+from msjax.base.checks import check_bool, check_choice, check_type
+from msjax.base.errors import bad_value
+from msjax.base.protobuf import message_classes
 from msjax.dataset.rows import FileRow, PipelineError, Row, column_names
 from msjax.dataset.samplers import Shuffle
 from msjax.dataset.schema import Schema

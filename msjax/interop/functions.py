@@ -9,12 +9,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core.checks import check_bool, check_type
-from msjax.core.errors import bad_value
-from msjax.core.launcher import Launcher
+from msjax.base.checks import check_bool, check_type
+from msjax.base.errors import bad_value
 from msjax.core.state import transaction, write
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
+from msjax.runtime.launcher import Launcher
 from msjax.transforms.pure import is_array, run_pure
 from msjax.transforms.structure import Structure, flatten
 

@@ -11,13 +11,13 @@ import jax
 import numpy as np
 from jax import Array
 
-from msjax.core import dtypes
-from msjax.core.boxes import signature
-from msjax.core.checks import check_bool
+from msjax.base import dtypes
+from msjax.base.boxes import signature
+from msjax.base.checks import check_bool
+from msjax.base.errors import bad_type, bad_value
+from msjax.base.promotion import AS_IS
 from msjax.core.dispatch import Kernel
-from msjax.core.errors import bad_type, bad_value
 from msjax.core.parameter import Parameter, ParameterTuple
-from msjax.core.promotion import AS_IS
 from msjax.core.random import key_of, next_key
 from msjax.core.state import write
 from msjax.core.tensor import Tensor

@@ -6,7 +6,7 @@ import copy
 from collections.abc import Iterator
 from typing import Any
 
-from msjax.core.checks import check_int, check_type
+from msjax.base.checks import check_int, check_type
 from msjax.mindrecord.shards import Files, open_shards
 
 

@@ -19,8 +19,8 @@ from array import array
 from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO, NamedTuple
 
-from msjax.core.checks import check_type
-from msjax.core.errors import bad_value
+from msjax.base.checks import check_type
+from msjax.base.errors import bad_value
 from msjax.mindrecord.fields import Fields
 
 Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]

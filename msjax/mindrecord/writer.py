@@ -9,7 +9,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from msjax.core.checks import check_bool, check_type
+from msjax.base.checks import check_bool, check_type
 from msjax.mindrecord import errors
 from msjax.mindrecord.drafts import Draft
 from msjax.mindrecord.fields import Fields

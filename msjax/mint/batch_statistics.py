@@ -6,9 +6,9 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from msjax import ops
-from msjax.core.checks import check_number, check_rank, check_shape, check_type
+from msjax.base.checks import check_number, check_rank, check_shape, check_type
+from msjax.base.promotion import FLOAT_ONLY
 from msjax.core.dispatch import kernel
-from msjax.core.promotion import FLOAT_ONLY
 from msjax.core.tensor import Tensor
 from msjax.ops.normalization import by_channel, moments, widened_float
 

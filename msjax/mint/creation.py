@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from msjax import ops
-from msjax.core import dtypes
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_type
+from msjax.base.dtypes import Type
+from msjax.base.errors import bad_value, unsupported
 from msjax.core.casting import astype
-from msjax.core.checks import check_bool, check_type
-from msjax.core.dtypes import Type
-from msjax.core.errors import bad_value, unsupported
 from msjax.core.tensor import Tensor
 
 __all__ = ["ones", "empty", "empty_like", "clone", "item", "arange", "linspace", "meshgrid"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from msjax import ops
-from msjax.core.checks import check_int, check_rank, check_type, plain
+from msjax.base.checks import check_int, check_rank, check_type, plain
 from msjax.core.indexing import check_indices
 from msjax.core.tensor import Tensor
 from msjax.mint.creation import clone

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from msjax import ops
-from msjax.core.checks import check_axes, check_choice, check_type
-from msjax.core.dtypes import Type
+from msjax.base.checks import check_axes, check_choice, check_type
+from msjax.base.dtypes import Type
 from msjax.core.tensor import Tensor
 
 __all__ = ["inv", "vector_norm", "matrix_norm", "norm", "qr"]

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from msjax import ops
-from msjax.core.checks import check_bool, check_choice, check_rank, check_type
-from msjax.core.dtypes import Type
+from msjax.base.checks import check_bool, check_choice, check_rank, check_type
+from msjax.base.dtypes import Type
 from msjax.core.tensor import Tensor
 from msjax.mint.creation import clone
 

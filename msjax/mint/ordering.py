@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from msjax import ops
-from msjax.core import dtypes
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_int
+from msjax.base.errors import bad_type
 from msjax.core.casting import astype
-from msjax.core.checks import check_bool, check_int
-from msjax.core.errors import bad_type
 from msjax.core.tensor import Tensor
 from msjax.mint.elementwise import maximum, minimum
 from msjax.ops.distinct import distinct

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from msjax import ops
-from msjax.core.checks import check_rank, check_shape, check_type
+from msjax.base.checks import check_rank, check_shape, check_type
 from msjax.core.tensor import Tensor
 from msjax.mint.nn.windowed import conv1d, conv2d
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from msjax import ops
-from msjax.core import dtypes
+from msjax.base import dtypes
+from msjax.base.checks import check_int, check_type
+from msjax.base.dtypes import Type
+from msjax.base.errors import bad_type
 from msjax.core.casting import astype
-from msjax.core.checks import check_int, check_type
-from msjax.core.dtypes import Type
-from msjax.core.errors import bad_type
 from msjax.core.tensor import Tensor
 
 __all__ = [

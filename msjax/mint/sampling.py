@@ -8,10 +8,10 @@ from typing import Any
 import jax.numpy as jnp
 
 from msjax import ops
-from msjax.core import dtypes
-from msjax.core.checks import check_int, check_ints, check_type
-from msjax.core.dtypes import Type
-from msjax.core.errors import bad_type
+from msjax.base import dtypes
+from msjax.base.checks import check_int, check_ints, check_type
+from msjax.base.dtypes import Type
+from msjax.base.errors import bad_type
 from msjax.core.random import Generator
 from msjax.core.tensor import Tensor
 from msjax.mint.creation import empty, placed

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from msjax import ops
-from msjax.core.checks import check_axes, check_axis, check_int, check_type
-from msjax.core.errors import bad_value
+from msjax.base.checks import check_axes, check_axis, check_int, check_type
+from msjax.base.errors import bad_value
 from msjax.core.tensor import Tensor
 from msjax.ops.joining import split_by_size
 

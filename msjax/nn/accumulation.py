@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from msjax import ops
-from msjax.core.checks import check_int
+from msjax.base.checks import check_int
 from msjax.core.parameter import Parameter
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell

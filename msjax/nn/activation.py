@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from msjax import ops
-from msjax.core import dtypes
-from msjax.core.checks import check_bool, check_int, check_ints, check_number, check_rank, check_type
-from msjax.core.errors import bad_value
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_int, check_ints, check_number, check_rank, check_type
+from msjax.base.errors import bad_value
 from msjax.core.parameter import Parameter
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell

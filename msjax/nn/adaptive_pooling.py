@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from msjax import ops
-from msjax.core.checks import check_bool
+from msjax.base.checks import check_bool
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
 from msjax.ops.adaptive_pooling import check_output_size

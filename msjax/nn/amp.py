@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from msjax import ops
-from msjax.core import api, dtypes
-from msjax.core.checks import check_bool, check_choice, check_type
-from msjax.core.errors import bad_type, bad_value, unsupported
+from msjax.base import dtypes, versions
+from msjax.base.checks import check_bool, check_choice, check_type
+from msjax.base.errors import bad_type, bad_value, unsupported
 from msjax.core.primitive import Primitive
 from msjax.core.state import setting
 from msjax.nn.autocast import Autocast
@@ -193,7 +193,7 @@ def build_train_network(
         raise bad_type(f"'optimizer' must be an Optimizer, but got {type(optimizer).__name__}.")
     if check_choice("boost_level", boost_level, ("O0", "O1", "O2")) != "O0":
         raise unsupported(f"boost_level={boost_level!r}, which changes how a network trains. Leave it at 'O0'")
-    if check_choice("level", level, _LEVELS) == "auto" and api.is_v1():
+    if check_choice("level", level, _LEVELS) == "auto" and versions.is_v1():
         level = "O2"
     dtype, spares, manager = _settings(level, kwargs)
     if dtype in _HALVES:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from msjax import ops
-from msjax.core import dtypes
-from msjax.core.checks import check_int, check_ints
+from msjax.base import dtypes
+from msjax.base.checks import check_int, check_ints
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
 

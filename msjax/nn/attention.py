@@ -9,13 +9,13 @@ import jax.numpy as jnp
 from jax import Array
 
 from msjax import ops
-from msjax.core import dtypes
-from msjax.core.checks import check_bool, check_int, check_number, check_rank, check_shape, check_type
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_int, check_number, check_rank, check_shape, check_type
+from msjax.base.errors import bad_value
+from msjax.base.promotion import COMMON, widened
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value
 from msjax.core.initializer import initializer
 from msjax.core.parameter import Parameter
-from msjax.core.promotion import COMMON, widened
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
 from msjax.nn.linear import Dense

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from msjax.core import dtypes
+from msjax.base import dtypes
 from msjax.core.dispatch import Operation
 from msjax.core.state import setting
 from msjax.core.tensor import Tensor

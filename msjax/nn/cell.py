@@ -8,18 +8,19 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Self
 
-from msjax.core import context, dtypes
-from msjax.core.boxes import is_traced
-from msjax.core.checks import check_bool, check_choice, check_type
-from msjax.core.errors import Unstageable, bad_type, missing
+from msjax.base import dtypes
+from msjax.base.boxes import is_traced
+from msjax.base.checks import check_bool, check_choice, check_type
+from msjax.base.errors import Unstageable, bad_type, missing
 from msjax.core.parameter import UNNAMED, Parameter, ParameterTuple
 from msjax.core.sharding import Plan, plan_for
 from msjax.core.state import current, invalidate, read, setting, watch
 from msjax.core.tensor import Tensor
 from msjax.nn.naming import Named
 from msjax.ops.higher_order import mixed_precision_cast
+from msjax.runtime import context
+from msjax.transforms.autodiff.custom_gradient import with_bprop
 from msjax.transforms.compiled import programs_of
-from msjax.transforms.custom_gradient import with_bprop
 from msjax.transforms.jit import JitConfig, check_signature
 from msjax.transforms.program import traceable
 from msjax.transforms.recompute import checkpointed

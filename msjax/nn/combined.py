@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from msjax.core.checks import check_bool
+from msjax.base.checks import check_bool
 from msjax.core.tensor import Tensor
 from msjax.nn.activation import LeakyReLU
 from msjax.nn.cell import Cell

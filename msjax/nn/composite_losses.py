@@ -9,11 +9,11 @@ import jax.numpy as jnp
 from jax import Array
 
 from msjax import ops
-from msjax.core import dtypes
-from msjax.core.checks import check_bool, check_choice, check_float, check_int, check_rank, check_shape, check_type
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_choice, check_float, check_int, check_rank, check_shape, check_type
+from msjax.base.errors import bad_value
+from msjax.base.promotion import FLOAT
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value
-from msjax.core.promotion import FLOAT
 from msjax.core.tensor import Tensor
 from msjax.nn.activation import get_activation
 from msjax.nn.cell import Cell

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, Self
 
-from msjax.core.checks import check_type
-from msjax.core.errors import bad_type
+from msjax.base.checks import check_type
+from msjax.base.errors import bad_type
 from msjax.core.state import watch
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell

@@ -9,13 +9,13 @@ import jax.numpy as jnp
 from jax import Array
 
 from msjax import ops
-from msjax.core import api, dtypes
-from msjax.core.checks import check_bool, check_choice, check_int, check_rank
+from msjax.base import dtypes, versions
+from msjax.base.checks import check_bool, check_choice, check_int, check_rank
+from msjax.base.errors import bad_value
+from msjax.base.promotion import MOVE
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value
 from msjax.core.initializer import initializer
 from msjax.core.parameter import Parameter
-from msjax.core.promotion import MOVE
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
 from msjax.nn.held_operator import held_operator
@@ -71,7 +71,7 @@ class _Conv(Cell):
             check_rank("weight_init", weight_init, 3)
             weight_init = weight_init[:, :, None]
         weight_init, default_bias = default_inits(weight_init, bias_init, math.prod(shape[1:]))
-        bias_init = default_bias if has_bias or api.is_v1() else bias_init
+        bias_init = default_bias if has_bias or versions.is_v1() else bias_init
         self.weight = Parameter(initializer(weight_init, shape, dtype), "weight")
         self.bias = Parameter(initializer(bias_init, out_channels, dtype), "bias") if has_bias else None
         vars(self).update(weight_init=weight_init, bias_init=bias_init)  # not registered, even if they are Parameters

@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from msjax.core.errors import Unstageable
+from msjax.base.errors import Unstageable
 from msjax.core.state import current, setting
 
 

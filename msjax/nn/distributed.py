@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from msjax.core import process_groups, spread
-from msjax.core.checks import check_bool, check_int, check_type
-from msjax.core.errors import bad_value
-from msjax.core.parallel_context import get_auto_parallel_context, replicas
+from msjax.base.checks import check_bool, check_int, check_type
+from msjax.base.errors import bad_value
 from msjax.core.parameter import Parameter
-from msjax.core.process_groups import WORLD_NAMES, GlobalComm, Ranks, members
 from msjax.core.state import current, write
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
 from msjax.ops.collectives import Broadcast, reduce_gradients
+from msjax.runtime import process_groups
+from msjax.runtime.parallel_context import get_auto_parallel_context, replicas
+from msjax.runtime.process_groups import WORLD_NAMES, GlobalComm, Ranks, members
+from msjax.runtime.processes import multiprocess
 
 __all__ = ["DistributedGradReducer"]
 
@@ -69,5 +70,5 @@ def own_group(groups: Sequence[Sequence[int]] | None) -> Ranks:
         raise bad_value(f"'process_groups' must name no rank twice, but got {groups}.")
     mine = next((one for one in lists if rank in one), (rank,))
     if mine != everyone:
-        spread.meet(mine)
+        multiprocess.meet(mine)
     return mine

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 
-from msjax.core.checks import check_bool, check_int, check_number, check_type
-from msjax.core.errors import bad_value
+from msjax.base.checks import check_bool, check_int, check_number, check_type
+from msjax.base.errors import bad_value
 from msjax.nn.schedules import positive, rate_range
 
 __all__ = [

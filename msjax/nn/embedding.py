@@ -8,14 +8,14 @@ import jax.numpy as jnp
 from jax import Array
 
 from msjax import ops
-from msjax.core import dtypes
-from msjax.core.checks import check_bool, check_choice, check_int, check_number, check_rank, check_shape
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_choice, check_int, check_number, check_rank, check_shape
+from msjax.base.errors import unsupported
+from msjax.base.promotion import FLOAT_ONLY
 from msjax.core.dispatch import kernel
-from msjax.core.errors import unsupported
 from msjax.core.indexing import check_indices
 from msjax.core.initializer import Normal, initializer
 from msjax.core.parameter import Parameter
-from msjax.core.promotion import FLOAT_ONLY
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 
 from msjax import ops
-from msjax.core.checks import check_number, check_rank, check_type
-from msjax.core.dtypes import float64
+from msjax.base.checks import check_number, check_rank, check_type
+from msjax.base.dtypes import float64
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
 

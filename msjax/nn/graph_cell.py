@@ -8,8 +8,8 @@ import jax
 from jax import Array
 from jax.export import Exported
 
+from msjax.base.errors import bad_type, unsupported
 from msjax.core.dispatch import Operation, as_tensor
-from msjax.core.errors import bad_type, unsupported
 from msjax.nn.cell import Cell
 
 __all__ = ["GraphCell"]

@@ -6,11 +6,11 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from msjax.core import api
-from msjax.core.checks import check_bool, check_type
-from msjax.core.errors import bad_type, bad_value
+from msjax.base import versions
+from msjax.base.checks import check_bool, check_type
+from msjax.base.errors import bad_type, bad_value
 from msjax.core.parameter import Parameter
-from msjax.transforms.custom_gradient import around_gradient, on_gradient
+from msjax.transforms.autodiff.custom_gradient import around_gradient, on_gradient
 from msjax.transforms.program import traceable
 
 
@@ -37,7 +37,7 @@ class HookHandle:
 
     def __call__(self, *args: Any) -> Any:
         # 1.8 gives a hook the Cell's name and id in place of the Cell.
-        subject = f"{type(self.cell).__name__}({id(self.cell)})" if api.is_v1() else self.cell
+        subject = f"{type(self.cell).__name__}({id(self.cell)})" if versions.is_v1() else self.cell
         return traceable(self.function)(subject, *args)
 
 
@@ -136,7 +136,7 @@ class Hooks:
         def on_inputs(gradients: tuple[Any, ...], of_output: Any) -> tuple[Any, ...]:
             for hook in after:
                 pair = (gradients, _as_tuple(of_output))
-                replaced = hook(*(pair[::-1] if api.is_v1() else pair))
+                replaced = hook(*(pair[::-1] if versions.is_v1() else pair))
                 gradients = gradients if replaced is None else _as_tuple(replaced)
             return gradients
 

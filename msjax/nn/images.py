@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from msjax import ops
-from msjax.core import dtypes
-from msjax.core.checks import check_int, check_number, check_rank, check_shape, check_type
-from msjax.core.errors import bad_type, bad_value
+from msjax.base import dtypes
+from msjax.base.checks import check_int, check_number, check_rank, check_shape, check_type
+from msjax.base.errors import bad_type, bad_value
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
 from msjax.nn.container import CellList

@@ -6,9 +6,9 @@ import math
 from typing import Any
 
 from msjax import ops
-from msjax.core import api, dtypes
-from msjax.core.checks import check_axis, check_bool, check_int, check_ints, check_type
-from msjax.core.errors import bad_value
+from msjax.base import dtypes, versions
+from msjax.base.checks import check_axis, check_bool, check_int, check_ints, check_type
+from msjax.base.errors import bad_value
 from msjax.core.initializer import Uniform, initializer
 from msjax.core.parameter import Parameter
 from msjax.core.primitive import Primitive
@@ -23,7 +23,7 @@ __all__ = ["Dense", "Linear", "BiDense", "MatMul", "Flatten", "Unflatten", "Iden
 
 def default_inits(weight_init: Any, bias_init: Any, fan_in: int) -> tuple[Any, Any]:
     """Replace None by the default: uniform within 1 / sqrt(fan_in), or in 1.8 normal weights and a zero bias."""
-    weight, bias = ("normal", "zeros") if api.is_v1() else (Uniform(fan_in**-0.5), Uniform(fan_in**-0.5))
+    weight, bias = ("normal", "zeros") if versions.is_v1() else (Uniform(fan_in**-0.5), Uniform(fan_in**-0.5))
     return weight if weight_init is None else weight_init, bias if bias_init is None else bias_init
 
 

@@ -7,10 +7,10 @@ from typing import Any
 from jax import Array
 
 from msjax import ops
-from msjax.core import api
-from msjax.core.checks import check_bool, check_float, check_int, check_number, check_type
+from msjax.base import versions
+from msjax.base.checks import check_bool, check_float, check_int, check_number, check_type
+from msjax.base.promotion import LIKE_FIRST
 from msjax.core.dispatch import kernel
-from msjax.core.promotion import LIKE_FIRST
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
 from msjax.ops.class_losses import sparse_cross_entropy
@@ -166,7 +166,7 @@ class BCELoss(LossBase):
     """Layer form of `ops.binary_cross_entropy`. The default reduction is "mean", but in 1.8 "none"."""
 
     def __init__(self, weight: Tensor | None = None, reduction: str | None = None) -> None:
-        super().__init__(("none" if api.is_v1() else "mean") if reduction is None else reduction)
+        super().__init__(("none" if versions.is_v1() else "mean") if reduction is None else reduction)
         self.weight = _optional("weight", weight)
 
     def construct(self, logits: Tensor, labels: Tensor) -> Tensor:

@@ -8,18 +8,19 @@ import jax.numpy as jnp
 from jax import Array
 
 from msjax import ops
-from msjax.core import context, dtypes
-from msjax.core.checks import check_bool, check_int, check_number, check_type
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_int, check_number, check_type
+from msjax.base.errors import bad_value
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value
 from msjax.core.parameter import Parameter
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
 from msjax.nn.loss_scalers import all_finite, rescale
 from msjax.nn.wrappers import TrainOneStepCell
+from msjax.runtime import context
+from msjax.transforms.autodiff.grad import Differentiated
 from msjax.transforms.control.statements import either
-from msjax.transforms.grad import Differentiated
 from msjax.transforms.structure import map_tensors
 
 __all__ = ["DynamicLossScaleUpdateCell", "FixedLossScaleUpdateCell", "TrainOneStepWithLossScaleCell"]

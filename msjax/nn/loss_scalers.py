@@ -8,12 +8,12 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core import dtypes
-from msjax.core.checks import check_int, check_number
+from msjax.base import dtypes
+from msjax.base.checks import check_int, check_number
+from msjax.base.errors import bad_type
+from msjax.base.promotion import widen
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_type
 from msjax.core.parameter import Parameter
-from msjax.core.promotion import widen
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
 from msjax.transforms.structure import flatten, unflatten

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from msjax import ops
-from msjax.core.checks import check_bool, check_ints
+from msjax.base.checks import check_bool, check_ints
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, OrderedDict
 from typing import TYPE_CHECKING, Any
 
-from msjax.core.checks import check_int
+from msjax.base.checks import check_int
 from msjax.core.parameter import Parameter
 from msjax.nn.state_dict import Stateful
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from msjax import ops
-from msjax.core import dtypes
-from msjax.core.checks import check_bool, check_float, check_int, check_ints, check_number, check_rank, check_type
-from msjax.core.errors import bad_value
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_float, check_int, check_ints, check_number, check_rank, check_type
+from msjax.base.errors import bad_value
 from msjax.core.initializer import initializer
 from msjax.core.parameter import Parameter
 from msjax.core.tensor import Tensor

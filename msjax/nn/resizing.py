@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from msjax import ops
-from msjax.core.checks import check_bool, check_int, check_ints, check_rank, check_type
-from msjax.core.errors import bad_value
+from msjax.base.checks import check_bool, check_int, check_ints, check_rank, check_type
+from msjax.base.errors import bad_value
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 
 from msjax import ops
-from msjax.core import dtypes
-from msjax.core.checks import check_bool, check_int, check_number
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_int, check_number
+from msjax.base.errors import bad_value
 from msjax.core.dispatch import as_tensor
-from msjax.core.errors import bad_value
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
 

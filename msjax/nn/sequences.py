@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from msjax import ops
-from msjax.core.checks import check_axis, check_bool, check_int, check_ints, check_rank, check_shape, check_type
-from msjax.core.dtypes import Type, int64
-from msjax.core.errors import Unstageable, bad_value, named
+from msjax.base.checks import check_axis, check_bool, check_int, check_ints, check_rank, check_shape, check_type
+from msjax.base.dtypes import Type, int64
+from msjax.base.errors import Unstageable, bad_value, named
 from msjax.core.primitive import Primitive
 from msjax.core.state import current
 from msjax.core.tensor import Tensor

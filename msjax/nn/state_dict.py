@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from msjax.core import dtypes
-from msjax.core.checks import check_bool, check_type
-from msjax.core.errors import bad_type, named
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_type
+from msjax.base.errors import bad_type, named
 from msjax.core.state import transaction, write
 from msjax.core.tensor import Tensor
 from msjax.nn.hooks import HookHandle, Hooks

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 from msjax import ops
-from msjax.core import dtypes
-from msjax.core.checks import check_bool, check_choice, check_int, check_type
-from msjax.core.errors import bad_value
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_choice, check_int, check_type
+from msjax.base.errors import bad_value
 from msjax.core.initializer import initializer
 from msjax.core.tensor import Tensor
 from msjax.nn.attention import MultiheadAttention

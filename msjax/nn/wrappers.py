@@ -6,16 +6,16 @@ from collections.abc import Callable
 from typing import Any
 
 from msjax import ops
-from msjax.core import dtypes
-from msjax.core.checks import check_bool, check_int, check_number, check_type
-from msjax.core.errors import bad_type, bad_value
-from msjax.core.parallel_context import get_auto_parallel_context, reduces_gradients, replicas
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_int, check_number, check_type
+from msjax.base.errors import bad_type, bad_value
 from msjax.core.parameter import Parameter, ParameterTuple
 from msjax.core.state import current
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
 from msjax.nn.distributed import DistributedGradReducer, broadcast_if_asked
-from msjax.transforms.grad import Differentiated
+from msjax.runtime.parallel_context import get_auto_parallel_context, reduces_gradients, replicas
+from msjax.transforms.autodiff.grad import Differentiated
 from msjax.transforms.structure import map_tensors
 
 __all__ = [

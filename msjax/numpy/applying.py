@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from msjax import ops
-from msjax.core.checks import check_axis, check_ints, check_rank
-from msjax.core.errors import bad_value
+from msjax.base.checks import check_axis, check_ints, check_rank
+from msjax.base.errors import bad_value
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import to_tensor, to_tensors
 from msjax.numpy.selection import select

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from msjax import ops
-from msjax.core import dtypes
+from msjax.base import dtypes
+from msjax.base.checks import check_type
+from msjax.base.dtypes import Type, from_numpy, is_inexact, to_numpy
+from msjax.base.errors import bad_value
 from msjax.core.casting import astype
-from msjax.core.checks import check_type
-from msjax.core.dtypes import Type, from_numpy, is_inexact, to_numpy
-from msjax.core.errors import bad_value
 from msjax.core.tensor import Tensor
 
 _NUMBERS = (bool, int, float, complex)

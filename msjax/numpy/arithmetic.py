@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from msjax import ops
-from msjax.core import dtypes
-from msjax.core.errors import bad_value
+from msjax.base import dtypes
+from msjax.base.errors import bad_value
 from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import cast, floating, pointwise, to_tensor

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from msjax import ops
-from msjax.core.checks import (
+from msjax.base.checks import (
     check_axes,
     check_axis,
     check_choice,
@@ -19,10 +19,10 @@ from msjax.core.checks import (
     check_shape,
     plain,
 )
+from msjax.base.dtypes import FLOAT64, is_inexact
+from msjax.base.errors import bad_type, bad_value
+from msjax.base.promotion import ARITHMETIC, FLOAT
 from msjax.core.dispatch import kernel
-from msjax.core.dtypes import FLOAT64, is_inexact
-from msjax.core.errors import bad_type, bad_value
-from msjax.core.promotion import ARITHMETIC, FLOAT
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import floating, operands, to_tensor
 

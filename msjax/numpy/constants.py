@@ -9,9 +9,9 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 
-from msjax.core import dtypes
-from msjax.core.dtypes import Type, from_numpy, to_numpy
-from msjax.core.errors import bad_value
+from msjax.base import dtypes
+from msjax.base.dtypes import Type, from_numpy, to_numpy
+from msjax.base.errors import bad_value
 from msjax.numpy.arguments import to_dtype, to_tensor
 
 __all__ = [

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from msjax import ops
-from msjax.core import dtypes
-from msjax.core.checks import check_int, check_ints
-from msjax.core.dtypes import Type, is_float, is_inexact, is_integer, to_numpy
-from msjax.core.errors import bad_value
+from msjax.base import dtypes
+from msjax.base.checks import check_int, check_ints
+from msjax.base.dtypes import Type, is_float, is_inexact, is_integer, to_numpy
+from msjax.base.errors import bad_value
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import floating, host_data, to_dtype, to_tensor
 

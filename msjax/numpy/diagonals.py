@@ -10,8 +10,8 @@ import numpy as np
 from jax import Array
 
 from msjax import ops
-from msjax.core import dtypes
-from msjax.core.checks import check_bool, check_int, check_rank
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_int, check_rank
 from msjax.core.dispatch import kernel
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import to_dtype, to_tensor

@@ -8,9 +8,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from msjax import ops
+from msjax.base.dtypes import to_numpy
+from msjax.base.promotion import FLOAT, widened
 from msjax.core.dispatch import kernel
-from msjax.core.dtypes import to_numpy
-from msjax.core.promotion import FLOAT, widened
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import cast, floating, pointwise
 

@@ -11,12 +11,12 @@ import numpy as np
 from jax import Array
 
 from msjax import ops
-from msjax.core import dtypes
-from msjax.core.checks import check_bool, check_choice, check_ints, check_number, check_rank, check_type, plain
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_choice, check_ints, check_number, check_rank, check_type, plain
+from msjax.base.dtypes import INT64
+from msjax.base.errors import bad_value
+from msjax.base.promotion import MOVE
 from msjax.core.dispatch import kernel
-from msjax.core.dtypes import INT64
-from msjax.core.errors import bad_value
-from msjax.core.promotion import MOVE
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import to_tensor, to_tensors
 from msjax.numpy.ranges import arange, linspace

@@ -11,11 +11,11 @@ import numpy as np
 from jax import Array, lax
 
 from msjax import ops
-from msjax.core.checks import check_int, check_rank, check_shape, plain
+from msjax.base.checks import check_int, check_rank, check_shape, plain
+from msjax.base.dtypes import FLOAT64, INT64, is_inexact
+from msjax.base.errors import bad_type, bad_value
+from msjax.base.promotion import COMMON
 from msjax.core.dispatch import kernel
-from msjax.core.dtypes import FLOAT64, INT64, is_inexact
-from msjax.core.errors import bad_type, bad_value
-from msjax.core.promotion import COMMON
 from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import flag, to_tensor, to_tensors

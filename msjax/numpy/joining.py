@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from msjax import ops
-from msjax.core.checks import check_int, plain
+from msjax.base.checks import check_int, plain
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import to_tensor, to_tensors
 from msjax.ops.joining import split_evenly

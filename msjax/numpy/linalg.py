@@ -8,10 +8,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from msjax import ops
-from msjax.core.checks import check_axes, check_axis, check_int, check_rank
+from msjax.base.checks import check_axes, check_axis, check_int, check_rank
+from msjax.base.errors import bad_value
+from msjax.base.promotion import ARITHMETIC, COMMON
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value
-from msjax.core.promotion import ARITHMETIC, COMMON
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import cast, flag, floating, operands, to_tensor, to_tensors
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from msjax import ops
-from msjax.core.checks import check_bool
+from msjax.base.checks import check_bool
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import operands, pointwise, to_tensor
 

@@ -9,9 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from msjax.core.checks import check_choice, check_ints, plain
+from msjax.base.checks import check_choice, check_ints, plain
+from msjax.base.errors import bad_value
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value
 from msjax.core.tensor import Tensor
 from msjax.numpy.applying import apply_along_axis
 from msjax.numpy.arguments import to_tensor

@@ -10,11 +10,11 @@ import numpy as np
 from jax import Array
 
 from msjax import ops
-from msjax.core import dtypes
-from msjax.core.checks import check_axis, check_bool, check_int, check_number, plain
+from msjax.base import dtypes
+from msjax.base.checks import check_axis, check_bool, check_int, check_number, plain
+from msjax.base.dtypes import FLOAT64, is_inexact, is_integer
+from msjax.base.errors import bad_value
 from msjax.core.dispatch import kernel
-from msjax.core.dtypes import FLOAT64, is_inexact, is_integer
-from msjax.core.errors import bad_value
 from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import host_data, to_dtype, to_tensor

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from msjax import ops
-from msjax.core import dtypes
-from msjax.core.dtypes import Type
-from msjax.core.errors import bad_type
+from msjax.base import dtypes
+from msjax.base.dtypes import Type
+from msjax.base.errors import bad_type
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import cast, flag, to_dtype, to_tensor
 

@@ -8,11 +8,11 @@ import jax.numpy as jnp
 from jax import Array
 
 from msjax import ops
-from msjax.core.checks import check_rank
+from msjax.base.checks import check_rank
+from msjax.base.errors import bad_value
+from msjax.base.promotion import MOVE
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value
 from msjax.core.indexing import check_indices
-from msjax.core.promotion import MOVE
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import operands, to_tensor, to_tensors
 from msjax.ops import gathering

@@ -9,10 +9,10 @@ import numpy as np
 from jax import Array
 
 from msjax import ops
-from msjax.core import dtypes
-from msjax.core.checks import check_bool
+from msjax.base import dtypes
+from msjax.base.checks import check_bool
+from msjax.base.promotion import COMMON
 from msjax.core.dispatch import kernel
-from msjax.core.promotion import COMMON
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import flag, to_tensor
 from msjax.ops.distinct import distinct

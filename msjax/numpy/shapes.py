@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from msjax import ops
-from msjax.core.checks import check_axes, check_axis, check_int, check_ints
-from msjax.core.errors import bad_value
+from msjax.base.checks import check_axes, check_axis, check_int, check_ints
+from msjax.base.errors import bad_value
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import to_tensor
 from msjax.ops.gathering import axis_of

@@ -8,10 +8,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from msjax import ops
-from msjax.core.checks import check_axes, check_bool, check_int, check_rank, check_shape
+from msjax.base.checks import check_axes, check_bool, check_int, check_rank, check_shape
+from msjax.base.errors import bad_type
+from msjax.base.promotion import FLOAT
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_type
-from msjax.core.promotion import FLOAT
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import cast, flag, floating, to_tensor
 from msjax.ops.division import quotient

@@ -8,11 +8,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core.checks import check_axis, check_choice, check_int, check_number
+from msjax.base.checks import check_axis, check_choice, check_int, check_number
+from msjax.base.errors import bad_value
+from msjax.base.promotion import FLOAT, FLOAT_ONLY
 from msjax.core.dispatch import gradient_kernel, kernel
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import FLOAT, FLOAT_ONLY
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
 

@@ -7,10 +7,10 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core.checks import check_bool, check_float, check_shape, check_type
+from msjax.base.checks import check_bool, check_float, check_shape, check_type
+from msjax.base.promotion import FLOAT, LIKE_FIRST
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import FLOAT, LIKE_FIRST
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
 from msjax.ops.update_rule import Locking, LockingNesterov, UpdateRule, check_rows

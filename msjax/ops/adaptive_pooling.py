@@ -11,8 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from msjax.core import api, dtypes
-from msjax.core.checks import (
+from msjax.base import dtypes, versions
+from msjax.base.checks import (
     check_bool,
     check_choice,
     check_int,
@@ -23,11 +23,11 @@ from msjax.core.checks import (
     check_type,
     plain,
 )
+from msjax.base.errors import bad_value
+from msjax.base.promotion import ARITHMETIC, COMMON, FLOAT, MOVE
 from msjax.core.dispatch import gradient_kernel, kernel
-from msjax.core.errors import bad_value
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import ARITHMETIC, COMMON, FLOAT, MOVE
 from msjax.core.random import key_of, next_key, seeded_generator
 from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
@@ -193,7 +193,7 @@ class AdaptiveMaxPool2D(Primitive):
     def __init__(self, output_size: Any, return_indices: bool | None = None) -> None:
         self.output_size = check_output_size(output_size, 2)
         self.return_indices = (
-            not api.is_v1() if return_indices is None else check_bool("return_indices", return_indices)
+            not versions.is_v1() if return_indices is None else check_bool("return_indices", return_indices)
         )
 
     def __call__(self, input: Tensor) -> Any:

@@ -7,12 +7,12 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core import api
-from msjax.core.checks import check_bool, check_float, check_shape, check_type
+from msjax.base import versions
+from msjax.base.checks import check_bool, check_float, check_shape, check_type
+from msjax.base.errors import bad_value
+from msjax.base.promotion import widened
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import widened
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
 from msjax.ops.momentum_updates import proximal_rule
@@ -104,7 +104,7 @@ class ApplyAdagradDA(Locking):
         state = _dual_averaging_rule(
             var, gradient_accumulator, gradient_squared_accumulator, grad, lr, l1, l2, global_step
         )
-        return state if api.is_v1() else state[0]
+        return state if versions.is_v1() else state[0]
 
 
 @UpdateRule

@@ -10,14 +10,14 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core.checks import (
+from msjax.base.checks import (
     check_type,
 )
+from msjax.base.dtypes import is_float
+from msjax.base.errors import bad_value
+from msjax.base.promotion import ARITHMETIC, COMMON, FLOAT, FLOAT_ONLY
 from msjax.core.dispatch import kernel
-from msjax.core.dtypes import is_float
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive
-from msjax.core.promotion import ARITHMETIC, COMMON, FLOAT, FLOAT_ONLY
 from msjax.core.tensor import Tensor
 
 __all__ = [

@@ -7,11 +7,11 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core.checks import check_type
+from msjax.base.checks import check_type
+from msjax.base.errors import bad_value
+from msjax.base.promotion import LIKE_FIRST
 from msjax.core.dispatch import Kernel, kernel
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive
-from msjax.core.promotion import LIKE_FIRST
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
 

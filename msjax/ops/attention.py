@@ -8,10 +8,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core.checks import check_choice, check_int, check_number, check_rank
+from msjax.base.checks import check_choice, check_int, check_number, check_rank
+from msjax.base.errors import bad_value, unsupported
+from msjax.base.promotion import FLOAT_ONLY
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value, unsupported
-from msjax.core.promotion import FLOAT_ONLY
 from msjax.core.tensor import Tensor
 
 __all__ = ["flash_attention_score", "prompt_flash_attention"]

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from msjax.core.errors import bad_type
+from msjax.base.errors import bad_type
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.transforms.custom_gradient import on_gradient
-from msjax.transforms.forward import derivative, jacfwd, jacrev, jet, jvp, linearize
-from msjax.transforms.grad import GradOperation, get_grad, grad, stop_gradient, value_and_grad, vjp
+from msjax.transforms.autodiff.custom_gradient import on_gradient
+from msjax.transforms.autodiff.forward import derivative, jacfwd, jacrev, jet, jvp, linearize
+from msjax.transforms.autodiff.grad import GradOperation, get_grad, grad, stop_gradient, value_and_grad, vjp
 from msjax.transforms.program import traceable
 from msjax.transforms.vmap import vmap
 

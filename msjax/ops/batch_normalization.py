@@ -7,7 +7,7 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core.checks import (
+from msjax.base.checks import (
     check_bool,
     check_choice,
     check_number,

@@ -15,10 +15,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from msjax.base.dtypes import FLOAT64
+from msjax.base.promotion import Rule
 from msjax.core.dispatch import kernel
-from msjax.core.dtypes import FLOAT64
 from msjax.core.primitive import Primitive
-from msjax.core.promotion import Rule
 from msjax.core.tensor import Tensor
 
 __all__ = [

@@ -12,8 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from msjax.core import dtypes
-from msjax.core.checks import (
+from msjax.base import dtypes
+from msjax.base.checks import (
     check_bool,
     check_choice,
     check_int,
@@ -23,11 +23,11 @@ from msjax.core.checks import (
     check_shape,
     check_type,
 )
+from msjax.base.errors import bad_value
+from msjax.base.promotion import COMMON, widen
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import COMMON, widen
 from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
 from msjax.ops.distinct import check_index_dtype

@@ -7,9 +7,9 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core.checks import check_bool, check_choice, check_int, check_ints, check_rank, check_type, plain
+from msjax.base.checks import check_bool, check_choice, check_int, check_ints, check_rank, check_type, plain
+from msjax.base.errors import bad_value
 from msjax.core.dispatch import gradient_kernel, kernel
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 from msjax.ops.creation import zeros

@@ -8,11 +8,11 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core.checks import check_choice, check_ints, check_number, check_shape, check_type
+from msjax.base.checks import check_choice, check_ints, check_number, check_shape, check_type
+from msjax.base.errors import bad_value
+from msjax.base.promotion import FLOAT, FLOAT_ONLY
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import FLOAT, FLOAT_ONLY
 from msjax.core.tensor import Tensor
 
 __all__ = [

@@ -9,12 +9,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core.checks import check_bool, check_int, check_ints, check_shape
+from msjax.base.checks import check_bool, check_int, check_ints, check_shape
+from msjax.base.errors import bad_type, bad_value
+from msjax.base.promotion import Rule
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_type, bad_value
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import Rule
 from msjax.core.random import key_of, next_key, seeded_generator
 from msjax.core.state import current, is_known, write
 from msjax.core.tensor import Tensor

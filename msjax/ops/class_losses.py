@@ -8,10 +8,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core.checks import check_bool, check_int, check_number, check_rank, check_shape, check_type
+from msjax.base.checks import check_bool, check_int, check_number, check_rank, check_shape, check_type
+from msjax.base.promotion import FLOAT_ONLY
 from msjax.core.dispatch import gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import FLOAT_ONLY
 from msjax.core.tensor import Tensor
 from msjax.ops.loss_reduction import LIKE_SCORES, check_labels, check_reduction, reduced
 

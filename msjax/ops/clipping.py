@@ -9,9 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from msjax.core import dtypes
-from msjax.core.casting import astype
-from msjax.core.checks import (
+from msjax.base import dtypes
+from msjax.base.checks import (
     check_axes,
     check_bool,
     check_int,
@@ -19,11 +18,12 @@ from msjax.core.checks import (
     check_number,
     check_type,
 )
+from msjax.base.dtypes import is_inexact
+from msjax.base.errors import bad_value, named
+from msjax.base.promotion import AS_IS, COMMON, FLOAT_ONLY, LIKE_FIRST, widen
+from msjax.core.casting import astype
 from msjax.core.dispatch import kernel
-from msjax.core.dtypes import is_inexact
-from msjax.core.errors import bad_value, named
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import AS_IS, COMMON, FLOAT_ONLY, LIKE_FIRST, widen
 from msjax.core.tensor import Tensor
 from msjax.ops.moments import p_norm
 from msjax.ops.pairwise_extrema import maximum, minimum

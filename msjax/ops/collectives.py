@@ -11,15 +11,15 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core import process_groups
-from msjax.core.checks import check_axis, check_choice, check_int, check_rank, check_type
+from msjax.base.checks import check_axis, check_choice, check_int, check_rank, check_type
+from msjax.base.errors import bad_value
 from msjax.core.dispatch import Kernel, kernel
-from msjax.core.errors import bad_value
-from msjax.core.exchange import exchange
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.process_groups import GlobalComm, Ranks, members
 from msjax.core.state import current
 from msjax.core.tensor import Tensor
+from msjax.runtime import process_groups
+from msjax.runtime.process_groups import GlobalComm, Ranks, members
+from msjax.runtime.processes.exchange import exchange
 
 __all__ = ["ReduceOp", "AllReduce", "AllGather", "ReduceScatter", "Broadcast", "AlltoAll"]
 

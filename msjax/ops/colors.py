@@ -5,11 +5,11 @@ from __future__ import annotations
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core.checks import check_shape
+from msjax.base.checks import check_shape
+from msjax.base.errors import bad_value
+from msjax.base.promotion import FLOAT_ONLY
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive
-from msjax.core.promotion import FLOAT_ONLY
 from msjax.core.tensor import Tensor
 
 __all__ = ["RGBToHSV", "HSVToRGB", "AdjustHue", "AdjustSaturation"]

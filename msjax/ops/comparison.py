@@ -7,17 +7,17 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core import api
-from msjax.core.checks import (
+from msjax.base import versions
+from msjax.base.checks import (
     check_bool,
     check_float,
     check_number,
     check_shape,
 )
+from msjax.base.errors import bad_value
+from msjax.base.promotion import ARITHMETIC, AS_IS, COMMON, FLOAT, Rule
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import ARITHMETIC, AS_IS, COMMON, FLOAT, Rule
 from msjax.core.tensor import Tensor
 
 __all__ = [
@@ -179,7 +179,7 @@ class IsClose(Primitive):
     @prim_attr_register
     def __init__(self, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool | None = None) -> None:
         self.rtol, self.atol = check_number("rtol", rtol, 0), check_number("atol", atol, 0)
-        self.equal_nan = api.is_v1() if equal_nan is None else check_bool("equal_nan", equal_nan)
+        self.equal_nan = versions.is_v1() if equal_nan is None else check_bool("equal_nan", equal_nan)
 
     def __call__(self, input: Tensor, other: Tensor) -> Tensor:
         return isclose(input, other, self.rtol, self.atol, self.equal_nan)

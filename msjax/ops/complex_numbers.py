@@ -7,10 +7,10 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
+from msjax.base.dtypes import is_float
+from msjax.base.promotion import FLOAT, MOVE, Rule
 from msjax.core.dispatch import kernel
-from msjax.core.dtypes import is_float
 from msjax.core.primitive import Primitive
-from msjax.core.promotion import FLOAT, MOVE, Rule
 from msjax.core.tensor import Tensor
 
 __all__ = [

@@ -10,11 +10,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core.checks import check_axis, check_int, check_ints, check_rank, check_shape, check_type, plain
+from msjax.base.checks import check_axis, check_int, check_ints, check_rank, check_shape, check_type, plain
+from msjax.base.errors import bad_value
+from msjax.base.promotion import COMMON
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import COMMON
 from msjax.core.tensor import Tensor
 
 __all__ = ["dot", "inner", "tensor_dot", "batch_dot", "einsum", "Einsum", "EinsumGrad"]

@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from msjax.core.checks import check_bool, check_int, check_type
-from msjax.core.errors import bad_value
+from msjax.base.checks import check_bool, check_int, check_type
+from msjax.base.errors import bad_value
 from msjax.core.failure import fail_if
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.state import current

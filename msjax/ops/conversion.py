@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from msjax.core import dtypes
+from msjax.base import dtypes
+from msjax.base.checks import check_type
+from msjax.base.errors import bad_value
 from msjax.core.casting import astype
-from msjax.core.checks import check_type
 from msjax.core.dispatch import as_tensor
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive
 from msjax.core.tensor import Tensor, alias
 from msjax.ops.joining import stack

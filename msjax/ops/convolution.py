@@ -9,12 +9,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core.checks import check_choice, check_int, check_ints, check_rank, check_shape, check_type
+from msjax.base.checks import check_choice, check_int, check_ints, check_rank, check_shape, check_type
+from msjax.base.dtypes import is_inexact
+from msjax.base.errors import bad_value
+from msjax.base.promotion import COMMON, MOVE
 from msjax.core.dispatch import kernel
-from msjax.core.dtypes import is_inexact
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import COMMON, MOVE
 from msjax.core.tensor import Tensor
 from msjax.ops.products import add_per_channel
 from msjax.ops.windows import Window, make_window, per_axis

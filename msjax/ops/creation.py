@@ -13,8 +13,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from msjax.core import api, dtypes
-from msjax.core.checks import (
+from msjax.base import dtypes, versions
+from msjax.base.checks import (
     check_bool,
     check_choice,
     check_int,
@@ -24,11 +24,11 @@ from msjax.core.checks import (
     check_type,
     plain,
 )
+from msjax.base.dtypes import FLOAT64, INT64, is_float, is_inexact, to_numpy
+from msjax.base.errors import bad_type, bad_value
+from msjax.base.promotion import ARITHMETIC, COMMON, MOVE, promote_types
 from msjax.core.dispatch import as_tensor, kernel
-from msjax.core.dtypes import FLOAT64, INT64, is_float, is_inexact, to_numpy
-from msjax.core.errors import bad_type, bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import ARITHMETIC, COMMON, MOVE, promote_types
 from msjax.core.tensor import Tensor
 from msjax.ops.joining import check_tensors, stack
 
@@ -217,7 +217,7 @@ def arange(
     """Count from `start` to just before `end`: int64 from ints, float32 from floats. 1.8 says `stop` and `rtype`."""
     end, dtype = stop if end is None else end, rtype if dtype is None else dtype
     bounds = (0, start, step) if end is None else (start, end, step)
-    if dtype is None and api.is_v1() and all(isinstance(x, int) for x in bounds):
+    if dtype is None and versions.is_v1() and all(isinstance(x, int) for x in bounds):
         dtype = dtypes.int32
     return _sequence(bounds, dtype)
 

@@ -10,16 +10,16 @@ import jax
 import numpy as np
 from jax import lax
 
-from msjax.core import dtypes
-from msjax.core.boxes import unbox
-from msjax.core.checks import check_ints, check_type
-from msjax.core.errors import Unstageable, bad_value, named, unsupported
+from msjax.base import dtypes
+from msjax.base.boxes import unbox
+from msjax.base.checks import check_ints, check_type
+from msjax.base.errors import Unstageable, bad_value, named, unsupported
 from msjax.core.primitive import Primitive
 from msjax.core.state import current, read
 from msjax.core.tensor import Tensor, wrap
-from msjax.transforms.custom_gradient import with_bprop
+from msjax.transforms.autodiff.custom_gradient import with_bprop
+from msjax.transforms.autodiff.reverse import is_nested
 from msjax.transforms.program import traceable
-from msjax.transforms.reverse import is_nested
 
 __all__ = ["Custom", "PyFunc", "Morph", "PrimitiveWithInfer", "PrimitiveWithCheck", "bprop_getters"]
 

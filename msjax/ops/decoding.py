@@ -9,12 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from msjax.core.checks import check_bool, check_int, check_ints, check_rank, check_shape
+from msjax.base.checks import check_bool, check_int, check_ints, check_rank, check_shape
+from msjax.base.errors import bad_value, unsupported
+from msjax.base.promotion import MOVE
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value, unsupported
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import MOVE
 from msjax.core.tensor import Tensor
 from msjax.ops.masking import check_integers
 

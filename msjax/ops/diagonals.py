@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from msjax.core import dtypes
-from msjax.core.checks import (
+from msjax.base import dtypes
+from msjax.base.checks import (
     check_axes,
     check_bool,
     check_choice,
@@ -20,10 +20,10 @@ from msjax.core.checks import (
     check_shape,
     check_type,
 )
+from msjax.base.errors import bad_value
+from msjax.base.promotion import ARITHMETIC, MOVE
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import ARITHMETIC, MOVE
 from msjax.core.tensor import Tensor
 from msjax.core.views import view
 from msjax.ops.distinct import check_index_dtype

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core import dtypes
-from msjax.core.checks import check_axis, check_bool, check_rank, check_type
+from msjax.base import dtypes
+from msjax.base.checks import check_axis, check_bool, check_rank, check_type
+from msjax.base.errors import bad_type
 from msjax.core.dispatch import as_tensor
-from msjax.core.errors import bad_type
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 from msjax.ops.creation import full

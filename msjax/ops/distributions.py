@@ -12,13 +12,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from msjax.core import api, dtypes
+from msjax.base import dtypes, versions
+from msjax.base.checks import check_int, check_ints, check_number, check_type
+from msjax.base.errors import bad_type, bad_value
+from msjax.base.promotion import FLOAT, result_dtype, widened
 from msjax.core.casting import detach
-from msjax.core.checks import check_int, check_ints, check_number, check_type
 from msjax.core.dispatch import as_tensor, kernel
-from msjax.core.errors import bad_type, bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import FLOAT, result_dtype, widened
 from msjax.core.random import Generator, default_generator, key_of, next_key, seeded_generator
 from msjax.core.state import current, is_known, write
 from msjax.core.tensor import Tensor
@@ -79,7 +79,7 @@ class Seeded(Primitive):
     @prim_attr_register
     def __init__(self, seed: int = 0, seed2: int = 0) -> None:
         seed, seed2 = check_int("seed", seed, 0), check_int("seed2", seed2, 0)
-        self._generator = seeded_generator(0 if api.is_v1() and seed2 else seed, seed2)
+        self._generator = seeded_generator(0 if versions.is_v1() and seed2 else seed, seed2)
 
 
 @kernel(raw=("key", "location", "scale"))
@@ -229,7 +229,7 @@ def randn_like(input: Tensor, seed: int | None = None, *, dtype: Any = None) -> 
 
 def standard_normal(shape: Any, seed: int | None = None, seed2: int = 0) -> Tensor:
     """Draw float32 from the standard normal distribution. In 1.8 each seeded call starts afresh."""
-    if api.is_v1():
+    if versions.is_v1():
         return StandardNormal(seed or 0, seed2)(shape)
     return _normal(next_key(seed, seed2, "standard_normal"), shape)
 
@@ -307,7 +307,7 @@ class ParameterizedTruncatedNormal(Seeded):
 
 def standard_laplace(shape: Any, seed: int | None = None, seed2: int = 0) -> Tensor:
     """Draw float32 with the density `exp(-|x|) / 2`. In 1.8 each seeded call starts afresh."""
-    if api.is_v1():
+    if versions.is_v1():
         return StandardLaplace(seed or 0, seed2)(shape)
     return _located(next_key(seed, seed2, "standard_laplace"), 0.0, 1.0, family=jax.random.laplace, shape=_shape(shape))
 

@@ -13,14 +13,14 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.custom_derivatives import SymbolicZero
 
-from msjax.core import api
-from msjax.core.checks import (
+from msjax.base import versions
+from msjax.base.checks import (
     check_choice,
 )
+from msjax.base.dtypes import is_inexact, is_integer
+from msjax.base.promotion import ARITHMETIC, FLOAT, INTEGER, is_scalar
 from msjax.core.dispatch import kernel
-from msjax.core.dtypes import is_inexact, is_integer
 from msjax.core.primitive import Primitive
-from msjax.core.promotion import ARITHMETIC, FLOAT, INTEGER, is_scalar
 from msjax.core.tensor import Tensor
 
 __all__ = [
@@ -82,7 +82,7 @@ def _has_tensor(*operands: Any) -> bool:
 def div(input: Any, other: Any, *, rounding_mode: str | None = None) -> Tensor:
     """Return the quotient: exact, or rounded by "floor" or "trunc". Integers give float32, but in 1.8 integers."""
     if rounding_mode is None:
-        return _tensor_div(input, other) if api.is_v1() and _has_tensor(input, other) else _div(input, other)
+        return _tensor_div(input, other) if versions.is_v1() and _has_tensor(input, other) else _div(input, other)
     floor = check_choice("rounding_mode", rounding_mode, (None, "floor", "trunc")) == "floor"
     return _floor_divide(input, other) if floor else _truncate_div(input, other)
 
@@ -245,7 +245,7 @@ def _reciprocal(x: Array) -> Array:
 
 def reciprocal(input: Tensor) -> Tensor:
     """Return `1 / input`. Integers give float32, but in 1.8 integers."""
-    return _inv(input) if api.is_v1() else _reciprocal(input)
+    return _inv(input) if versions.is_v1() else _reciprocal(input)
 
 
 class Reciprocal(Primitive):

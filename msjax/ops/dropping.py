@@ -9,12 +9,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core import api
-from msjax.core.checks import check_bool, check_int, check_ints, check_number, check_rank, check_shape
+from msjax.base import versions
+from msjax.base.checks import check_bool, check_int, check_ints, check_number, check_rank, check_shape
+from msjax.base.errors import bad_value
+from msjax.base.promotion import LIKE_FIRST
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import LIKE_FIRST
 from msjax.core.random import key_of, next_key, seeded_generator
 from msjax.core.tensor import Tensor
 
@@ -69,12 +69,12 @@ def dropout1d(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
 
 def dropout2d(input: Tensor, p: float = 0.5, training: bool = True) -> Any:
     """Apply `dropout` to whole channels of an NCHW input. In 1.8 the mask comes back too."""
-    return drop_channels(input, p, training, 2, api.is_v1())
+    return drop_channels(input, p, training, 2, versions.is_v1())
 
 
 def dropout3d(input: Tensor, p: float = 0.5, training: bool = True) -> Any:
     """Apply `dropout` to whole channels of an NCDHW input. In 1.8 the mask comes back too."""
-    return drop_channels(input, p, training, 3, api.is_v1())
+    return drop_channels(input, p, training, 3, versions.is_v1())
 
 
 class Dropout(Primitive):

@@ -10,8 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from msjax.core import api, dtypes
-from msjax.core.checks import (
+from msjax.base import dtypes, versions
+from msjax.base.checks import (
     check_axes,
     check_axis,
     check_bool,
@@ -19,11 +19,11 @@ from msjax.core.checks import (
     check_rank,
     check_type,
 )
+from msjax.base.dtypes import Type, is_integer
+from msjax.base.errors import bad_type, bad_value
+from msjax.base.promotion import AS_IS, COMMON, Rule
 from msjax.core.dispatch import kernel
-from msjax.core.dtypes import Type, is_integer
-from msjax.core.errors import bad_type, bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import AS_IS, COMMON, Rule
 from msjax.core.tensor import Tensor
 from msjax.ops.reduction import Reduction, merged
 
@@ -82,7 +82,7 @@ def _extreme_and_position(
 
 
 def _index_type() -> Type:
-    return dtypes.int32 if api.is_v1() else dtypes.int64
+    return dtypes.int32 if versions.is_v1() else dtypes.int64
 
 
 def _mask(where: Any) -> Any:
@@ -136,7 +136,7 @@ def argmax(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tens
 
 def argmin(input: Tensor, axis: int | None = None, keepdims: bool = False) -> Tensor:
     """Return the Int32 index of the smallest element along `axis`: by default flattened, but in 1.8 the last."""
-    axis = -1 if axis is None and api.is_v1() else axis
+    axis = -1 if axis is None and versions.is_v1() else axis
     return _position(input, axis=axis, keep_dims=check_bool("keepdims", keepdims), largest=False, dtype=dtypes.int32)
 
 
@@ -175,7 +175,7 @@ def value_and_index(
 def _pair(
     x: Tensor, axis: int | None, keepdims: bool, keep_dims: bool | None, *limits: Any, largest: bool
 ) -> tuple[Tensor, Tensor]:
-    if keep_dims is None and not api.is_v1():
+    if keep_dims is None and not versions.is_v1():
         return value_and_index(x, axis, keepdims, *limits, largest=largest)
     return value_and_index(x, 0 if axis is None else axis, keep_dims or keepdims, *limits, largest=largest)[::-1]
 

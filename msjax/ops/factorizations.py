@@ -7,11 +7,11 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core.checks import check_bool, check_choice, check_rank, check_shape
+from msjax.base.checks import check_bool, check_choice, check_rank, check_shape
+from msjax.base.errors import bad_type, bad_value
+from msjax.base.promotion import FLOAT_ONLY
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_type, bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import FLOAT_ONLY
 from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
 from msjax.ops.square_matrices import broadcast_system, check_square, conjugate_transpose

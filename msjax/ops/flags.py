@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from msjax.core.errors import unsupported
+from msjax.base.errors import unsupported
 
 __all__ = ["add_flags"]
 

@@ -12,8 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from msjax.core import api, dtypes
-from msjax.core.checks import (
+from msjax.base import dtypes, versions
+from msjax.base.checks import (
     check_axis,
     check_bool,
     check_choice,
@@ -23,11 +23,11 @@ from msjax.core.checks import (
     check_rank,
     check_type,
 )
+from msjax.base.errors import bad_value
+from msjax.base.promotion import COMMON, FLOAT_ONLY, MOVE
 from msjax.core.dispatch import as_tensor, gradient_kernel, kernel
-from msjax.core.errors import bad_value
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import COMMON, FLOAT_ONLY, MOVE
 from msjax.core.state import current, is_known, write
 from msjax.core.tensor import Tensor
 from msjax.ops.creation import zeros
@@ -101,9 +101,9 @@ def gather(input_params: Tensor, input_indices: Tensor, axis: Any, batch_dims: i
     """
     axis, indices = axis_of(input_params, axis), as_tensor(input_indices)
     batch_dims += indices.ndim if check_int("batch_dims", batch_dims) < 0 else 0
-    if not api.is_v1():
+    if not versions.is_v1():
         check_indices(indices, input_params.shape[axis], "input_indices")
-    return gather_kernel(input_params, indices, axis=axis, batch_dims=batch_dims, zero_outside=api.is_v1())
+    return gather_kernel(input_params, indices, axis=axis, batch_dims=batch_dims, zero_outside=versions.is_v1())
 
 
 class Gather(Primitive):
@@ -222,9 +222,9 @@ def _gather_nd(x: Array, indices: Array, *, zero_outside: bool) -> Array:
 
 def gather_nd(input_x: Tensor, indices: Tensor) -> Tensor:
     """Take the slices whose leading coordinates lie along the last axis of `indices`. In 1.8, outside reads zeros."""
-    if not api.is_v1():
+    if not versions.is_v1():
         check_coordinates(indices, check_type("input_x", input_x, Tensor).shape)
-    return _gather_nd(input_x, indices, zero_outside=api.is_v1())
+    return _gather_nd(input_x, indices, zero_outside=versions.is_v1())
 
 
 class GatherNd(Primitive):

@@ -11,7 +11,7 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core.checks import (
+from msjax.base.checks import (
     check_bool,
     check_choice,
     check_float,
@@ -21,11 +21,11 @@ from msjax.core.checks import (
     check_shape,
     check_type,
 )
+from msjax.base.errors import bad_value, unsupported
+from msjax.base.promotion import FLOAT_ONLY, widen
 from msjax.core.dispatch import gradient_kernel, kernel
-from msjax.core.errors import bad_value, unsupported
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import FLOAT_ONLY, widen
 from msjax.core.tensor import Tensor
 from msjax.ops.convolution import conv2d
 from msjax.ops.resizing import cubic_weights

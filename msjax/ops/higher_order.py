@@ -7,11 +7,11 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from msjax.core import dtypes
-from msjax.core.boxes import Number
-from msjax.core.checks import check_type
-from msjax.core.errors import bad_type, bad_value
-from msjax.core.jax_internals import eval_context
+from msjax.base import dtypes
+from msjax.base.boxes import Number
+from msjax.base.checks import check_type
+from msjax.base.errors import bad_type, bad_value
+from msjax.base.jax_internals import eval_context
 from msjax.core.primitive import Primitive
 from msjax.core.state import concrete, current, is_known, setting
 from msjax.core.tensor import Tensor, wrap

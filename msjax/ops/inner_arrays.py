@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from msjax.core.checks import check_float, check_rank, check_shape
-from msjax.core.errors import bad_value
+from msjax.base.checks import check_float, check_rank, check_shape
+from msjax.base.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 from msjax.ops.diagonals import matrix_diag, matrix_diag_part

@@ -9,13 +9,13 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core import api, dtypes
-from msjax.core.checks import check_axis, check_int, check_ints, check_rank, check_type, plain
+from msjax.base import dtypes, versions
+from msjax.base.checks import check_axis, check_int, check_ints, check_rank, check_type, plain
+from msjax.base.errors import bad_value
+from msjax.base.promotion import COMMON, MOVE
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value
 from msjax.core.indexing import stack_along
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import COMMON, MOVE
 from msjax.core.tensor import Tensor
 from msjax.core.views import as_view
 from msjax.ops.shapes import atleast_1d, atleast_2d, atleast_3d, reshape
@@ -238,7 +238,7 @@ def split(
         return split_evenly(tensor, axis or 0, 1 if output_num is None else output_num)
     if output_num is not None:
         return split_evenly(tensor, second, output_num)
-    if isinstance(second, int) and (api.is_v1() or (second <= 0 and axis is not None and axis > 0)):
+    if isinstance(second, int) and (versions.is_v1() or (second <= 0 and axis is not None and axis > 0)):
         return split_evenly(tensor, second, 1 if axis is None else axis)
     return split_by_size(tensor, second, 0 if axis is None else axis)
 

@@ -8,11 +8,11 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core.checks import check_choice, check_int, check_ints, check_rank, check_type
+from msjax.base.checks import check_choice, check_int, check_ints, check_rank, check_type
+from msjax.base.errors import bad_value
+from msjax.base.promotion import INTEGER, MOVE
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import INTEGER, MOVE
 from msjax.core.tensor import Tensor
 from msjax.ops.borders import check_pairs, pad_kernel
 from msjax.ops.gathering import gather

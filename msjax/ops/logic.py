@@ -7,13 +7,13 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core.checks import (
+from msjax.base.checks import (
     check_rank,
 )
+from msjax.base.errors import bad_value
+from msjax.base.promotion import AS_IS, COMMON, INTEGER
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive
-from msjax.core.promotion import AS_IS, COMMON, INTEGER
 from msjax.core.tensor import Tensor
 
 __all__ = [

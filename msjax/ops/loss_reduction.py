@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from jax import Array
 
-from msjax.core.checks import check_choice, check_type
-from msjax.core.dtypes import is_inexact, is_integer
-from msjax.core.errors import bad_type, bad_value
+from msjax.base.checks import check_choice, check_type
+from msjax.base.dtypes import is_inexact, is_integer
+from msjax.base.errors import bad_type, bad_value
+from msjax.base.promotion import Rule
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import Rule
 from msjax.core.state import concrete, current, is_known
 from msjax.core.tensor import Tensor
 

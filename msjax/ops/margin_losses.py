@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core.checks import (
+from msjax.base.checks import (
     check_axis,
     check_bool,
     check_choice,
@@ -19,9 +19,9 @@ from msjax.core.checks import (
     check_shape,
     check_type,
 )  # fmt: skip
+from msjax.base.promotion import FLOAT, FLOAT_ONLY
 from msjax.core.dispatch import gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import FLOAT, FLOAT_ONLY
 from msjax.core.tensor import Tensor
 from msjax.ops.class_losses import picked
 from msjax.ops.loss_reduction import LIKE_SCORES, LossPrimitive, check_labels, check_reduction, reduced

@@ -8,13 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from msjax.core import dtypes
-from msjax.core.checks import check_axis, check_int, check_ints, check_type, plain
+from msjax.base import dtypes
+from msjax.base.checks import check_axis, check_int, check_ints, check_type, plain
+from msjax.base.dtypes import from_numpy, is_integer
+from msjax.base.errors import bad_type, bad_value
+from msjax.base.promotion import COMMON, MOVE, Rule
 from msjax.core.dispatch import as_tensor, gradient_kernel, kernel
-from msjax.core.dtypes import from_numpy, is_integer
-from msjax.core.errors import bad_type, bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import COMMON, MOVE, Rule
 from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
 

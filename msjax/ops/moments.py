@@ -8,9 +8,8 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core import api
-from msjax.core.casting import astype
-from msjax.core.checks import (
+from msjax.base import versions
+from msjax.base.checks import (
     check_axes,
     check_bool,
     check_float,
@@ -21,11 +20,12 @@ from msjax.core.checks import (
     check_shape,
     check_type,
 )
+from msjax.base.dtypes import is_integer
+from msjax.base.errors import bad_type, bad_value
+from msjax.base.promotion import ARITHMETIC, FLOAT, Rule
+from msjax.core.casting import astype
 from msjax.core.dispatch import kernel
-from msjax.core.dtypes import is_integer
-from msjax.core.errors import bad_type, bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import ARITHMETIC, FLOAT, Rule
 from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
 from msjax.ops.division import quotient
@@ -87,7 +87,7 @@ def std(
 
     1.8, which `unbiased` and `keep_dims` imply, divides by `n - 1` by default and returns the mean too.
     """
-    if unbiased is None and keep_dims is None and not api.is_v1():
+    if unbiased is None and keep_dims is None and not versions.is_v1():
         return std_mean(input, axis, ddof or 0, keepdims)[0]
     ddof = ddof if unbiased is None else check_bool("unbiased", unbiased)
     return std_mean(input, axis, 1 if ddof is None else ddof, keep_dims or keepdims)

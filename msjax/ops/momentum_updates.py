@@ -7,11 +7,11 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core.checks import check_bool, check_float, check_shape
+from msjax.base.checks import check_bool, check_float, check_shape
+from msjax.base.errors import bad_value
+from msjax.base.promotion import LIKE_FIRST
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import LIKE_FIRST
 from msjax.core.tensor import Tensor
 from msjax.ops.update_rule import LockingNesterov, UpdateRule
 

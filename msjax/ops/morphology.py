@@ -8,11 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from msjax.core.checks import check_choice, check_rank, check_shape
+from msjax.base.checks import check_choice, check_rank, check_shape
+from msjax.base.dtypes import is_float
+from msjax.base.promotion import ARITHMETIC
 from msjax.core.dispatch import kernel
-from msjax.core.dtypes import is_float
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import ARITHMETIC
 from msjax.core.tensor import Tensor
 from msjax.ops.windows import Window, make_window, per_axis
 

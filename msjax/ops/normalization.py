@@ -15,8 +15,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from msjax.core.boxes import graft
-from msjax.core.checks import (
+from msjax.base.boxes import graft
+from msjax.base.checks import (
     check_axes,
     check_axis,
     check_bool,
@@ -29,10 +29,10 @@ from msjax.core.checks import (
     check_shape,
     check_type,
 )
+from msjax.base.errors import bad_value
+from msjax.base.promotion import FLOAT_ONLY, widen
 from msjax.core.dispatch import gradient_kernel, kernel
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import FLOAT_ONLY, widen
 from msjax.core.tensor import Tensor
 from msjax.ops.products import per_channel
 

@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from msjax.core import api
-from msjax.core.checks import (
+from msjax.base import versions
+from msjax.base.checks import (
     check_axes,
     check_bool,
     check_choice,
@@ -20,10 +20,10 @@ from msjax.core.checks import (
     check_shape,
     check_type,
 )
+from msjax.base.errors import bad_value
+from msjax.base.promotion import FLOAT, FLOAT_ONLY
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import FLOAT, FLOAT_ONLY
 from msjax.core.tensor import Tensor
 from msjax.ops.moments import LpNorm, p_norm
 
@@ -105,7 +105,7 @@ def norm(
     With one of 1.8's keywords, or a sequence after `A`, the call is 1.8's `norm(x, axis, p, keep_dims)`.
     """
     old_keyword = any(value is not None for value in (axis, p, keep_dims, epsilon))
-    if old_keyword or isinstance(ord, (tuple, list)) or (api.is_v1() and ord is not None):
+    if old_keyword or isinstance(ord, (tuple, list)) or (versions.is_v1() and ord is not None):
         if (axis is not None and ord is not None) or (p is not None and dim is not None):
             raise bad_value("'axis' and 'p' cannot be mixed with 'ord' and 'dim'. Pass one pair or the other.")
         axes = next(value for value in (axis, ord, ()) if value is not None)

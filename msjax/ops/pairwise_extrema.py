@@ -7,14 +7,14 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core import api
-from msjax.core.checks import (
+from msjax.base import versions
+from msjax.base.checks import (
     check_bool,
     check_shape,
 )
+from msjax.base.promotion import ARITHMETIC, AS_IS, COMMON
 from msjax.core.dispatch import gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import ARITHMETIC, AS_IS, COMMON
 from msjax.core.tensor import Tensor
 
 __all__ = [
@@ -52,12 +52,12 @@ def _extreme_grad_grad(
 
 def maximum(input: Any, other: Any) -> Tensor:
     """Return the larger element, or NaN if either is. A tie shares the gradient, but in 1.8 gives it to `other`."""
-    return pairwise_extreme(input, other, largest=True, share_ties=not api.is_v1())
+    return pairwise_extreme(input, other, largest=True, share_ties=not versions.is_v1())
 
 
 def minimum(input: Any, other: Any) -> Tensor:
     """Return the smaller element, or NaN if either is. A tie shares the gradient, but in 1.8 gives it to `input`."""
-    return pairwise_extreme(input, other, largest=False, share_ties=not api.is_v1())
+    return pairwise_extreme(input, other, largest=False, share_ties=not versions.is_v1())
 
 
 class Maximum(Primitive):
@@ -92,12 +92,12 @@ def _zeros(x: Array) -> Array:
 
 class _FirstGrad(_ExtremeGrad):
     def __call__(self, x: Tensor, y: Tensor, dout: Tensor) -> tuple[Tensor, Tensor]:
-        return self._wanted(*_extreme_grad(dout, x, y, largest=self._largest, share_ties=not api.is_v1()))
+        return self._wanted(*_extreme_grad(dout, x, y, largest=self._largest, share_ties=not versions.is_v1()))
 
 
 class _SecondGrad(_ExtremeGrad):
     def __call__(self, x: Tensor, y: Tensor, dx: Tensor, dy: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        return _extreme_grad_grad(x, y, *self._wanted(dx, dy), largest=self._largest, share_ties=not api.is_v1())
+        return _extreme_grad_grad(x, y, *self._wanted(dx, dy), largest=self._largest, share_ties=not versions.is_v1())
 
 
 class MaximumGrad(_FirstGrad):

@@ -9,11 +9,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core.checks import check_choice, check_ints, check_rank, check_shape
+from msjax.base.checks import check_choice, check_ints, check_rank, check_shape
+from msjax.base.errors import bad_value
+from msjax.base.promotion import ARITHMETIC, MOVE
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import ARITHMETIC, MOVE
 from msjax.core.tensor import Tensor
 from msjax.ops.windows import Window, make_window
 

@@ -8,11 +8,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core.checks import check_bool, check_choice, check_number, check_rank, check_shape, check_type
+from msjax.base.checks import check_bool, check_choice, check_number, check_rank, check_shape, check_type
+from msjax.base.errors import bad_value
+from msjax.base.promotion import FLOAT, FLOAT_ONLY
 from msjax.core.dispatch import gradient_kernel, kernel
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import FLOAT, FLOAT_ONLY
 from msjax.core.tensor import Tensor
 from msjax.ops.loss_reduction import LIKE_SCORES, REDUCTIONS, LossPrimitive, check_reduction, reduced
 

@@ -9,12 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from msjax.core import dtypes
-from msjax.core.checks import check_bool, check_choice, check_int, check_number, check_rank
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_choice, check_int, check_number, check_rank
+from msjax.base.errors import bad_value
+from msjax.base.promotion import COMMON, FLOAT
 from msjax.core.dispatch import gradient_kernel, kernel
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import COMMON, FLOAT
 from msjax.core.tensor import Tensor
 from msjax.ops.windows import Window, make_window
 

@@ -9,13 +9,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from msjax.core import dtypes
-from msjax.core.checks import check_choice, check_int, check_ints, check_range, check_rank, check_shape, check_type
+from msjax.base import dtypes
+from msjax.base.checks import check_choice, check_int, check_ints, check_range, check_rank, check_shape, check_type
+from msjax.base.errors import bad_type, bad_value
+from msjax.base.promotion import INTEGER
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_type, bad_value
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import INTEGER
 from msjax.core.state import current, is_known
 from msjax.core.tensor import Tensor
 

@@ -7,12 +7,12 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core import dtypes
+from msjax.base import dtypes
+from msjax.base.dtypes import INT64
+from msjax.base.promotion import ARITHMETIC, FLOAT
 from msjax.core.casting import astype
 from msjax.core.dispatch import as_tensor, kernel
-from msjax.core.dtypes import INT64
 from msjax.core.primitive import Primitive
-from msjax.core.promotion import ARITHMETIC, FLOAT
 from msjax.core.tensor import Tensor
 
 __all__ = [

@@ -11,11 +11,11 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core.checks import check_axis, check_bool, check_choice, check_int, check_rank, check_shape, check_type
+from msjax.base.checks import check_axis, check_bool, check_choice, check_int, check_rank, check_shape, check_type
+from msjax.base.errors import bad_type, bad_value
+from msjax.base.promotion import ARITHMETIC, COMMON, LIKE_FIRST
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_type, bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import ARITHMETIC, COMMON, LIKE_FIRST
 from msjax.core.state import current
 from msjax.core.tensor import Tensor
 

@@ -10,9 +10,9 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from msjax.core import api, dtypes
-from msjax.core.checks import check_axes, check_ints, check_type
-from msjax.core.errors import bad_value
+from msjax.base import dtypes, versions
+from msjax.base.checks import check_axes, check_ints, check_type
+from msjax.base.errors import bad_value
 from msjax.core.state import current, is_known
 from msjax.core.tensor import Tensor
 from msjax.ops.higher_order import HyperMap, tuple_getitem, tuple_len
@@ -56,7 +56,7 @@ hyper_add = HyperMap(operator.add)
 
 def scalar_div(x: Any, y: Any) -> Any:
     """Return `x / y`. In 1.8 the quotient of two ints is an int, rounded towards zero."""
-    if api.is_v1() and all(callee(isinstance)(number, int) for number in (x, y)):
+    if versions.is_v1() and all(callee(isinstance)(number, int) for number in (x, y)):
         return (x // y) + ((x % y != 0) & ((x < 0) != (y < 0)))
     return x / y
 

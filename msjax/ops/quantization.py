@@ -7,13 +7,13 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core import dtypes
-from msjax.core.checks import check_axis, check_bool, check_int, check_number, check_rank, check_shape
+from msjax.base import dtypes
+from msjax.base.checks import check_axis, check_bool, check_int, check_number, check_rank, check_shape
+from msjax.base.errors import bad_value
+from msjax.base.promotion import FLOAT_ONLY
 from msjax.core.dispatch import gradient_kernel, kernel
-from msjax.core.errors import bad_value
 from msjax.core.parameter import Parameter
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import FLOAT_ONLY
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from msjax.core import dtypes
-from msjax.core.checks import check_shape, check_type
-from msjax.core.errors import bad_type
+from msjax.base import dtypes
+from msjax.base.checks import check_shape, check_type
+from msjax.base.errors import bad_type
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor, is_tensor
 

@@ -8,11 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from msjax.core.checks import check_axes, check_axis, check_int, check_ints, check_rank, check_shape, check_type
+from msjax.base.checks import check_axes, check_axis, check_int, check_ints, check_rank, check_shape, check_type
+from msjax.base.errors import bad_value
+from msjax.base.promotion import MOVE
 from msjax.core.dispatch import as_tensor, kernel
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import MOVE
 from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
 from msjax.ops.gathering import axis_of, gather_kernel

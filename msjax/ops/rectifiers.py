@@ -6,11 +6,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core.checks import check_bool, check_number, check_rank, check_shape
+from msjax.base.checks import check_bool, check_number, check_rank, check_shape
+from msjax.base.errors import bad_value
+from msjax.base.promotion import COMMON, FLOAT, FLOAT_ONLY, LIKE_FIRST
 from msjax.core.dispatch import gradient_kernel, kernel
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import COMMON, FLOAT, FLOAT_ONLY, LIKE_FIRST
 from msjax.core.random import key_of, next_key
 from msjax.core.state import write
 from msjax.core.tensor import Tensor

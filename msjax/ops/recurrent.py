@@ -11,12 +11,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core.boxes import graft
-from msjax.core.checks import check_bool, check_choice, check_int, check_number, check_rank, check_shape
+from msjax.base.boxes import graft
+from msjax.base.checks import check_bool, check_choice, check_int, check_number, check_rank, check_shape
+from msjax.base.errors import bad_value, unsupported
+from msjax.base.promotion import FLOAT_ONLY
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value, unsupported
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import FLOAT_ONLY
 from msjax.core.residuals import loop_kernel
 from msjax.core.tensor import Tensor
 from msjax.ops.creation import zeros

@@ -10,9 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from msjax.core import api, dtypes
-from msjax.core.casting import astype
-from msjax.core.checks import (
+from msjax.base import dtypes, versions
+from msjax.base.checks import (
     check_axes,
     check_axis,
     check_bool,
@@ -20,12 +19,13 @@ from msjax.core.checks import (
     check_type,
     plain,
 )
+from msjax.base.dtypes import Type, is_inexact, is_integer
+from msjax.base.errors import bad_value
+from msjax.base.promotion import ARITHMETIC, AS_IS, FLOAT
+from msjax.core.casting import astype
 from msjax.core.dispatch import as_tensor, kernel
-from msjax.core.dtypes import Type, is_inexact, is_integer
-from msjax.core.errors import bad_value
 from msjax.core.methods.reduction import either
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import ARITHMETIC, AS_IS, FLOAT
 from msjax.core.tensor import Tensor
 from msjax.ops.division import quotient
 
@@ -45,7 +45,7 @@ class Reduction(Primitive):
 
 def merged(axis: Any, x: Tensor) -> Any:
     """Return a Reduce operator's axes. In 1.8 they may name an axis twice."""
-    if api.is_v1() and isinstance(axis, (tuple, list)):
+    if versions.is_v1() and isinstance(axis, (tuple, list)):
         return tuple({check_axis(item, as_tensor(x).ndim) for item in axis})
     return axis
 
@@ -57,7 +57,7 @@ def accumulator(x: Tensor, dtype: Type | None) -> Tensor:
     x = as_tensor(x)
     if is_inexact(x._value.dtype) or x.dtype is dtypes.uint64:
         return x
-    if api.is_v1():
+    if versions.is_v1():
         return astype(x, dtypes.int32) if x.dtype is dtypes.bool_ else x
     return astype(x, dtypes.int64)
 

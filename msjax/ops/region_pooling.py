@@ -8,11 +8,11 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core.checks import check_float, check_int, check_ints, check_rank, check_shape, check_type
+from msjax.base.checks import check_float, check_int, check_ints, check_rank, check_shape, check_type
+from msjax.base.errors import bad_value
+from msjax.base.promotion import FLOAT_ONLY
 from msjax.core.dispatch import gradient_kernel, kernel
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import FLOAT_ONLY
 from msjax.core.tensor import Tensor
 from msjax.ops.bounding_boxes import check_rows
 from msjax.ops.creation import zeros

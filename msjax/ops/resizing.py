@@ -11,11 +11,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from msjax.core.checks import check_bool, check_choice, check_ints, check_number, check_rank, check_type, plain
+from msjax.base.checks import check_bool, check_choice, check_ints, check_number, check_rank, check_type, plain
+from msjax.base.errors import bad_value, unsupported
+from msjax.base.promotion import FLOAT, MOVE
 from msjax.core.dispatch import gradient_kernel, kernel
-from msjax.core.errors import bad_value, unsupported
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import FLOAT, MOVE
 from msjax.core.tensor import Tensor
 from msjax.ops.adaptive_pooling import adaptive_avg_pool1d, adaptive_avg_pool2d, adaptive_avg_pool3d
 from msjax.ops.pooling import placeholder

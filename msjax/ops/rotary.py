@@ -5,10 +5,10 @@ from __future__ import annotations
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core.checks import check_int, check_rank, check_shape
+from msjax.base.checks import check_int, check_rank, check_shape
+from msjax.base.errors import bad_value
+from msjax.base.promotion import FLOAT_ONLY
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value
-from msjax.core.promotion import FLOAT_ONLY
 from msjax.core.tensor import Tensor
 
 __all__ = ["rotary_position_embedding"]

@@ -9,15 +9,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from msjax.core import dtypes
-from msjax.core.checks import (
+from msjax.base import dtypes
+from msjax.base.checks import (
     check_int,
     check_type,
 )
+from msjax.base.dtypes import INT64, is_inexact
+from msjax.base.promotion import ARITHMETIC, COMMON, LIKE_FIRST, Rule
 from msjax.core.dispatch import kernel
-from msjax.core.dtypes import INT64, is_inexact
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import ARITHMETIC, COMMON, LIKE_FIRST, Rule
 from msjax.core.tensor import Tensor
 
 __all__ = [

@@ -10,20 +10,20 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from msjax.core import dtypes
-from msjax.core.casting import astype
-from msjax.core.checks import (
+from msjax.base import dtypes
+from msjax.base.checks import (
     check_axis,
     check_bool,
     check_int,
     check_number,
     check_rank,
 )
+from msjax.base.dtypes import INT64, Type
+from msjax.base.errors import bad_value
+from msjax.base.promotion import ARITHMETIC, COMMON, FLOAT
+from msjax.core.casting import astype
 from msjax.core.dispatch import kernel
-from msjax.core.dtypes import INT64, Type
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import ARITHMETIC, COMMON, FLOAT
 from msjax.core.tensor import Tensor
 from msjax.ops.reduction import accumulator
 

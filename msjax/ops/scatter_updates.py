@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from msjax.core.checks import check_bool, check_int, check_rank, check_type
+from msjax.base.checks import check_bool, check_int, check_rank, check_type
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.state import write
 from msjax.core.tensor import Tensor

@@ -14,13 +14,13 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core import dtypes
-from msjax.core.checks import check_choice, check_int, check_ints, check_rank, check_type
+from msjax.base import dtypes
+from msjax.base.checks import check_choice, check_int, check_ints, check_rank, check_type
+from msjax.base.errors import bad_value
+from msjax.base.promotion import LIKE_FIRST
 from msjax.core.dispatch import as_tensor, kernel
-from msjax.core.errors import bad_value
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import LIKE_FIRST
 from msjax.core.tensor import Tensor
 from msjax.ops.creation import zeros
 from msjax.ops.gathering import along_axis, axis_of, check_coordinates, coordinates

@@ -8,12 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from msjax.core import api, dtypes
-from msjax.core.checks import check_ints, check_rank, check_type
+from msjax.base import dtypes, versions
+from msjax.base.checks import check_ints, check_rank, check_type
+from msjax.base.errors import bad_value, named
+from msjax.base.promotion import ARITHMETIC
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value, named
 from msjax.core.primitive import Primitive
-from msjax.core.promotion import ARITHMETIC
 from msjax.core.state import current, is_known
 from msjax.core.tensor import Tensor
 from msjax.ops.gathering import index_select
@@ -61,7 +61,7 @@ def _unsorted(x: Tensor, segment_ids: Tensor, num_segments: Any, how: str) -> Te
     (count,) = check_ints("num_segments", num_segments, 1, 0)
     check_type("segment_ids", segment_ids, Tensor)
     result = _segments(x, segment_ids, count=count, how=how, limits_of=check_type("x", x, Tensor).dtype)
-    checkable = current.scope is None and is_known(segment_ids) and segment_ids.size and not api.is_v1()
+    checkable = current.scope is None and is_known(segment_ids) and segment_ids.size and not versions.is_v1()
     if checkable and (highest := segment_ids.asnumpy().max()) >= count:
         raise named(IndexError, f"'segment_ids' must be less than 'num_segments', {count}, but got {highest}.")
     return result

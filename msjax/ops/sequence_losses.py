@@ -9,12 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from msjax.core import dtypes
-from msjax.core.checks import check_bool, check_int, check_ints, check_rank, check_shape, check_type
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_int, check_ints, check_rank, check_shape, check_type
+from msjax.base.errors import bad_value
+from msjax.base.promotion import FLOAT_ONLY
 from msjax.core.dispatch import as_tensor, gradient_kernel, kernel
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import FLOAT_ONLY
 from msjax.core.state import current, is_known
 from msjax.core.tensor import Tensor
 from msjax.ops.loss_reduction import check_reduction, reduced

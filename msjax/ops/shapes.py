@@ -9,12 +9,12 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core import api, dtypes
-from msjax.core.checks import check_axes, check_axis, check_choice, check_ints, check_rank, check_type, plain
+from msjax.base import dtypes, versions
+from msjax.base.checks import check_axes, check_axis, check_choice, check_ints, check_rank, check_type, plain
+from msjax.base.errors import bad_value
+from msjax.base.promotion import MOVE
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import MOVE
 from msjax.core.tensor import Tensor
 from msjax.core.views import view
 
@@ -103,7 +103,7 @@ def _squeeze(x: Array, *, axes: tuple[int, ...], strict: bool) -> Array:
 
 def squeeze(input: Tensor, axis: Any = None) -> Tensor:
     """Remove the given axes of size 1, or all of them. A longer axis stays, or in 1.8 is an error."""
-    return view(_squeeze, input, axes=() if axis is None else check_ints("axis", axis), strict=api.is_v1())
+    return view(_squeeze, input, axes=() if axis is None else check_ints("axis", axis), strict=versions.is_v1())
 
 
 class Squeeze(Primitive):

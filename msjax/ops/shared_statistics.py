@@ -6,13 +6,13 @@ import jax.numpy as jnp
 from jax import Array
 
 from msjax.core.dispatch import kernel
-from msjax.core.exchange import exchange
-from msjax.core.process_groups import Ranks
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
 from msjax.ops.batch_normalization import _all_but, _batch_norm_inference, _moved
 from msjax.ops.collectives import together
 from msjax.ops.normalization import Arrays, widened_float
+from msjax.runtime.process_groups import Ranks
+from msjax.runtime.processes.exchange import exchange
 
 
 @kernel(tuned=True)

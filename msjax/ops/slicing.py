@@ -5,8 +5,8 @@ from __future__ import annotations
 import builtins
 from typing import Any
 
-from msjax.core.checks import check_int, check_ints, check_shape, check_type, plain
-from msjax.core.errors import bad_value
+from msjax.base.checks import check_int, check_ints, check_shape, check_type, plain
+from msjax.base.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor, alias
 from msjax.ops.creation import zeros

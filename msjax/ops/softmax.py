@@ -9,10 +9,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core.checks import check_axes, check_axis, check_bool, check_int, check_ints, check_number, check_shape
+from msjax.base.checks import check_axes, check_axis, check_bool, check_int, check_ints, check_number, check_shape
+from msjax.base.promotion import FLOAT_ONLY
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import FLOAT_ONLY
 from msjax.core.random import key_of, next_key
 from msjax.core.tensor import Tensor
 

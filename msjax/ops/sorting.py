@@ -8,12 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from msjax.core import dtypes
-from msjax.core.checks import check_axis, check_bool, check_int, check_ints, check_rank, check_shape, check_type
+from msjax.base import dtypes
+from msjax.base.checks import check_axis, check_bool, check_int, check_ints, check_rank, check_shape, check_type
+from msjax.base.errors import bad_type, bad_value
+from msjax.base.promotion import FLOAT, MOVE
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_type, bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import FLOAT, MOVE
 from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
 from msjax.ops.masking import check_integers

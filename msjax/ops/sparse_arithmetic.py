@@ -9,12 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from msjax.core.checks import check_axis, check_bool, check_ints, check_rank, check_shape, check_type
+from msjax.base.checks import check_axis, check_bool, check_ints, check_rank, check_shape, check_type
+from msjax.base.errors import bad_value
+from msjax.base.promotion import ARITHMETIC, COMMON, FLOAT_ONLY, MOVE
 from msjax.core.dispatch import as_tensor, kernel
-from msjax.core.errors import bad_value
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import ARITHMETIC, COMMON, FLOAT_ONLY, MOVE
 from msjax.core.sparse import COOTensor, CSRTensor
 from msjax.core.tensor import Tensor
 from msjax.ops.joining import concat

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from msjax import ops
-from msjax.core.checks import check_type
+from msjax.base.checks import check_type
 from msjax.core.sparse import COOTensor, CSRTensor
 from msjax.core.tensor import Tensor
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from msjax.core.checks import check_type
+from msjax.base.checks import check_type
 from msjax.core.sparse import COOTensor, CSRTensor, RowTensor
 from msjax.core.tensor import Tensor
 

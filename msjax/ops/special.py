@@ -8,16 +8,16 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core.checks import (
+from msjax.base.checks import (
     check_int,
     check_number,
     check_type,
 )
+from msjax.base.dtypes import is_integer
+from msjax.base.errors import bad_type, bad_value
+from msjax.base.promotion import FLOAT
 from msjax.core.dispatch import as_tensor, gradient_kernel, kernel
-from msjax.core.dtypes import is_integer
-from msjax.core.errors import bad_type, bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import FLOAT
 from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
 

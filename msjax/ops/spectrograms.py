@@ -8,12 +8,12 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core import dtypes
-from msjax.core.checks import check_bool, check_choice, check_int, check_number, check_rank, check_shape, plain
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_choice, check_int, check_number, check_rank, check_shape, plain
+from msjax.base.errors import bad_type, bad_value
+from msjax.base.promotion import FLOAT_ONLY
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_type, bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import FLOAT_ONLY
 from msjax.core.tensor import Tensor
 
 __all__ = [

@@ -8,11 +8,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core.checks import check_bool, check_choice, check_float, check_int, check_number, check_rank, check_shape
+from msjax.base.checks import check_bool, check_choice, check_float, check_int, check_number, check_rank, check_shape
+from msjax.base.errors import bad_value
+from msjax.base.promotion import ARITHMETIC, FLOAT_ONLY
 from msjax.core.dispatch import as_tensor, kernel
-from msjax.core.errors import bad_value
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import ARITHMETIC, FLOAT_ONLY
 from msjax.core.state import current, is_known
 from msjax.core.tensor import Tensor
 

@@ -7,10 +7,10 @@ import itertools
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core.checks import check_bool, check_rank, check_shape, check_type
+from msjax.base.checks import check_bool, check_rank, check_shape, check_type
+from msjax.base.promotion import ARITHMETIC, COMMON
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import ARITHMETIC, COMMON
 from msjax.core.tensor import Tensor
 from msjax.ops.joining import check_tensors
 from msjax.ops.square_matrices import solve_triangular

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core.checks import check_rank, check_type
-from msjax.core.errors import bad_value
+from msjax.base.checks import check_rank, check_type
+from msjax.base.errors import bad_value
 from msjax.core.primitive import Primitive
 from msjax.core.state import current
 from msjax.core.tensor import Tensor

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core import dtypes
-from msjax.core.checks import check_int, check_number, check_rank, check_shape, check_type, plain
+from msjax.base import dtypes
+from msjax.base.checks import check_int, check_number, check_rank, check_shape, check_type, plain
 from msjax.core.primitive import Primitive
 from msjax.core.tensor import Tensor
 

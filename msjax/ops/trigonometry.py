@@ -8,9 +8,9 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
+from msjax.base.promotion import FLOAT
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive
-from msjax.core.promotion import FLOAT
 from msjax.core.tensor import Tensor
 
 __all__ = [

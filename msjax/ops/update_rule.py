@@ -11,13 +11,13 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core.checks import check_bool, check_rank, check_shape, check_type
+from msjax.base.checks import check_bool, check_rank, check_shape, check_type
+from msjax.base.dtypes import FLOAT64, is_inexact
+from msjax.base.errors import bad_value
+from msjax.base.promotion import result_dtype, widen, widened
 from msjax.core.dispatch import kernel
-from msjax.core.dtypes import FLOAT64, is_inexact
-from msjax.core.errors import bad_value
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.promotion import result_dtype, widen, widened
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
 

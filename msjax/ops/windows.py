@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from msjax.core.checks import check_bool, check_choice, check_ints
-from msjax.core.errors import bad_value
+from msjax.base.checks import check_bool, check_choice, check_ints
+from msjax.base.errors import bad_value
 
 Pairs = tuple[tuple[int, int], ...]
 _FORMATS = {1: ("NCW",), 2: ("NCHW", "NHWC"), 3: ("NCDHW", "NDHWC")}

@@ -7,7 +7,6 @@ from msjax.nn.amp import build_train_network as build_train_network
 from msjax.nn.metrics import *
 from msjax.train.callback import *
 from msjax.train.checkpoint import *
-from msjax.train.exporting import *
 from msjax.train.feeding import *
 from msjax.train.model import *
 from msjax.train.summary import *

@@ -7,10 +7,11 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from msjax.core import context, dtypes
-from msjax.core.checks import check_bool, check_int, check_type
-from msjax.core.errors import bad_type, bad_value, named
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_int, check_type
+from msjax.base.errors import bad_type, bad_value, named
 from msjax.nn.cell import Cell
+from msjax.runtime import context
 from msjax.transforms.jit import JitConfig, jit
 
 __all__ = ["DatasetHelper", "connect_network_with_dataset", "data_sink"]

@@ -6,16 +6,17 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from msjax import log
-from msjax.core import api, context
-from msjax.core.checks import check_bool, check_choice, check_int, check_type
-from msjax.core.errors import bad_value, named, unsupported
-from msjax.core.parallel_context import get_auto_parallel_context, replicas
+from msjax.base import versions
+from msjax.base.checks import check_bool, check_choice, check_int, check_type
+from msjax.base.errors import bad_value, named, unsupported
 from msjax.core.tensor import Tensor
 from msjax.nn.amp import build_train_network
 from msjax.nn.cell import Cell
 from msjax.nn.distributed import broadcast_if_asked
 from msjax.nn.metrics import Loss, Metric, get_metrics
 from msjax.nn.wrappers import WithEvalCell, WithLossCell
+from msjax.runtime import context
+from msjax.runtime.parallel_context import get_auto_parallel_context, replicas
 from msjax.train.callback.base import (
     OLD_HOOKS,
     Callback,
@@ -44,7 +45,7 @@ class _Validation(NamedTuple):
 
 def _sinks(name: str, asked: bool | None) -> bool:
     """Whether sink mode is in force. 1.8 asks for it by default, and MindSpore never grants it on a CPU."""
-    wanted = api.is_v1() if asked is None else check_bool(name, asked)
+    wanted = versions.is_v1() if asked is None else check_bool(name, asked)
     return wanted and context.get_context("device_target") != "CPU"
 
 

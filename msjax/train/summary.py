@@ -11,8 +11,8 @@ from typing import Any, Self
 import numpy as np
 
 from msjax import log
-from msjax.core.checks import check_bool, check_choice, check_int, check_type
-from msjax.core.errors import bad_value, named, unsupported
+from msjax.base.checks import check_bool, check_choice, check_int, check_type
+from msjax.base.errors import bad_value, named, unsupported
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
 from msjax.ops.summary import check_summary, take_reported

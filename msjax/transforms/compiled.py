@@ -15,11 +15,11 @@ from typing import Any
 import jax
 import numpy as np
 
+from msjax.base.boxes import signature
+from msjax.base.errors import NeedsRewrite, Unstageable, is_library, warn_once
+from msjax.base.jax_internals import Tracer
+from msjax.base.versions import is_set
 from msjax.core import state
-from msjax.core.api import is_set
-from msjax.core.boxes import signature
-from msjax.core.errors import NeedsRewrite, Unstageable, is_library, warn_once
-from msjax.core.jax_internals import Tracer
 from msjax.core.state import Compilation, current, setting, transaction, watch
 from msjax.core.tensor import Tensor
 from msjax.transforms.control.statements import callee

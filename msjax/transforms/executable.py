@@ -11,13 +11,13 @@ from typing import Any
 import jax
 import numpy as np
 
-from msjax.core.boxes import Number, Value, unbox
-from msjax.core.cpu import rewrite
+from msjax.base.boxes import Number, Value, unbox
+from msjax.base.jax_internals import is_top_level
 from msjax.core.dispatch import Operation
-from msjax.core.jax_internals import is_top_level
-from msjax.core.launcher import Launcher
 from msjax.core.state import Compilation, current, lock, read, write
 from msjax.core.tensor import Tensor, wrap
+from msjax.runtime.cpu import rewrite
+from msjax.runtime.launcher import Launcher
 from msjax.transforms.program import Program
 from msjax.transforms.structure import unflatten
 

@@ -8,8 +8,8 @@ import types
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from msjax.core.checks import check_bool, check_choice, check_type
-from msjax.core.errors import bad_type, bad_value
+from msjax.base.checks import check_bool, check_choice, check_type
+from msjax.base.errors import bad_type, bad_value
 from msjax.core.state import current, watch
 from msjax.core.tensor import Tensor
 from msjax.transforms.compiled import Transformed

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core import devices
-from msjax.core.boxes import Number
-from msjax.core.checks import check_bool
-from msjax.core.dtypes import FLOAT64, INT64
-from msjax.core.errors import bad_type
+from msjax.base.boxes import Number
+from msjax.base.checks import check_bool
+from msjax.base.dtypes import FLOAT64, INT64
+from msjax.base.errors import bad_type
 from msjax.core.tensor import Tensor, wrap
+from msjax.runtime import devices
 from msjax.transforms.structure import items_of, rebuild
 
 

@@ -9,8 +9,8 @@ import jax
 import numpy as np
 from jax import lax
 
-from msjax.core.boxes import Number, unbox
-from msjax.core.printing import tensor_repr, tensor_str
+from msjax.base.boxes import Number, unbox
+from msjax.base.printing import tensor_repr, tensor_str
 from msjax.core.state import current, read
 from msjax.core.tensor import Tensor
 from msjax.transforms.program import commit

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 import jax
 import jax.numpy as jnp
 
-from msjax.core.boxes import Value, is_traced, outline
-from msjax.core.dtypes import string
-from msjax.core.errors import NeedsRewrite, Unstageable
-from msjax.core.jax_internals import ClosedJaxpr, eval_jaxpr, take_current_trace
+from msjax.base.boxes import Value, is_traced, outline
+from msjax.base.dtypes import string
+from msjax.base.errors import NeedsRewrite, Unstageable
+from msjax.base.jax_internals import ClosedJaxpr, eval_jaxpr, take_current_trace
 from msjax.core.parameter import Parameter
 from msjax.core.state import Compilation, Scope, current, read, setting, write
 from msjax.core.tensor import Tensor, wrap

@@ -9,8 +9,8 @@ import jax
 import numpy as np
 from jax import Array
 
-from msjax.core.boxes import unbox
-from msjax.core.errors import Unstageable
+from msjax.base.boxes import unbox
+from msjax.base.errors import Unstageable
 from msjax.core.random import KeyState
 from msjax.core.state import setting
 from msjax.core.tensor import Tensor

@@ -7,9 +7,9 @@ from typing import Any
 
 import jax
 
-from msjax.core.boxes import Value
-from msjax.core.checks import check_bool
-from msjax.core.errors import unsupported
+from msjax.base.boxes import Value
+from msjax.base.checks import check_bool
+from msjax.base.errors import unsupported
 from msjax.core.state import current
 from msjax.transforms.compiled import Transformed
 from msjax.transforms.program import commit, stage, traceable

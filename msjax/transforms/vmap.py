@@ -9,12 +9,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core.boxes import Value
-from msjax.core.checks import check_axis
+from msjax.base.boxes import Value
+from msjax.base.checks import check_axis
+from msjax.base.errors import bad_type, bad_value
+from msjax.base.promotion import MOVE
 from msjax.core.dispatch import as_tensor, kernel
-from msjax.core.errors import bad_type, bad_value
 from msjax.core.indexing import stack_along
-from msjax.core.promotion import MOVE
 from msjax.core.random import KeyState, key_of
 from msjax.core.state import current, read, write
 from msjax.core.tensor import Tensor, wrap

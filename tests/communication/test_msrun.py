@@ -12,7 +12,7 @@ import pytest
 
 from msjax.cli.main import main
 from msjax.cli.supervisor import Task, supervise
-from msjax.core.process_groups import ARRIVALS
+from msjax.runtime.process_groups import ARRIVALS
 from tests.communication.jobs import LIMIT, PROGRAMS, finish, msrun, run, started
 
 FAULTS = PROGRAMS / "faults.py"

@@ -8,8 +8,8 @@ import pytest
 import msjax as ms
 from msjax import Tensor, communication, nn, ops
 from msjax.communication import comm_func, distributed, joining, parallel
-from msjax.core import parallel_context, process_groups
-from msjax.core.process_groups import GlobalComm, Place
+from msjax.runtime import parallel_context, process_groups
+from msjax.runtime.process_groups import GlobalComm, Place
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from msjax.core import compile_cache
+from msjax.runtime import compile_cache
 
 PROGRAM = """
 import jax, msjax as ms

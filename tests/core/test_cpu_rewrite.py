@@ -8,8 +8,8 @@ from jax import lax
 
 import msjax as ms
 from msjax import nn, ops
-from msjax.core import launcher
-from msjax.core.cpu.rewrite import rewritten
+from msjax.runtime import launcher
+from msjax.runtime.cpu.rewrite import rewritten
 
 
 def with_gradients(function):

@@ -16,7 +16,7 @@ import pytest
 
 import msjax as ms
 from msjax import Parameter, Tensor, ops
-from msjax.core.launcher import Launcher
+from msjax.runtime.launcher import Launcher
 
 
 def adder(weights):

@@ -5,7 +5,7 @@ import pytest
 
 import msjax as ms
 from msjax import Tensor
-from msjax.core.promotion import promote_types
+from msjax.base.promotion import promote_types
 
 # Recorded from MindSpore 2.10: the dtype of a product, for the types in this order.
 ORDER = "bool int8 int16 int32 int64 uint8 float16 float32 float64".split()  # noqa: SIM905

@@ -9,7 +9,7 @@ from scipy import linalg, signal, spatial, special
 
 import msjax as ms
 from msjax import mint
-from msjax.core import api
+from msjax.base import versions
 from msjax.mint.nn import functional as F
 
 _rng = np.random.default_rng(0)
@@ -296,7 +296,7 @@ def check(found, expected):
 def test_value_in_both_versions(function, args, kwargs, expected, monkeypatch):
     in_place = function.__name__.endswith("_") or function is F.inplace_silu
     for version in ("2.10", "1.8"):
-        monkeypatch.setattr(api, "version", version)
+        monkeypatch.setattr(versions, "version", version)
         inputs = tensors(args)
         check(function(*inputs, **{name: tensors(value) for name, value in kwargs.items()}), expected)
         if isinstance(args[0], np.ndarray):

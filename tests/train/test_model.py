@@ -8,7 +8,7 @@ import pytest
 
 import msjax as ms
 from msjax import dataset, nn, train
-from msjax.core import context
+from msjax.runtime import context
 from tests.train.regression import START, X, Y, batches, descent, line, model_of
 
 SETTINGS = types.SimpleNamespace(scale=1.0)

@@ -8,7 +8,7 @@ from inspect import Parameter
 from typing import Any
 
 from msjax.cli.check import names
-from msjax.core import context, parallel_context
+from msjax.runtime import context, parallel_context
 
 _ROOMS = ("ops", "nn", "mint", "numpy", "dataset", "experimental", "runtime", "hal", "device_context")
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from msjax.base.checks import check_int
 from msjax.compat.hardware import hal
-from msjax.core.checks import check_int
-from msjax.core.context import set_context
+from msjax.runtime.context import set_context
 
 
 def is_available() -> bool:

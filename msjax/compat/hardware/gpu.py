@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from msjax.base.checks import check_bool, check_type
 from msjax.compat.hardware import hal
-from msjax.core.checks import check_bool, check_type
-from msjax.core.context import get_context, set_context
+from msjax.runtime.context import get_context, set_context
 
 
 def is_available() -> bool:

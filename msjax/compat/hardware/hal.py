@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import jax
 
+from msjax.base.checks import check_choice, check_int
+from msjax.base.errors import bad_value
 from msjax.compat.internals import _pynative_executor
-from msjax.core import devices
-from msjax.core.checks import check_choice, check_int
-from msjax.core.context import get_context, set_context
-from msjax.core.errors import bad_value
+from msjax.runtime import devices
+from msjax.runtime.context import get_context, set_context
 
 __all__ = [
     "is_available", "device_count", "get_device_name", "synchronize", "memory_allocated", "max_memory_allocated",

@@ -6,9 +6,9 @@ import builtins
 from typing import TYPE_CHECKING, Any
 
 import msjax
-from msjax.core import dtypes
-from msjax.core.checks import check_bool
-from msjax.core.devices import TARGETS
+from msjax.base import dtypes
+from msjax.base.checks import check_bool
+from msjax.runtime.devices import TARGETS
 
 if TYPE_CHECKING:
     from msjax.core.sparse import COOTensor, CSRTensor
@@ -54,7 +54,7 @@ class ConversionMethods:
 
     def register_hook(self: Tensor, hook: Any) -> Any:
         """Call `hook` on this tensor's gradient, which a result other than None replaces. Return a handle."""
-        return msjax.transforms.custom_gradient.TensorHook(self, hook)
+        return msjax.transforms.autodiff.custom_gradient.TensorHook(self, hook)
 
     def requires_grad_(self: Tensor, requires_grad: builtins.bool = True) -> Tensor:
         """With False, make this tensor's gradient zero. True, which is how every tensor starts, undoes that."""

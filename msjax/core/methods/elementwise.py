@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import msjax
-from msjax.core.dtypes import is_inexact
-from msjax.core.errors import bad_type, bad_value
+from msjax.base.dtypes import is_inexact
+from msjax.base.errors import bad_type, bad_value
 from msjax.core.state import write
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import msjax
-from msjax.core import dtypes
-from msjax.core.checks import check_bool, check_choice, check_int, check_rank
-from msjax.core.errors import bad_value
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_choice, check_int, check_rank
+from msjax.base.errors import bad_value
 from msjax.core.state import write
 
 if TYPE_CHECKING:

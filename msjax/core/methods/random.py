@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import msjax
-from msjax.core import api, dtypes
+from msjax.base import dtypes, versions
 
 if TYPE_CHECKING:
     from msjax.core.random import Generator
@@ -17,7 +17,7 @@ class RandomMethods:
         self: Tensor, p: Any = None, seed: int | None = None, *, generator: Generator | None = None
     ) -> Tensor:
         """Draw with this tensor as the probabilities. In 1.8, or given `p` or `seed`, it is `ops.bernoulli`."""
-        if p is None and seed is None and not api.is_v1():
+        if p is None and seed is None and not versions.is_v1():
             return msjax.ops.bernoulli_ext(self, generator=generator)
         if generator is not None:
             raise TypeError("For 'bernoulli', 'generator' cannot be combined with 'p' or 'seed'. Use bernoulli_.")

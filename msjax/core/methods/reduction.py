@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import msjax
-from msjax.core import api, dtypes
-from msjax.core.checks import check_ints
-from msjax.core.errors import bad_type, bad_value
+from msjax.base import dtypes, versions
+from msjax.base.checks import check_ints
+from msjax.base.errors import bad_type, bad_value
 
 if TYPE_CHECKING:
     from msjax.core.tensor import Tensor
@@ -30,7 +30,7 @@ def _ddof(ddof: int | None, correction: int | None, dim: Any, keepdim: bool | No
 
 def _wants_indices(dim: Any, keepdims: bool | None, initial: Any) -> bool:
     """One axis by position, with none of NumPy's keywords, chooses the form with indices. 1.8 lacks that form."""
-    return isinstance(dim, int) and keepdims is None and initial is None and not api.is_v1()
+    return isinstance(dim, int) and keepdims is None and initial is None and not versions.is_v1()
 
 
 class ReductionMethods:
@@ -213,7 +213,7 @@ class ReductionMethods:
         self: Tensor, axis: Any = None, keepdims: bool = False, *, dim: Any = None, keepdim: bool = False
     ) -> Tensor:
         axis = either(axis, dim)
-        source = self.reshape(-1) if axis is None and api.is_v1() else self
+        source = self.reshape(-1) if axis is None and versions.is_v1() else self
         return msjax.ops.argmin(source, axis, keepdims or keepdim)
 
     def aminmax(self: Tensor, *, axis: int | None = 0, keepdims: bool = False) -> tuple[Tensor, Tensor]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import msjax
-from msjax.core import api, dtypes
-from msjax.core.checks import check_ints, check_rank
-from msjax.core.errors import bad_value
+from msjax.base import dtypes, versions
+from msjax.base.checks import check_ints, check_rank
+from msjax.base.errors import bad_value
 
 if TYPE_CHECKING:
     from msjax.core.tensor import Tensor
@@ -79,7 +79,7 @@ class ShapeMethods:
     def transpose(self: Tensor, *axes: Any, dim0: int | None = None, dim1: int | None = None) -> Tensor:
         """Reverse the axes, or put them in the given order. Two ints are axes to exchange, except in 1.8."""
         axes += tuple(dim for dim in (dim0, dim1) if dim is not None)
-        if len(axes) == 2 and not (api.is_v1() and self.ndim == 2):
+        if len(axes) == 2 and not (versions.is_v1() and self.ndim == 2):
             return self.swapaxes(*axes)
         return self.T if not axes or axes[0] is None else msjax.ops.transpose(self, _sizes(axes))
 
@@ -155,7 +155,7 @@ class ShapeMethods:
     def repeat(self: Tensor, *counts: Any, repeats: Any = None, axis: int | None = None) -> Tensor:
         """Tile, with a count for every axis. With `axis`, or in 1.8, repeat each element instead, as NumPy does."""
         counts = counts if repeats is None else (repeats,)
-        if axis is not None or api.is_v1():
+        if axis is not None or versions.is_v1():
             return msjax.ops.repeat_interleave(self, *counts, **({} if axis is None else {"axis": axis}))
         if len(wanted := check_ints("repeats", _sizes(counts), low=0)) < self.ndim:
             raise bad_value(

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import msjax
-from msjax.core import dtypes
-from msjax.core.checks import check_bool, check_int
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_int
 
 if TYPE_CHECKING:
     from msjax.core.tensor import Tensor

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from msjax.core.checks import check_bool, check_int, check_type
+from msjax.base.checks import check_bool, check_int, check_type
 from msjax.dataset.text.strings import texts
 from msjax.dataset.transforms.base import BadInput, BuiltIn
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from msjax.core import dtypes
-from msjax.core.checks import check_type
-from msjax.core.errors import bad_type
+from msjax.base import dtypes
+from msjax.base.checks import check_type
+from msjax.base.errors import bad_type
 from msjax.dataset.transforms.base import BadInput, BuiltIn
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from msjax.core.checks import check_bool, check_int, check_type
+from msjax.base.checks import check_bool, check_int, check_type
 from msjax.dataset.base import check_callable
 from msjax.dataset.text.strings import texts, to_str
 from msjax.dataset.text.vocab import Vocab

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core import dtypes
-from msjax.core.checks import check_bool, check_int, check_type
-from msjax.core.errors import bad_value
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_int, check_type
+from msjax.base.errors import bad_value
 from msjax.dataset.base import Dataset
 from msjax.dataset.rows import column_names
 from msjax.dataset.text.strings import fitted, number_type, texts

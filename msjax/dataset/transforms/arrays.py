@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core import dtypes
-from msjax.core.checks import check_choice, check_int, check_number, check_type
-from msjax.core.errors import bad_type, bad_value
+from msjax.base import dtypes
+from msjax.base.checks import check_choice, check_int, check_number, check_type
+from msjax.base.errors import bad_type, bad_value
 from msjax.dataset.transforms.base import BadInput, BuiltIn
 
 Scalar = str | bytes | bool | int | float

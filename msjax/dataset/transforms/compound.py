@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from msjax.core.checks import check_number, check_type
-from msjax.core.errors import bad_type, bad_value
+from msjax.base.checks import check_number, check_type
+from msjax.base.errors import bad_type, bad_value
 from msjax.dataset import randomness
 from msjax.dataset.transforms.base import BuiltIn, Implementation, is_pil
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from msjax.core.checks import check_int, check_ints, check_number, check_type
-from msjax.core.errors import bad_type, bad_value
+from msjax.base.checks import check_int, check_ints, check_number, check_type
+from msjax.base.errors import bad_type, bad_value
 from msjax.dataset.vision.enums import Inter
 
 Size = int | Sequence[int]

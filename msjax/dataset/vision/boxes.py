@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core.errors import bad_type
+from msjax.base.errors import bad_type
 from msjax.dataset.transforms.base import BadInput, as_array
 from msjax.dataset.transforms.compound import Transform
 from msjax.dataset.vision.arguments import check_prob

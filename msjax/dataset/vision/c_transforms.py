@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from msjax.core.checks import check_bool
-from msjax.core.errors import unsupported
+from msjax.base.checks import check_bool
+from msjax.base.errors import unsupported
 from msjax.dataset.vision import codecs
 from msjax.dataset.vision.base import ImageTensorOperation, check_channels
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core.checks import check_int, check_type
+from msjax.base.checks import check_int, check_type
 from msjax.dataset.transforms.base import BadInput, BuiltIn, Implementation, as_array
 from msjax.dataset.vision.base import Image, channels_of, check_channels, check_dtype, check_pixels
 from msjax.dataset.vision.enums import ImageReadMode

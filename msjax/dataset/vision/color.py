@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core.checks import check_bool, check_choice, check_int, check_number, check_type
+from msjax.base.checks import check_bool, check_choice, check_int, check_number, check_type
 from msjax.dataset import randomness
 from msjax.dataset.transforms.base import BuiltIn, Implementation
 from msjax.dataset.vision.arguments import Range, check_interval, check_prob

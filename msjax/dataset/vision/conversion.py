@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core.checks import check_bool, check_choice, check_number, check_type
-from msjax.core.errors import bad_value
+from msjax.base.checks import check_bool, check_choice, check_number, check_type
+from msjax.base.errors import bad_value
 from msjax.dataset.transforms.arrays import TypeCast, host_dtype
 from msjax.dataset.transforms.base import BadInput, BuiltIn, Implementation, is_pil
 from msjax.dataset.vision.base import Image, ImageTensorOperation, channels_of, size_of, suits_opencv

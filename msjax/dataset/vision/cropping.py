@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core.checks import check_bool, check_int, check_ints, check_range, check_type
+from msjax.base.checks import check_bool, check_int, check_ints, check_range, check_type
 from msjax.dataset.transforms.base import BadInput, Implementation
 from msjax.dataset.vision.arguments import Fill, Range, Size, check_fill, check_inter, check_interval, check_size
 from msjax.dataset.vision.base import (

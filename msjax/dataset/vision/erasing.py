@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from msjax.core.checks import check_bool, check_choice, check_int, check_range
+from msjax.base.checks import check_bool, check_choice, check_int, check_range
 from msjax.dataset import randomness
 from msjax.dataset.transforms.base import BadInput, Implementation
 from msjax.dataset.vision.arguments import Range, check_interval, check_numbers, check_prob

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from msjax.core.checks import check_ints, check_number
-from msjax.core.errors import bad_value
+from msjax.base.checks import check_ints, check_number
+from msjax.base.errors import bad_value
 from msjax.dataset.vision.arguments import Range, Size, check_interval, check_numbers, check_prob
 from msjax.dataset.vision.base import (
     Image,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from msjax.core.checks import check_bool, check_int, check_number, check_type
+from msjax.base.checks import check_bool, check_int, check_number, check_type
 from msjax.dataset import randomness
 from msjax.dataset.transforms.base import BadInput, BuiltIn, Implementation
 from msjax.dataset.vision.arguments import check_prob

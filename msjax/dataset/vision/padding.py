@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from msjax.core import api
-from msjax.core.checks import check_ints, check_type
-from msjax.core.errors import bad_value
+from msjax.base import versions
+from msjax.base.checks import check_ints, check_type
+from msjax.base.errors import bad_value
 from msjax.dataset.transforms.base import BadInput
 from msjax.dataset.vision.arguments import Fill, Size, check_fill, check_size
 from msjax.dataset.vision.base import (
@@ -33,7 +33,7 @@ def parse_padding(padding: Size) -> tuple[int, ...]:
         return check_ints("padding", padding, 4, low=0)
     sides = check_ints("padding", padding, low=0)
     if len(sides) == 2:
-        return (sides[0], sides[0], sides[1], sides[1]) if api.is_v1() else sides * 2
+        return (sides[0], sides[0], sides[1], sides[1]) if versions.is_v1() else sides * 2
     if len(sides) != 4:
         raise bad_value(f"'padding' must be one, two or four ints, but got {padding}.")
     return sides

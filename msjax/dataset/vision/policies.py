@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from msjax.core.checks import check_int, check_type
-from msjax.core.errors import bad_value
+from msjax.base.checks import check_int, check_type
+from msjax.base.errors import bad_value
 from msjax.dataset import randomness
 from msjax.dataset.transforms.compound import CompoundOperation, Transform
 from msjax.dataset.vision import color, filters, tone, warps

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from msjax.core.checks import check_int, check_ints
+from msjax.base.checks import check_int, check_ints
 from msjax.dataset.transforms.base import Implementation
 from msjax.dataset.vision.arguments import Size, check_inter, check_size
 from msjax.dataset.vision.base import (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from msjax.core.checks import check_int, check_ints, check_number
+from msjax.base.checks import check_int, check_ints, check_number
 from msjax.dataset.transforms.base import Implementation
 from msjax.dataset.vision.arguments import Range, Size, check_interval, check_prob
 from msjax.dataset.vision.base import (

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from msjax.core.checks import check_bool, check_ints, check_number, check_range, check_type
-from msjax.core.errors import bad_value
+from msjax.base.checks import check_bool, check_ints, check_number, check_range, check_type
+from msjax.base.errors import bad_value
 from msjax.dataset.vision.arguments import (
     Fill,
     Range,

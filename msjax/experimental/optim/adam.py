@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from msjax.base.dtypes import FLOAT64
 from msjax.core.dispatch import kernel
-from msjax.core.dtypes import FLOAT64
 from msjax.core.parameter import Parameter, ParameterTuple
 from msjax.core.tensor import Tensor
 from msjax.mint.optim import adam

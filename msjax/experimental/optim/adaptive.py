@@ -7,7 +7,7 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core.checks import check_number
+from msjax.base.checks import check_number
 from msjax.core.parameter import ParameterTuple
 from msjax.core.tensor import Tensor
 from msjax.mint.optim.optimizer import NO_STATE, CompiledOptimizer, CountingOptimizer, Share, grown

@@ -11,10 +11,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from msjax import ops
-from msjax.core import dtypes
-from msjax.core.checks import check_choice, check_int, check_number, check_type
+from msjax.base import dtypes
+from msjax.base.checks import check_choice, check_int, check_number, check_type
+from msjax.base.errors import bad_value, named
 from msjax.core.dispatch import as_tensor
-from msjax.core.errors import bad_value, named
 from msjax.core.parameter import Parameter
 from msjax.core.tensor import Tensor
 from msjax.mint.optim.optimizer import Optimizer

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from msjax.core.checks import check_number
+from msjax.base.checks import check_number
 from msjax.core.parameter import Parameter, ParameterTuple
 from msjax.core.state import write
 from msjax.core.tensor import Tensor

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from msjax import ops
+from msjax.base.checks import check_bool, check_int, check_number, check_type
+from msjax.base.dtypes import Type
+from msjax.base.errors import bad_type
 from msjax.core.casting import astype
-from msjax.core.checks import check_bool, check_int, check_number, check_type
-from msjax.core.dtypes import Type
-from msjax.core.errors import bad_type
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
 from msjax.ops.dropping import drop_channels

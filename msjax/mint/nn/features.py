@@ -9,11 +9,11 @@ import jax.numpy as jnp
 from jax import Array
 
 from msjax import ops
+from msjax.base.checks import check_axes, check_int, check_ints, check_number, check_type
+from msjax.base.promotion import FLOAT_ONLY
 from msjax.core.casting import astype
-from msjax.core.checks import check_axes, check_int, check_ints, check_number, check_type
 from msjax.core.dispatch import kernel
 from msjax.core.indexing import check_indices
-from msjax.core.promotion import FLOAT_ONLY
 from msjax.core.tensor import Tensor
 from msjax.ops.moments import p_norm
 

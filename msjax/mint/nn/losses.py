@@ -5,7 +5,7 @@ from __future__ import annotations
 import jax.numpy as jnp
 
 from msjax import ops
-from msjax.core.checks import check_bool, check_type
+from msjax.base.checks import check_bool, check_type
 from msjax.core.tensor import Tensor
 
 __all__ = ["binary_cross_entropy", "binary_cross_entropy_with_logits", "nll_loss", "smooth_l1_loss", "kl_div"]

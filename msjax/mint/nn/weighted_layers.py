@@ -6,10 +6,10 @@ import math
 from typing import Any
 
 from msjax import nn, ops
-from msjax.core import dtypes
-from msjax.core.checks import check_bool, check_choice, check_int, check_ints, check_number, check_rank, check_type
-from msjax.core.dtypes import Type
-from msjax.core.errors import bad_value
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_choice, check_int, check_ints, check_number, check_rank, check_type
+from msjax.base.dtypes import Type
+from msjax.base.errors import bad_value
 from msjax.core.initializer import Uniform, initializer
 from msjax.core.parameter import Parameter
 from msjax.core.tensor import Tensor

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from msjax import ops
-from msjax.core.checks import check_choice, check_ints, check_rank, check_type
-from msjax.core.errors import bad_value
+from msjax.base.checks import check_choice, check_ints, check_rank, check_type
+from msjax.base.errors import bad_value
 from msjax.core.tensor import Tensor
 from msjax.ops.windows import per_axis
 

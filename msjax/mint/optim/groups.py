@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core import dtypes
-from msjax.core.checks import check_number, check_rank
+from msjax.base import dtypes
+from msjax.base.checks import check_number, check_rank
 from msjax.core.parameter import Parameter
 from msjax.core.state import invalidate, watch, write
 from msjax.core.tensor import Tensor

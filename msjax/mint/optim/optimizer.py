@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from msjax import ops
-from msjax.core.checks import check_bool, check_number, check_type
-from msjax.core.errors import bad_type, bad_value
+from msjax.base.checks import check_bool, check_number, check_type
+from msjax.base.errors import bad_type, bad_value
 from msjax.core.parameter import Parameter, ParameterTuple
 from msjax.core.tensor import Tensor
 from msjax.mint.optim.groups import Group, as_rate

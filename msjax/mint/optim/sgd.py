@@ -6,7 +6,7 @@ from typing import Any
 
 from jax import Array
 
-from msjax.core.errors import bad_value
+from msjax.base.errors import bad_value
 from msjax.core.parameter import ParameterTuple
 from msjax.core.tensor import Tensor
 from msjax.mint.optim.optimizer import NO_STATE, CompiledOptimizer, CountingOptimizer, Share, grown

@@ -9,8 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from msjax.core.checks import check_type
-from msjax.core.errors import bad_type, bad_value
+from msjax.base.checks import check_type
+from msjax.base.errors import bad_type, bad_value
 from msjax.core.tensor import Tensor
 
 __all__ = ["Metric", "EvaluationBase", "rearrange_inputs"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from msjax.core.checks import check_type
+from msjax.base.checks import check_type
 from msjax.nn.metrics import averages, classification, confusion, curves, occlusion, surfaces, text
 from msjax.nn.metrics.base import Metric
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core.checks import check_bool, check_int, check_number, check_rank
-from msjax.core.errors import bad_value
+from msjax.base.checks import check_bool, check_int, check_number, check_rank
+from msjax.base.errors import bad_value
 from msjax.nn.metrics.base import EvaluationBase, Metric, as_labels, class_numbers, rearrange_inputs
 
 __all__ = [

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core.checks import check_bool, check_choice, check_float, check_int, check_rank, check_type
-from msjax.core.errors import bad_value, unsupported
+from msjax.base.checks import check_bool, check_choice, check_float, check_int, check_rank, check_type
+from msjax.base.errors import bad_value, unsupported
 from msjax.nn.metrics.base import Metric, check_same_shape, class_numbers, is_binary, rearrange_inputs
 
 __all__ = ["ConfusionMatrix", "ConfusionMatrixMetric"]

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core.checks import check_float, check_int, check_ints, check_type
-from msjax.core.errors import bad_value, named
+from msjax.base.checks import check_float, check_int, check_ints, check_type
+from msjax.base.errors import bad_value, named
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
 from msjax.nn.metrics.base import Metric, rearrange_inputs

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core.checks import check_bool, check_choice, check_float
-from msjax.core.errors import bad_value
+from msjax.base.checks import check_bool, check_choice, check_float
+from msjax.base.errors import bad_value
 from msjax.nn.metrics.base import Metric, check_same_shape, rearrange_inputs
 
 __all__ = ["HausdorffDistance", "MeanSurfaceDistance", "RootMeanSquareDistance"]

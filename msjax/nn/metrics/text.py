@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core.checks import check_bool, check_int, plain
-from msjax.core.errors import bad_value, named
+from msjax.base.checks import check_bool, check_int, plain
+from msjax.base.errors import bad_value, named
 from msjax.nn.metrics.averages import Averaged
 from msjax.nn.metrics.base import Metric, class_numbers, rearrange_inputs
 

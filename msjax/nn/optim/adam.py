@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from msjax import ops
-from msjax.core import api
-from msjax.core.checks import check_bool, check_float
-from msjax.core.errors import bad_value, named
+from msjax.base import versions
+from msjax.base.checks import check_bool, check_float
+from msjax.base.errors import bad_value, named
 from msjax.core.parameter import Parameter
 from msjax.core.tensor import Tensor
 from msjax.nn.optim.optimizer import CompiledOptimizer, Tensors, scalar
@@ -45,7 +45,7 @@ class Adam(CompiledOptimizer):
         if self.use_lazy + self.use_offload + use_amsgrad > 1:
             raise bad_value("at most one of 'use_lazy', 'use_offload' and 'use_amsgrad' can be set.")
         self.beta1, self.beta2, self.eps = _constants(beta1, beta2, eps)
-        one = scalar([1] if api.is_v1() or self._powers_are_vectors else 1)
+        one = scalar([1] if versions.is_v1() or self._powers_are_vectors else 1)
         self.beta1_power, self.beta2_power = Parameter(one, "beta1_power"), Parameter(one, "beta2_power")
         self.moment1, self.moment2 = self._state("moment1"), self._state("moment2")
         if use_amsgrad:

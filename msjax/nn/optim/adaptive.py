@@ -9,12 +9,12 @@ import numpy as np
 from jax import Array
 
 from msjax import ops
-from msjax.core import dtypes
-from msjax.core.checks import check_bool, check_float, check_number, check_type
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_float, check_number, check_type
+from msjax.base.errors import bad_value
+from msjax.base.promotion import LIKE_FIRST
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value
 from msjax.core.parameter import Parameter, ParameterTuple
-from msjax.core.promotion import LIKE_FIRST
 from msjax.core.tensor import Tensor
 from msjax.nn.optim.optimizer import CompiledOptimizer, Tensors, scalar
 from msjax.ops import adaptive_updates as rules

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from msjax.core.checks import check_bool, check_type
-from msjax.core.errors import bad_type, bad_value, named
+from msjax.base.checks import check_bool, check_type
+from msjax.base.errors import bad_type, bad_value, named
 from msjax.core.parameter import Parameter
 
 _KEYS = ("params", "lr", "weight_decay", "grad_centralization", "order_params")

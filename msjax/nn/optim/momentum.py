@@ -8,12 +8,12 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core import api
-from msjax.core.checks import check_bool, check_float, check_number, check_type
+from msjax.base import versions
+from msjax.base.checks import check_bool, check_float, check_number, check_type
+from msjax.base.errors import bad_value
+from msjax.base.promotion import LIKE_FIRST
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_value
 from msjax.core.parameter import Parameter, ParameterTuple
-from msjax.core.promotion import LIKE_FIRST
 from msjax.core.state import write
 from msjax.nn.optim.optimizer import CompiledOptimizer, Optimizer, Tensors, scalar
 from msjax.ops.momentum_updates import lars_gradient, momentum_rule, sgd_rule
@@ -53,7 +53,7 @@ class SGD(CompiledOptimizer):
         self.dampening, self.nesterov = float(check_number("dampening", dampening, 0)), check_bool("nesterov", nesterov)
         if nesterov and (dampening or not momentum):
             raise bad_value(f"'nesterov' needs momentum and no dampening, but they are {momentum} and {dampening}.")
-        if api.is_v1() and not self.is_group:
+        if versions.is_v1() and not self.is_group:
             self.decay_flags = (True,) * self.param_length
         self.accum, self.stat = self._state("accum"), self._state("stat", "ones")
 

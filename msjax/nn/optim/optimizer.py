@@ -10,18 +10,19 @@ import numpy as np
 from jax import Array
 
 from msjax import ops
-from msjax.core import api, context, dtypes
-from msjax.core.checks import check_bool, check_choice, check_number, check_rank, check_type
-from msjax.core.devices import TARGETS
+from msjax.base import dtypes, versions
+from msjax.base.checks import check_bool, check_choice, check_number, check_rank, check_type
+from msjax.base.errors import bad_type, bad_value
+from msjax.base.promotion import LIKE_FIRST
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_type, bad_value
 from msjax.core.parameter import Parameter, ParameterTuple
-from msjax.core.promotion import LIKE_FIRST
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
 from msjax.nn.container import CellList
 from msjax.nn.optim.groups import Member, listed, members
 from msjax.nn.optim.subclassing import SubclassHelpers
+from msjax.runtime import context
+from msjax.runtime.devices import TARGETS
 from msjax.transforms.jit import jit
 
 Tensors = Sequence[Tensor]
@@ -188,7 +189,7 @@ class Optimizer(SubclassHelpers):
     def get_lr(self) -> Any:
         """Return this step's rate, or one for each Parameter if groups set them. In 1.8 a schedule then advances."""
         rates = self._rates()
-        if api.is_v1() and (self.dynamic_lr or self.dynamic_weight_decay):
+        if versions.is_v1() and (self.dynamic_lr or self.dynamic_weight_decay):
             ops.assign_add(self.global_step, 1)
         return rates
 
@@ -255,7 +256,7 @@ class CompiledOptimizer(Optimizer):
             gradients = self.decay_weight(gradients)
         gradients = self.scale_grad(self.gradients_centralization(gradients))
         rates = self._for_each(self.get_lr(), self.is_group_lr)
-        if not (api.is_v1() and (self.dynamic_lr or self.dynamic_weight_decay)):
+        if not (versions.is_v1() and (self.dynamic_lr or self.dynamic_weight_decay)):
             ops.assign_add(self.global_step, 1)
         self._update(gradients, rates, decays)
         return (True,) * self.param_length

@@ -7,10 +7,10 @@ import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from msjax.core.checks import check_choice
-from msjax.core.devices import TARGETS
+from msjax.base.checks import check_choice
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
+from msjax.runtime.devices import TARGETS
 
 _F = TypeVar("_F", bound=Callable[..., None])
 

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from msjax import ops
-from msjax.core import dtypes
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_choice, check_type
+from msjax.base.errors import bad_type, named
 from msjax.core.casting import detach
-from msjax.core.checks import check_bool, check_choice, check_type
-from msjax.core.errors import bad_type, named
 from msjax.core.tensor import Tensor
 from msjax.nn.probability.distribution import Distribution, TransformedDistribution
 from msjax.nn.probability.parameters import Parameterized, check_positive, parameter_tensor
 from msjax.ops.distributions import check_values
-from msjax.transforms.grad import grad
+from msjax.transforms.autodiff.grad import grad
 
 __all__ = ["Bijector", "Exp", "GumbelCDF", "Invert", "PowerTransform", "ScalarAffine", "Softplus"]
 

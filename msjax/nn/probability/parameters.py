@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core import dtypes
-from msjax.core.checks import check_type
+from msjax.base import dtypes
+from msjax.base.checks import check_type
+from msjax.base.errors import bad_value
 from msjax.core.dispatch import as_tensor
-from msjax.core.errors import bad_value
 from msjax.core.state import current
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from msjax.core.checks import check_type
-from msjax.core.errors import bad_type
+from msjax.base.checks import check_type
+from msjax.base.errors import bad_type
 from msjax.core.tensor import Tensor
 
 __all__ = ["Callback", "LambdaCallback", "RunContext"]

@@ -10,8 +10,8 @@ from collections.abc import Callable
 from typing import Any
 
 from msjax import log
-from msjax.core.checks import check_bool, check_choice, check_int, check_type
-from msjax.core.errors import bad_type, bad_value, unsupported
+from msjax.base.checks import check_bool, check_choice, check_int, check_type
+from msjax.base.errors import bad_type, bad_value, unsupported
 from msjax.nn.cell import Cell
 from msjax.train.callback.base import Callback, RunContext
 from msjax.train.checkpoint.disk import background, make_directory

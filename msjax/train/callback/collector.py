@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from msjax.core.checks import check_bool, check_choice, check_int, check_type
-from msjax.core.errors import bad_value, unsupported
+from msjax.base.checks import check_bool, check_choice, check_int, check_type
+from msjax.base.errors import bad_value, unsupported
 from msjax.core.tensor import Tensor
 from msjax.train.callback.base import Callback, RunContext, mean_loss
 from msjax.train.checkpoint.disk import make_directory

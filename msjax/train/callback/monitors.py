@@ -8,7 +8,7 @@ from typing import Any
 
 import jax
 
-from msjax.core.checks import check_bool, check_int
+from msjax.base.checks import check_bool, check_int
 from msjax.core.tensor import Tensor
 from msjax.train.callback.base import Callback, RunContext, mean_loss
 from msjax.transforms.structure import flatten

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from msjax import log
-from msjax.core.checks import check_bool, check_choice, check_float, check_int, check_number, check_type
-from msjax.core.parallel_context import replicas
+from msjax.base.checks import check_bool, check_choice, check_float, check_int, check_number, check_type
 from msjax.core.parameter import Parameter
 from msjax.core.tensor import Tensor
 from msjax.ops.collectives import AllReduce
+from msjax.runtime.parallel_context import replicas
 from msjax.train.callback.base import Callback, RunContext, mean_loss
 
 __all__ = ["LearningRateScheduler", "EarlyStopping", "ReduceLROnPlateau"]

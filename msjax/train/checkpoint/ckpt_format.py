@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 
 from msjax import log
-from msjax.core import dtypes
-from msjax.core.errors import unsupported
-from msjax.core.messages import message_classes
+from msjax.base import dtypes
+from msjax.base.errors import unsupported
+from msjax.base.protobuf import message_classes
 from msjax.train.checkpoint.contents import TEXT, Contents, Damage, Entry, Span, check_crc, crc_of, raw
 
 SLICE_BYTES = 1 << 24

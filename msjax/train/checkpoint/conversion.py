@@ -6,8 +6,8 @@ import os
 import re
 from pathlib import Path
 
-from msjax.core.checks import check_int, check_type
-from msjax.core.errors import bad_value
+from msjax.base.checks import check_int, check_type
+from msjax.base.errors import bad_value
 from msjax.train.checkpoint.disk import make_directory, path_text
 from msjax.train.checkpoint.loading import load_checkpoint
 from msjax.train.checkpoint.saving import save_checkpoint

@@ -10,8 +10,8 @@ from collections.abc import Callable
 from typing import Any
 
 from msjax import log
-from msjax.core.checks import check_type
-from msjax.core.errors import bad_value
+from msjax.base.checks import check_type
+from msjax.base.errors import bad_value
 
 
 def path_text(name: str, path: Any) -> str:

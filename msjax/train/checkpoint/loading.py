@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from msjax import log
-from msjax.core import devices
-from msjax.core.checks import check_bool, check_choice, check_type
-from msjax.core.cpu.memory import return_freed_memory
-from msjax.core.errors import bad_value
+from msjax.base.checks import check_bool, check_choice, check_type
+from msjax.base.errors import bad_value
 from msjax.core.parameter import Parameter
 from msjax.core.tensor import wrap
 from msjax.nn.cell import Cell
+from msjax.runtime import devices
+from msjax.runtime.memory import return_freed_memory
 from msjax.train.checkpoint import ckpt_format, safetensors_format
 from msjax.train.checkpoint.contents import TEXT, Contents, Damage
 from msjax.train.checkpoint.disk import background, path_text

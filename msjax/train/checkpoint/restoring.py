@@ -10,13 +10,14 @@ import jax.numpy as jnp
 import numpy as np
 
 from msjax import log
-from msjax.core import api, devices, dtypes
-from msjax.core.checks import check_bool, check_type
-from msjax.core.errors import named, unsupported
+from msjax.base import dtypes, versions
+from msjax.base.checks import check_bool, check_type
+from msjax.base.errors import named, unsupported
 from msjax.core.parameter import Parameter
 from msjax.core.state import transaction, write
 from msjax.core.tensor import Tensor, wrap
 from msjax.nn.cell import Cell
+from msjax.runtime import devices
 
 __all__ = ["load_param_into_net"]
 
@@ -124,7 +125,7 @@ def load_param_into_net(
     with transaction():
         for parameter, name in decided.sources.items():
             assign(parameter, values[name])
-    return decided.missing if api.is_v1() else (decided.missing, decided.unused)
+    return decided.missing if versions.is_v1() else (decided.missing, decided.unused)
 
 
 def _update_param(param: Parameter, new_param: Tensor, strict_load: bool = False) -> None:

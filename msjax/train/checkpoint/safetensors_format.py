@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core import dtypes
-from msjax.core.errors import unsupported
+from msjax.base import dtypes
+from msjax.base.errors import unsupported
 from msjax.train.checkpoint.contents import Contents, Damage, Entry, check_crc, crc_of, raw
 
 _DTYPES: dict[str, Any] = {

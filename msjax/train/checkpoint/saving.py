@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core import dtypes
-from msjax.core.boxes import unbox
-from msjax.core.checks import check_bool, check_choice, check_type
-from msjax.core.conversion import host_array
-from msjax.core.errors import bad_type, bad_value, unsupported
+from msjax.base import dtypes
+from msjax.base.boxes import unbox
+from msjax.base.checks import check_bool, check_choice, check_type
+from msjax.base.errors import bad_type, bad_value, unsupported
+from msjax.base.host_arrays import host_array
 from msjax.core.parameter import Parameter
 from msjax.core.random import Generator
 from msjax.core.state import read

@@ -11,8 +11,8 @@ from typing import Any
 import jax.numpy as jnp
 from jax import lax
 
-from msjax.core.boxes import Number, Value, outline, unbox
-from msjax.core.errors import Unstageable, user_place
+from msjax.base.boxes import Number, Value, outline, unbox
+from msjax.base.errors import Unstageable, user_place
 from msjax.core.failure import fail_if
 from msjax.core.state import current, is_known, read
 from msjax.core.tensor import Tensor, wrap

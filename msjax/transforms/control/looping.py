@@ -12,9 +12,9 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from msjax.core.boxes import Number, Value, outline, unbox
-from msjax.core.dtypes import INT64
-from msjax.core.errors import Unstageable
+from msjax.base.boxes import Number, Value, outline, unbox
+from msjax.base.dtypes import INT64
+from msjax.base.errors import Unstageable
 from msjax.core.failure import fail_if
 from msjax.core.state import current, is_known, read
 from msjax.core.tensor import LONGEST_UNROLLED, Tensor, wrap

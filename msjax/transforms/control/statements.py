@@ -13,9 +13,9 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from msjax.core.boxes import Number, unbox
-from msjax.core.dtypes import FLOAT64, INT64
-from msjax.core.errors import Unstageable, is_library
+from msjax.base.boxes import Number, unbox
+from msjax.base.dtypes import FLOAT64, INT64
+from msjax.base.errors import Unstageable, is_library
 from msjax.core.parameter import Parameter
 from msjax.core.state import current, is_known, read
 from msjax.core.tensor import Tensor, wrap

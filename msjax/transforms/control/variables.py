@@ -11,10 +11,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from msjax.core.boxes import Number, Shadowed, Value, differentiable, outline, unbox
-from msjax.core.dtypes import FLOAT64, INT64, from_numpy
-from msjax.core.errors import Unstageable
-from msjax.core.promotion import is_scalar, result_dtype
+from msjax.base.boxes import Number, Shadowed, Value, differentiable, outline, unbox
+from msjax.base.dtypes import FLOAT64, INT64, from_numpy
+from msjax.base.errors import Unstageable
+from msjax.base.promotion import is_scalar, result_dtype
 from msjax.core.tensor import Tensor
 from msjax.transforms.structure import Static, items_of, rebuild
 

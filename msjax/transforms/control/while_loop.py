@@ -16,8 +16,8 @@ import numpy as np
 from jax import Array, lax
 from jax.custom_derivatives import SymbolicZero
 
-from msjax.core.dtypes import is_inexact
-from msjax.core.jax_internals import Primitive, ShapedArray, ad, batching, mlir
+from msjax.base.dtypes import is_inexact
+from msjax.base.jax_internals import Primitive, ShapedArray, ad, batching, mlir
 
 CHECKPOINTS = 32  # copies of the loop's state that the backward pass keeps; enough for 2**31 steps
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from msjax import ops
-from msjax.core import dtypes
-from msjax.core.checks import check_int
-from msjax.core.errors import bad_type, bad_value, named
+from msjax.base import dtypes
+from msjax.base.checks import check_int
+from msjax.base.errors import bad_type, bad_value, named
 from msjax.core.tensor import Tensor
 from msjax.nn.probability.parameters import Parameterized
 

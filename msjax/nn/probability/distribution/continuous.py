@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from msjax.core import dtypes
+from msjax.base import dtypes
 from msjax.core.tensor import Tensor
 from msjax.nn.probability.distribution.family import Family
 from msjax.nn.probability.laws import bounded, located

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core import dtypes
-from msjax.core.checks import check_rank
+from msjax.base import dtypes
+from msjax.base.checks import check_rank
 from msjax.core.tensor import Tensor
 from msjax.nn.probability.distribution.family import Family
 from msjax.nn.probability.laws import counting

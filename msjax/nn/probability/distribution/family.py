@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core import dtypes
-from msjax.core.checks import check_ints, check_type
+from msjax.base import dtypes
+from msjax.base.checks import check_ints, check_type
+from msjax.base.errors import bad_type, bad_value, named
+from msjax.base.promotion import widened
 from msjax.core.dispatch import kernel
-from msjax.core.errors import bad_type, bad_value, named
-from msjax.core.promotion import widened
 from msjax.core.random import default_generator, key_of, seeded_generator
 from msjax.core.tensor import Tensor
 from msjax.nn.probability.distribution.base import Distribution

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from msjax import ops
-from msjax.core import dtypes
-from msjax.core.checks import check_type
+from msjax.base import dtypes
+from msjax.base.checks import check_type
+from msjax.base.errors import bad_type
 from msjax.core.dispatch import as_tensor
-from msjax.core.errors import bad_type
 from msjax.core.tensor import Tensor
 from msjax.nn.probability.distribution.base import Distribution
 

@@ -7,7 +7,7 @@ from typing import Self
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core.errors import named
+from msjax.base.errors import named
 
 Shape = tuple[int, ...]
 

@@ -13,7 +13,7 @@ from jax import Array
 from jax.scipy import special
 from jax.scipy.special import betaln, digamma, gammaln
 
-from msjax.core.errors import bad_value
+from msjax.base.errors import bad_value
 from msjax.nn.probability.laws.base import Law, Shape
 
 _LOG_ROOT_2PI = math.log(2 * math.pi) / 2

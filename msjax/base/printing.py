@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core.dtypes import from_numpy
+from msjax.base.dtypes import from_numpy
 
 _EDGE = 3  # items kept at each end of a long axis
 _LONGEST_VECTOR = 1000

@@ -17,12 +17,12 @@ import numpy as np
 from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from msjax.core import devices, process_groups
-from msjax.core.exchange import NeedsPeers, after, axis_name, exchange_p, is_here
-from msjax.core.jax_internals import ClosedJaxpr, Jaxpr, JaxprEqn, eval_context, jaxprs_in_params
-from msjax.core.jaxprs import bind, call_body, walk
-from msjax.core.process_groups import Ranks
-from msjax.core.watchdog import waiting_for
+from msjax.base.jax_internals import ClosedJaxpr, Jaxpr, JaxprEqn, eval_context, jaxprs_in_params
+from msjax.runtime import devices, process_groups
+from msjax.runtime.jaxprs import bind, call_body, walk
+from msjax.runtime.process_groups import Ranks
+from msjax.runtime.processes.exchange import NeedsPeers, after, axis_name, exchange_p, is_here
+from msjax.runtime.processes.watchdog import waiting_for
 
 LEAVING = -1  # what a process that has finished announces in place of its next collectives
 

@@ -11,10 +11,10 @@ from typing import Any
 
 import jax
 
-from msjax.core.cpu import layout, loops, windows
-from msjax.core.cpu.layout import Turned, upright
-from msjax.core.jax_internals import Jaxpr, JaxprEqn, eval_jaxpr
-from msjax.core.jaxprs import bind, call_body, walk
+from msjax.base.jax_internals import Jaxpr, JaxprEqn, eval_jaxpr
+from msjax.runtime.cpu import layout, loops, windows
+from msjax.runtime.cpu.layout import Turned, upright
+from msjax.runtime.jaxprs import bind, call_body, walk
 
 
 def _gains(equation: JaxprEqn) -> bool:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from msjax.core.dtypes import from_numpy, to_numpy
-from msjax.core.errors import bad_type, bad_value
+from msjax.base.dtypes import from_numpy, to_numpy
+from msjax.base.errors import bad_type, bad_value
 
 _PYTHON_DEFAULTS: dict[str, Any] = {"f": np.float32, "c": np.complex64}
 _ALIGNMENT, _WORTH_ALIGNING = 64, 1 << 16  # bytes

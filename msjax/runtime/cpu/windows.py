@@ -13,9 +13,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from msjax.core.cpu.layout import Turned, fenced, laid_out, picked, rearranged, size_of, turned, upright
-from msjax.core.dtypes import is_inexact
-from msjax.core.promotion import widen
+from msjax.base.dtypes import is_inexact
+from msjax.base.promotion import widen
+from msjax.runtime.cpu.layout import Turned, fenced, laid_out, picked, rearranged, size_of, turned, upright
 
 MOST_TAPS = 49  # a window with more elements than this is not unrolled
 _NARROW = 8  # output channels

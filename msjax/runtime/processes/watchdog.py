@@ -10,8 +10,8 @@ import threading
 import time
 from collections.abc import Iterator
 
-from msjax.core import process_groups
-from msjax.core.process_groups import Ranks, number_from
+from msjax.runtime import process_groups
+from msjax.runtime.process_groups import Ranks, number_from
 
 LONGEST_WAIT = 1800  # seconds, after which Gloo gives up by itself
 _waits: dict[int, tuple[float, int, Ranks]] = {}  # for each thread: since when, for how long at most, and for whom

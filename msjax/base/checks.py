@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 from jax.export import is_symbolic_dim
 
-from msjax.core.errors import bad_type, bad_value
+from msjax.base.errors import bad_type, bad_value
 
 _T = TypeVar("_T")
 

@@ -9,10 +9,10 @@ from typing import Any
 import jax
 import numpy as np
 
-from msjax.core import devices, process_groups
-from msjax.core.cpu.rewrite import rewritten
-from msjax.core.jax_internals import is_top_level
-from msjax.core.spread import Spread
+from msjax.base.jax_internals import is_top_level
+from msjax.runtime import devices, process_groups
+from msjax.runtime.cpu.rewrite import rewritten
+from msjax.runtime.processes.multiprocess import Spread
 
 # By default YNNPACK also takes convolutions, whose weight gradients it runs at half of Eigen's speed.
 _CPU_OPTIONS: dict[str, Any] = {

@@ -7,8 +7,8 @@ import zlib
 from dataclasses import dataclass
 from typing import Any
 
-from msjax.core.checks import check_type
-from msjax.core.errors import bad_value, named
+from msjax.base.checks import check_type
+from msjax.base.errors import bad_value, named
 
 HCCL_WORLD_COMM_GROUP = "hccl_world_group"
 NCCL_WORLD_COMM_GROUP = "nccl_world_group"

@@ -10,20 +10,20 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core.boxes import carrier
+from msjax.base.boxes import carrier
+from msjax.base.checks import check_bool, check_int, check_type
+from msjax.base.dtypes import float32
+from msjax.base.errors import bad_type, bad_value
+from msjax.base.promotion import ARITHMETIC, MOVE
 from msjax.core.casting import astype
-from msjax.core.checks import check_bool, check_int, check_type
 from msjax.core.dispatch import kernel
-from msjax.core.dtypes import float32
-from msjax.core.errors import bad_type, bad_value
 from msjax.core.indexing import stack_along
-from msjax.core.promotion import ARITHMETIC, MOVE
 from msjax.core.state import current
 from msjax.core.tensor import Tensor, wrap
+from msjax.transforms.autodiff.grad import Differentiated, check_in_range, checked_positions, split_aux
+from msjax.transforms.autodiff.reverse import Differentiable, as_gradient, fitted, gradient_for, is_nested, record
 from msjax.transforms.compiled import Transformed
-from msjax.transforms.grad import Differentiated, check_in_range, checked_positions, split_aux
 from msjax.transforms.program import traceable
-from msjax.transforms.reverse import Differentiable, as_gradient, fitted, gradient_for, is_nested, record
 from msjax.transforms.structure import flatten, map_tensors, unflatten
 from msjax.transforms.vmap import vmap
 

@@ -11,9 +11,9 @@ from typing import Any
 
 import jax
 
-from msjax.core.cpu.layout import fenced
-from msjax.core.jax_internals import ClosedJaxpr, JaxprEqn
-from msjax.core.jaxprs import call_body
+from msjax.base.jax_internals import ClosedJaxpr, JaxprEqn
+from msjax.runtime.cpu.layout import fenced
+from msjax.runtime.jaxprs import call_body
 
 SHORTEST_ROW = 256  # elements: for fewer, the copy costs more than it saves
 _COSTLY = frozenset({"erf", "exp", "expm1", "log", "log1p", "logistic", "tanh"})

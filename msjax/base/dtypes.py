@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from msjax.core.errors import bad_type
+from msjax.base.errors import bad_type
 
 _BY_NAME: dict[str, Type] = {}
 _BY_NUMPY: dict[np.dtype, Type] = {}

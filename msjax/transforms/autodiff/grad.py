@@ -7,18 +7,19 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from msjax.core import api, context
+from msjax.base import versions
+from msjax.base.checks import check_bool, check_ints, check_type
+from msjax.base.errors import bad_type, bad_value
 from msjax.core.casting import detach
-from msjax.core.checks import check_bool, check_ints, check_type
-from msjax.core.errors import bad_type, bad_value
 from msjax.core.parameter import Parameter
 from msjax.core.sparse import SparseBase
 from msjax.core.state import current, watch
 from msjax.core.tensor import Tensor
+from msjax.runtime import context
+from msjax.transforms.autodiff.reverse import gradient_for, record
 from msjax.transforms.compiled import Transformed
 from msjax.transforms.mutable import Mutable, MutableFloat, MutableInt
 from msjax.transforms.program import traceable
-from msjax.transforms.reverse import gradient_for, record
 from msjax.transforms.structure import flatten, items_of, map_tensors, unflatten
 
 
@@ -123,7 +124,7 @@ def _as_variable(argument: Any) -> Any:
 
 def _unmarked(gradient: Any) -> Any:
     """Return gradients in plain tuples and dicts, or in 1.8 in tuples alone."""
-    if isinstance(gradient, dict) and api.is_v1():
+    if isinstance(gradient, dict) and versions.is_v1():
         return tuple(map(_unmarked, gradient.values()))
     if isinstance(gradient, dict):
         return {key: _unmarked(item) for key, item in gradient.items()}
@@ -184,7 +185,7 @@ class _Gradient(Transformed):
 def _has_gradient(argument: Any, outermost_graph: bool = False) -> bool:
     """Unless they are `mutable`, numbers have no gradient, nor do containers given to a graph, or any in 1.8."""
     if (
-        (outermost_graph or api.is_v1())
+        (outermost_graph or versions.is_v1())
         and isinstance(argument, (tuple, list, dict))
         and not isinstance(argument, Mutable)
     ):
@@ -338,7 +339,13 @@ def vjp(fn: Callable[..., Any], *inputs: Any, weights: Any = None, has_aux: bool
     1.8's `vjp(fn, inputs, v)` returns the output and those gradients themselves. It is recognised where `fn`
     does not take the two arguments, and under `MSJAX_API=1.8`.
     """
-    if v is None and len(inputs) == 2 and weights is None and not has_aux and (api.is_v1() or _takes(fn, 2) is False):
+    if (
+        v is None
+        and len(inputs) == 2
+        and weights is None
+        and not has_aux
+        and (versions.is_v1() or _takes(fn, 2) is False)
+    ):
         v = inputs[1]
     if v is not None:
         check_type("v", v, Tensor, tuple, list)

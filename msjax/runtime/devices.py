@@ -8,11 +8,11 @@ import jax
 import numpy as np
 from jax import Array
 
-from msjax.core import compile_cache, process_groups
-from msjax.core.api import is_set
-from msjax.core.cpu.memory import keep_freed_memory, run_on_calling_thread
-from msjax.core.errors import warn_once
-from msjax.core.jax_internals import eval_context
+from msjax.base.errors import warn_once
+from msjax.base.jax_internals import eval_context
+from msjax.base.versions import is_set
+from msjax.runtime import compile_cache, process_groups
+from msjax.runtime.memory import keep_freed_memory, run_on_calling_thread
 
 TARGETS = ("CPU", "GPU", "Ascend")
 

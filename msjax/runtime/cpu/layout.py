@@ -13,7 +13,7 @@ import jax
 import numpy as np
 from jax import Array, lax
 
-from msjax.core.jax_internals import set_xla_metadata
+from msjax.base.jax_internals import set_xla_metadata
 
 Order = tuple[int, ...]
 SMALL = 4096  # an array of fewer elements stays in the first cache, where the order of its reads hardly matters

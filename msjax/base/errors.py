@@ -13,7 +13,7 @@ _E = TypeVar("_E", bound=BaseException)
 _LIBRARIES = {"msjax", "jax", "jaxlib", "numpy", "contextlib", "functools", "copy"}
 # A frame in one of these runs the caller's code, so what lies beyond it is not the operator at fault.
 _BOUNDARIES = ("msjax.transforms", "msjax.compat", "msjax.cli")
-_PLUMBING = ("msjax.core.checks", "msjax.core.dispatch", "msjax.core.errors", "msjax.core.primitive")
+_PLUMBING = ("msjax.base.checks", "msjax.core.dispatch", "msjax.base.errors", "msjax.core.primitive")
 _warned: set[object] = set()
 
 

@@ -10,10 +10,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.core.boxes import Shadowed, Value, carrier, differentiable, graft, unbox, with_carrier
-from msjax.core.checks import broadcasts_to
+from msjax.base.boxes import Shadowed, Value, carrier, differentiable, graft, unbox, with_carrier
+from msjax.base.checks import broadcasts_to
+from msjax.base.errors import bad_value
 from msjax.core.dispatch import Operation
-from msjax.core.errors import bad_value
 from msjax.core.state import current, read, rebind, setting, write
 from msjax.core.tape import Tape, pull_back
 from msjax.core.tensor import Tensor, alias, wrap

@@ -11,9 +11,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from msjax.core.boxes import Number, Shadowed, graft
-from msjax.core.dtypes import FLOAT64, INT64, from_numpy, is_float, is_inexact, is_integer
-from msjax.core.errors import bad_type
+from msjax.base.boxes import Number, Shadowed, graft
+from msjax.base.dtypes import FLOAT64, INT64, from_numpy, is_float, is_inexact, is_integer
+from msjax.base.errors import bad_type
 
 _FLOAT32 = np.dtype(np.float32)
 # What a Python bool, int, float and complex become, in the order in which kinds beat each other.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from msjax.core.jax_internals import ClosedJaxpr, Jaxpr, JaxprEqn, Literal
+from msjax.base.jax_internals import ClosedJaxpr, Jaxpr, JaxprEqn, Literal
 
 # Calls that mean nothing once no derivative will be taken, and the parameter that holds each one's body.
 _CALLS = {"jit": "jaxpr", "closed_call": "call_jaxpr", "custom_jvp_call": "call_jaxpr", "custom_vjp_call": "call_jaxpr"}

@@ -5,9 +5,9 @@ from __future__ import annotations
 import copy
 from typing import Any, ClassVar
 
-from msjax.core import process_groups
-from msjax.core.checks import check_choice, check_int, check_type
-from msjax.core.errors import bad_value, unsupported
+from msjax.base.checks import check_choice, check_int, check_type
+from msjax.base.errors import bad_value, unsupported
+from msjax.runtime import process_groups
 
 __all__ = ["ParallelMode", "set_auto_parallel_context", "get_auto_parallel_context", "reset_auto_parallel_context"]
 

@@ -8,15 +8,15 @@ from typing import Any, TypeAlias
 import jax
 import jax.numpy as jnp
 
-from msjax.core import context
-from msjax.core.boxes import Shadowed, Value, carrier, differentiable, is_traced, with_carrier
-from msjax.core.errors import Unstageable
+from msjax.base.boxes import Shadowed, Value, carrier, differentiable, is_traced, with_carrier
+from msjax.base.errors import Unstageable
 from msjax.core.state import current, invalidate, read, setting, write
 from msjax.core.tensor import Tensor, alias, wrap
+from msjax.runtime import context
+from msjax.transforms.autodiff.grad import cotangents_for
+from msjax.transforms.autodiff.reverse import as_gradient, fitted, gradient_for, is_nested
 from msjax.transforms.compiled import Programs
-from msjax.transforms.grad import cotangents_for
 from msjax.transforms.program import active_scope, commit, stage, stand_in, traceable
-from msjax.transforms.reverse import as_gradient, fitted, gradient_for, is_nested
 from msjax.transforms.structure import flatten, unflatten
 
 # Takes the inputs, the output and its gradient; gives a gradient or None for each input.

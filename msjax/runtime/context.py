@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from msjax.core import api, devices
-from msjax.core.checks import check_choice, check_int, check_type
-from msjax.core.errors import bad_value, unsupported
-from msjax.core.parallel_context import ParallelMode as ParallelMode
-from msjax.core.parallel_context import get_auto_parallel_context as get_auto_parallel_context
-from msjax.core.parallel_context import reset_auto_parallel_context as reset_auto_parallel_context
-from msjax.core.parallel_context import set_auto_parallel_context as set_auto_parallel_context
+from msjax.base import versions
+from msjax.base.checks import check_choice, check_int, check_type
+from msjax.base.errors import bad_value, unsupported
+from msjax.runtime import devices
+from msjax.runtime.parallel_context import ParallelMode as ParallelMode
+from msjax.runtime.parallel_context import get_auto_parallel_context as get_auto_parallel_context
+from msjax.runtime.parallel_context import reset_auto_parallel_context as reset_auto_parallel_context
+from msjax.runtime.parallel_context import set_auto_parallel_context as set_auto_parallel_context
 
 __all__ = [
     "GRAPH_MODE", "PYNATIVE_MODE", "STRICT", "COMPATIBLE", "LAX",
@@ -66,7 +67,7 @@ NO_EFFECT: dict[str, Any] = {
 _FIXED: dict[str, Any] = {"precompile_only": False, "print_file_path": ""}
 
 options: dict[str, Any] = {
-    "mode": GRAPH_MODE if api.is_v1() else PYNATIVE_MODE,
+    "mode": GRAPH_MODE if versions.is_v1() else PYNATIVE_MODE,
     "device_target": None,
     "device_id": 0,
     "grad_for_scalar": False,

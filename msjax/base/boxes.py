@@ -12,8 +12,8 @@ import jax
 import numpy as np
 from jax import Array
 
-from msjax.core.dtypes import FLOAT64, is_inexact, is_integer
-from msjax.core.jax_internals import Tracer
+from msjax.base.dtypes import FLOAT64, is_inexact, is_integer
+from msjax.base.jax_internals import Tracer
 
 
 @jax.tree_util.register_dataclass

@@ -1,6 +1,6 @@
 """The one JAX primitive under every collective, with its rules for each transform.
 
-A process traces it as an ordinary operation on local arrays. It lowers only inside a program that `core/spread.py`
+A process traces it as an ordinary operation on local arrays. It lowers only inside a program that `multiprocess`
 has laid over the devices of all the processes concerned, and elsewhere raises `NeedsPeers` to ask for that.
 """
 
@@ -12,9 +12,9 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.core import process_groups
-from msjax.core.jax_internals import Primitive, ad, batching, mlir
-from msjax.core.process_groups import Ranks
+from msjax.base.jax_internals import Primitive, ad, batching, mlir
+from msjax.runtime import process_groups
+from msjax.runtime.process_groups import Ranks
 
 _PREFIX = "ranks "
 _TRANSPOSES = {"sum": "sum", "gather": "scatter", "scatter": "gather", "swap": "swap"}

@@ -11,8 +11,8 @@ import jax
 from jax import Array
 from jax.export import Exported
 
-from msjax.core.checks import check_type
-from msjax.core.errors import bad_type, bad_value, unsupported, warn_once
+from msjax.base.checks import check_type
+from msjax.base.errors import bad_type, bad_value, unsupported, warn_once
 from msjax.core.tensor import Dynamic, Tensor
 from msjax.train.checkpoint.disk import make_directory, path_text, replace
 from msjax.transforms.pure import is_array, run_pure
