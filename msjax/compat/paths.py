@@ -62,7 +62,7 @@ MODULES: dict[str, tuple[str, ...]] = {
         "other_ops random_ops rl_ops sparse_ops spectral_ops _grad_ops _quant_ops _rl_inner_ops _sequence_ops",
         _OPS,
     ),
-    ".ops.operations._inner_ops": ("msjax.ops.inner_arrays", *_OPS),
+    ".ops.operations._inner_ops": ("msjax.ops.array.inner_arrays", *_OPS),
     **_each(
         ".ops.function",
         "array_func clip_func debug_func fft_func grad image_func linalg_func math_func nn_func other_func "

@@ -102,11 +102,11 @@ class COOTensor(SparseBase):
         return self + msjax.ops.zeros(self.shape, self.dtype)
 
     def to_csr(self) -> CSRTensor:
-        return msjax.ops.sparse_formats.coo_to_csr(self)
+        return msjax.ops.sparse.formats.coo_to_csr(self)
 
     def coalesce(self) -> COOTensor:
         """Return the same tensor with sorted coordinates, each stored once."""
-        return COOTensor(*msjax.ops.sparse_formats.merged(self.indices, self.values), self.shape)
+        return COOTensor(*msjax.ops.sparse.formats.merged(self.indices, self.values), self.shape)
 
     def add(self, other: COOTensor, thresh: Tensor) -> COOTensor:
         return msjax.ops.coo_add(self, other, thresh)

@@ -10,7 +10,7 @@ from msjax.base.checks import check_number, check_rank, check_shape, check_type
 from msjax.base.promotion import FLOAT_ONLY
 from msjax.core.dispatch import kernel
 from msjax.core.tensor import Tensor
-from msjax.ops.normalization import by_channel, moments, widened_float
+from msjax.ops.nn.normalization import by_channel, moments, widened_float
 
 __all__ = ["batch_norm_stats", "batch_norm_gather_stats_with_counts", "batch_norm_elemt"]
 

@@ -8,7 +8,7 @@ from msjax import ops
 from msjax.base.checks import check_int, check_type
 from msjax.base.dtypes import Type
 from msjax.core.tensor import Tensor
-from msjax.ops.pairwise_extrema import pairwise_extreme
+from msjax.ops.elementwise.minmax import pairwise_extreme
 
 __all__ = [
     "add", "sub", "div", "divide", "reciprocal", "sqrt", "frac", "fix", "arcsin", "bitwise_not", "isnan", "maximum",

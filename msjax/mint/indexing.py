@@ -9,9 +9,9 @@ from msjax.base.checks import check_int, check_rank, check_type, plain
 from msjax.core.indexing import check_indices
 from msjax.core.tensor import Tensor
 from msjax.mint.creation import clone
-from msjax.ops.gathering import axis_of, gather_kernel
-from msjax.ops.scattering import scatter_elements
-from msjax.ops.slicing import on_axis
+from msjax.ops.array.gathering import axis_of, gather_kernel
+from msjax.ops.array.scattering import scatter_elements
+from msjax.ops.array.slicing import on_axis
 
 __all__ = [
     "select", "narrow", "index_select", "take", "gather", "scatter", "scatter_add", "index_add", "where", "diag",

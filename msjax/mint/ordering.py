@@ -12,9 +12,9 @@ from msjax.base.errors import bad_type
 from msjax.core.casting import astype
 from msjax.core.tensor import Tensor
 from msjax.mint.elementwise import maximum, minimum
-from msjax.ops.distinct import distinct
-from msjax.ops.extrema import value_and_index
-from msjax.ops.sorting import kth_value
+from msjax.ops.array.unique import distinct
+from msjax.ops.reductions.extrema import value_and_index
+from msjax.ops.reductions.sorting import kth_value
 
 __all__ = [
     "amax", "amin", "max", "min", "argmax", "argmin", "cummax", "cummin", "sort", "argsort", "topk", "kthvalue",

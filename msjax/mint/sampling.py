@@ -15,8 +15,8 @@ from msjax.base.errors import bad_type
 from msjax.core.random import Generator
 from msjax.core.tensor import Tensor
 from msjax.mint.creation import empty, placed
-from msjax.ops.choices import checked_permutation, draw_multinomial
-from msjax.ops.distributions import key_from
+from msjax.ops.random.distributions import key_from
+from msjax.ops.random.sampling import checked_permutation, draw_multinomial
 
 __all__ = [
     "rand", "rand_like", "randn", "randn_like", "randint", "randint_like", "normal", "bernoulli", "randperm",

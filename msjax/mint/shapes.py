@@ -9,7 +9,7 @@ from msjax import ops
 from msjax.base.checks import check_axes, check_axis, check_int, check_type
 from msjax.base.errors import bad_value
 from msjax.core.tensor import Tensor
-from msjax.ops.joining import split_by_size
+from msjax.ops.array.joining import split_by_size
 
 __all__ = [
     "flatten", "squeeze", "permute", "transpose", "cat", "concat", "stack", "split", "chunk", "repeat_interleave",

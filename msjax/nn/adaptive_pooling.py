@@ -8,7 +8,7 @@ from msjax import ops
 from msjax.base.checks import check_bool
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
-from msjax.ops.adaptive_pooling import check_output_size
+from msjax.ops.nn.adaptive_pooling import check_output_size
 
 __all__ = [
     "AdaptiveAvgPool1d", "AdaptiveAvgPool2d", "AdaptiveAvgPool3d",

@@ -11,26 +11,17 @@ from msjax.base import dtypes
 from msjax.core.dispatch import Operation
 from msjax.core.state import setting
 from msjax.core.tensor import Tensor
-from msjax.ops import (
-    activation,
-    batch_normalization,
-    class_losses,
-    contraction,
-    convolution,
+from msjax.ops.elementwise import (
     division,
-    margin_losses,
-    normalization,
-    norms,
-    pointwise_losses,
     powers,
-    products,
-    rectifiers,
-    reduction,
-    scans,
     special,
-    trigonometry,
-)  # fmt: skip
-from msjax.ops.softmax import _log_softmax, _softmax
+    trigonometry,  # fmt: skip
+)
+from msjax.ops.linalg import einsum, matmul, norms
+from msjax.ops.loss import class_losses, margin_losses, pointwise_losses
+from msjax.ops.nn import activation, batch_normalization, convolution, normalization, relu
+from msjax.ops.nn.softmax import _log_softmax, _softmax
+from msjax.ops.reductions import cumulative, reduction
 from msjax.transforms.program import traceable
 
 _CASTABLE = (dtypes.float16, dtypes.bfloat16, dtypes.float32)
@@ -40,8 +31,8 @@ _CASTABLE = (dtypes.float16, dtypes.bfloat16, dtypes.float32)
 def _in_half() -> frozenset[Operation]:
     """The operators that half precision makes faster."""
     return frozenset({
-        convolution.convolve, convolution.convolve_transposed, products.matrix_product, products._dense,
-        products._add_product, contraction._contract, contraction._einsum, rectifiers._prelu,
+        convolution.convolve, convolution.convolve_transposed, matmul.matrix_product, matmul._dense,
+        matmul._add_product, einsum._contract, einsum._einsum, relu._prelu,
     })  # fmt: skip
 
 
@@ -55,7 +46,8 @@ def _in_float32() -> frozenset[Operation]:
         _softmax, _log_softmax, normalization.normalize_layer, normalization._group_norm,
         batch_normalization._batch_norm_inference, batch_normalization._batch_norm_training,
         norms._vector_norm, norms._matrix_norm, norms._cdist, norms._pdist, reduction._sum, reduction._prod,
-        scans._cumsum, scans._cumprod, class_losses._nll, class_losses._soft_cross_entropy, pointwise_losses._mse,
+        cumulative._cumsum, cumulative._cumprod, class_losses._nll,
+        class_losses._soft_cross_entropy, pointwise_losses._mse,
         pointwise_losses._l1, pointwise_losses._huber, pointwise_losses._kl_div, pointwise_losses._soft_margin,
         pointwise_losses._bce_with_logits, margin_losses._triplet, margin_losses._multi_margin,
         margin_losses._multilabel_margin,

@@ -17,7 +17,7 @@ from msjax.core.sharding import Plan, plan_for
 from msjax.core.state import current, invalidate, read, setting, watch
 from msjax.core.tensor import Tensor
 from msjax.nn.naming import Named
-from msjax.ops.higher_order import mixed_precision_cast
+from msjax.ops.graph.higher_order import mixed_precision_cast
 from msjax.runtime import context
 from msjax.transforms.autodiff.custom_gradient import with_bprop
 from msjax.transforms.compiled import programs_of

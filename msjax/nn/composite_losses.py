@@ -18,8 +18,8 @@ from msjax.core.tensor import Tensor
 from msjax.nn.activation import get_activation
 from msjax.nn.cell import Cell
 from msjax.nn.loss import LossBase
-from msjax.ops.class_losses import picked
-from msjax.ops.loss_reduction import LIKE_SCORES, check_labels, reduced
+from msjax.ops.loss.class_losses import picked
+from msjax.ops.loss.loss_reduction import LIKE_SCORES, check_labels, reduced
 
 __all__ = ["DiceLoss", "MultiClassDiceLoss", "FocalLoss", "SampledSoftmaxLoss"]
 

@@ -20,8 +20,8 @@ from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
 from msjax.nn.held_operator import held_operator
 from msjax.nn.linear import default_inits
-from msjax.ops.convolution import check_output_padding, convolve, convolve_transposed
-from msjax.ops.windows import Window, make_window
+from msjax.ops.nn.convolution import check_output_padding, convolve, convolve_transposed
+from msjax.ops.nn.windows import Window, make_window
 
 __all__ = ["Conv1d", "Conv2d", "Conv3d", "Conv1dTranspose", "Conv2dTranspose", "Conv3dTranspose"]
 

@@ -10,7 +10,7 @@ from msjax.base.checks import check_bool, check_float, check_number, check_type
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
-from msjax.ops.dropping import drop_channels
+from msjax.ops.nn.dropout import drop_channels
 
 __all__ = ["Dropout", "Dropout1d", "Dropout2d", "Dropout3d", "DropoutExt", "Dropout2dExt"]
 

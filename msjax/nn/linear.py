@@ -16,7 +16,7 @@ from msjax.core.tensor import Tensor
 from msjax.nn.activation import get_activation
 from msjax.nn.cell import Cell
 from msjax.nn.held_operator import held_operator
-from msjax.ops.products import matrix_product
+from msjax.ops.linalg.matmul import matrix_product
 
 __all__ = ["Dense", "Linear", "BiDense", "MatMul", "Flatten", "Unflatten", "Identity"]
 

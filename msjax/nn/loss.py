@@ -13,10 +13,10 @@ from msjax.base.promotion import LIKE_FIRST
 from msjax.core.dispatch import kernel
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
-from msjax.ops.class_losses import sparse_cross_entropy
-from msjax.ops.loss_reduction import check_reduction, reduced
-from msjax.ops.margin_losses import row_distance, triplet_hinge
-from msjax.ops.pointwise_losses import check_kl_reduction, poisson_nll
+from msjax.ops.loss.class_losses import sparse_cross_entropy
+from msjax.ops.loss.loss_reduction import check_reduction, reduced
+from msjax.ops.loss.margin_losses import row_distance, triplet_hinge
+from msjax.ops.loss.pointwise_losses import check_kl_reduction, poisson_nll
 
 __all__ = [
     "LossBase", "MSELoss", "CrossEntropyLoss", "SoftmaxCrossEntropyWithLogits", "L1Loss", "MAELoss", "RMSELoss",

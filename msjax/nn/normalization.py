@@ -14,9 +14,9 @@ from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
 from msjax.nn.distributed import own_group
 from msjax.nn.held_operator import held_operator
-from msjax.ops.batch_normalization import channel_axis, normalize_batch
-from msjax.ops.normalization import normalize_layer
-from msjax.ops.shared_statistics import normalize_together
+from msjax.ops.nn.batch_normalization import channel_axis, normalize_batch
+from msjax.ops.nn.normalization import normalize_layer
+from msjax.ops.nn.sync_batch_norm import normalize_together
 
 __all__ = [
     "BatchNorm1d", "BatchNorm2d", "BatchNorm3d", "SyncBatchNorm", "InstanceNorm1d", "InstanceNorm2d", "InstanceNorm3d",

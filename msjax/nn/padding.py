@@ -9,7 +9,7 @@ from msjax.base.checks import check_choice, check_ints, check_number, check_type
 from msjax.base.errors import bad_value
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
-from msjax.ops.borders import check_pairs
+from msjax.ops.array.padding import check_pairs
 
 __all__ = [
     "Pad", "ConstantPad1d", "ConstantPad2d", "ConstantPad3d", "ZeroPad2d",

@@ -9,8 +9,8 @@ from msjax.base.checks import check_bool, check_int
 from msjax.base.errors import bad_value
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
-from msjax.ops.pooling import avg_pool, max_pool
-from msjax.ops.windows import make_window
+from msjax.ops.nn.pooling import avg_pool, max_pool
+from msjax.ops.nn.windows import make_window
 
 __all__ = [
     "MaxPool1d", "MaxPool2d", "MaxPool3d", "MaxPool2dExt",

@@ -12,7 +12,7 @@ from msjax.core.initializer import Uniform, initializer
 from msjax.core.parameter import Parameter, ParameterTuple
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
-from msjax.ops.recurrent import GATES, recurrent_step, run_layers
+from msjax.ops.nn.recurrent import GATES, recurrent_step, run_layers
 
 __all__ = ["RNN", "GRU", "LSTM", "RNNCell", "GRUCell", "LSTMCell"]
 

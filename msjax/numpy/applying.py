@@ -12,7 +12,7 @@ from msjax.base.errors import bad_value
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import to_tensor, to_tensors
 from msjax.numpy.selection import select
-from msjax.ops.gathering import axis_of
+from msjax.ops.array.gathering import axis_of
 
 __all__ = ["apply_along_axis", "apply_over_axes", "piecewise"]
 

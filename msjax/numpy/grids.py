@@ -20,8 +20,8 @@ from msjax.core.dispatch import kernel
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import to_tensor, to_tensors
 from msjax.numpy.ranges import arange, linspace
-from msjax.ops.gathering import bounded
-from msjax.ops.masking import check_integers
+from msjax.ops.array.gathering import bounded
+from msjax.ops.array.masking import check_integers
 
 __all__ = ["meshgrid", "indices", "ix_", "mgrid", "ogrid", "unravel_index", "ravel_multi_index"]
 

@@ -20,7 +20,7 @@ from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import flag, to_tensor, to_tensors
 from msjax.numpy.ranges import evenly_spaced
-from msjax.ops.masking import check_integers
+from msjax.ops.array.masking import check_integers
 
 __all__ = ["searchsorted", "digitize", "bincount", "histogram_bin_edges", "histogram", "histogram2d", "histogramdd"]
 

@@ -9,7 +9,7 @@ from msjax import ops
 from msjax.base.checks import check_int, plain
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import to_tensor, to_tensors
-from msjax.ops.joining import split_evenly
+from msjax.ops.array.joining import split_evenly
 
 __all__ = [
     "concatenate", "append", "stack", "vstack", "hstack", "dstack", "column_stack", "array_split", "split", "vsplit",

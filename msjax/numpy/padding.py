@@ -15,7 +15,7 @@ from msjax.core.dispatch import kernel
 from msjax.core.tensor import Tensor
 from msjax.numpy.applying import apply_along_axis
 from msjax.numpy.arguments import to_tensor
-from msjax.ops.masking import INTO_FIRST
+from msjax.ops.array.masking import INTO_FIRST
 
 __all__ = ["pad"]
 

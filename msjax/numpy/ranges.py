@@ -18,7 +18,7 @@ from msjax.core.dispatch import kernel
 from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import host_data, to_dtype, to_tensor
-from msjax.ops.division import quotient
+from msjax.ops.elementwise.division import quotient
 
 __all__ = ["arange", "linspace", "logspace", "geomspace", "bartlett", "blackman", "hamming", "hanning"]
 

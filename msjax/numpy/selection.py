@@ -15,9 +15,9 @@ from msjax.core.dispatch import kernel
 from msjax.core.indexing import check_indices
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import operands, to_tensor, to_tensors
-from msjax.ops import gathering
-from msjax.ops.gathering import axis_of
-from msjax.ops.masking import check_integers
+from msjax.ops.array import gathering
+from msjax.ops.array.gathering import axis_of
+from msjax.ops.array.masking import check_integers
 
 __all__ = ["take", "take_along_axis", "choose", "where", "select", "argwhere"]
 

@@ -15,7 +15,7 @@ from msjax.base.promotion import COMMON
 from msjax.core.dispatch import kernel
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import flag, to_tensor
-from msjax.ops.distinct import distinct
+from msjax.ops.array.unique import distinct
 
 __all__ = ["unique", "isin", "in1d", "intersect1d", "setdiff1d"]
 

@@ -12,7 +12,7 @@ from msjax.base.checks import check_axes, check_axis, check_int, check_ints
 from msjax.base.errors import bad_value
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import to_tensor
-from msjax.ops.gathering import axis_of
+from msjax.ops.array.gathering import axis_of
 
 __all__ = [
     "size", "array_str", "reshape", "ravel", "squeeze", "expand_dims", "atleast_1d", "atleast_2d", "atleast_3d",

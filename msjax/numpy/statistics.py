@@ -14,8 +14,8 @@ from msjax.base.promotion import FLOAT
 from msjax.core.dispatch import kernel
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import cast, flag, floating, to_tensor
-from msjax.ops.division import quotient
-from msjax.ops.moments import root
+from msjax.ops.elementwise.division import quotient
+from msjax.ops.reductions.variance import root
 
 __all__ = ["mean", "nanmean", "average", "var", "std", "nanvar", "nanstd", "cov", "corrcoef"]
 

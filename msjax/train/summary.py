@@ -15,7 +15,7 @@ from msjax.base.checks import check_bool, check_choice, check_int, check_type
 from msjax.base.errors import bad_value, named, unsupported
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import Cell
-from msjax.ops.summary import check_summary, take_reported
+from msjax.ops.graph.summary import check_summary, take_reported
 from msjax.train.checkpoint.disk import make_directory
 
 __all__ = ["SummaryRecord"]

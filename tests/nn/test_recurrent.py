@@ -6,7 +6,7 @@ from scipy.special import expit
 
 import msjax as ms
 from msjax import nn, ops
-from msjax.ops import recurrent
+from msjax.ops.nn import recurrent
 
 
 def elman(a, b, h):

@@ -11,6 +11,7 @@ from msjax.base.checks import check_bool
 from msjax.runtime.devices import TARGETS
 
 if TYPE_CHECKING:
+    import msjax.transforms.autodiff.custom_gradient
     from msjax.core.sparse import COOTensor, CSRTensor
     from msjax.core.tensor import Tensor
 

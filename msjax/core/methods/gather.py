@@ -62,7 +62,9 @@ class GatherMethods:
     def trace(self: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None) -> Tensor:
         """Sum a diagonal. Integers and bools are summed as int64 by default."""
         dtype = dtype or (self.dtype if self.is_floating_point() or self.is_complex() else dtypes.int64)
-        return msjax.ops.diagonals.diagonal_sum(self.to(dtype), offset=check_int("offset", offset), axes=(axis1, axis2))
+        return msjax.ops.array.diagonals.diagonal_sum(
+            self.to(dtype), offset=check_int("offset", offset), axes=(axis1, axis2)
+        )
 
     def diag(self: Tensor, diagonal: int | None = None) -> Tensor:
         """Return `ops.diag`. Given a diagonal, read it from a matrix, or put a vector on it."""
@@ -125,7 +127,7 @@ class GatherMethods:
         """Take slices along `axis`, or elements without one. A negative index counts from the end in every mode."""
         if index is not None:
             return msjax.ops.take(self, index)
-        source, gathering = self.ravel() if axis is None else self, msjax.ops.gathering
+        source, gathering = self.ravel() if axis is None else self, msjax.ops.array.gathering
         axis = gathering.axis_of(source, axis or 0)
         return gathering.gather_kernel(
             source, gathering.bounded(indices, source.shape[axis], mode, from_end=True), axis=axis
@@ -133,7 +135,7 @@ class GatherMethods:
 
     def choose(self: Tensor, choices: Any, mode: str = "clip") -> Tensor:
         """For each index in this tensor, take the element at its place in the choice that it names."""
-        return msjax.ops.gathering.choose(self, choices, mode)
+        return msjax.ops.array.gathering.choose(self, choices, mode)
 
     def itemset(self: Tensor, *args: Any) -> Tensor:
         """Return a copy with the last argument at a flat or full index. A tensor of one element needs no index."""
@@ -162,7 +164,7 @@ class GatherMethods:
             check_choice("reduce", reduce, (None, "add", "multiply"))
         ]
         source = src if value is None else value
-        return msjax.ops.scattering.scatter_elements(self, dim if axis is None else axis, index, source, how)
+        return msjax.ops.array.scattering.scatter_elements(self, dim if axis is None else axis, index, source, how)
 
     def scatter_(
         self: Tensor, dim: int, index: Tensor, src: Any = None, *, value: Any = None, reduce: str | None = None
@@ -204,7 +206,7 @@ class GatherMethods:
         return self
 
     def index_copy_(self: Tensor, dim: int, index: Tensor, tensor: Tensor) -> Tensor:
-        return _updated(self, msjax.ops.scattering.scatter_slices(self, index, tensor, "update", dim))
+        return _updated(self, msjax.ops.array.scattering.scatter_slices(self, index, tensor, "update", dim))
 
     def index_fill(self: Tensor, axis: Any, index: Tensor, value: Any) -> Tensor:
         return msjax.ops.index_fill(self, axis, index, value)

@@ -159,7 +159,7 @@ class ReductionMethods:
     ) -> Any:
         """Return the largest values: with their indices in the form `x.max(1)`, and alone in `x.max(axis=1)`."""
         if return_indices or _wants_indices(dim, keepdims, initial):
-            return msjax.ops.extrema.value_and_index(
+            return msjax.ops.reductions.extrema.value_and_index(
                 self, either(axis, dim), keepdims or keepdim, initial, where, largest=True
             )
         return msjax.ops.amax(self, either(axis, dim), keepdims or keepdim, initial=initial, where=where)
@@ -186,7 +186,7 @@ class ReductionMethods:
     ) -> Any:
         """Return the smallest values: with their indices in the form `x.min(1)`, and alone in `x.min(axis=1)`."""
         if return_indices or _wants_indices(dim, keepdims, initial):
-            return msjax.ops.extrema.value_and_index(
+            return msjax.ops.reductions.extrema.value_and_index(
                 self, either(axis, dim), keepdims or keepdim, initial, where, largest=False
             )
         return msjax.ops.amin(self, either(axis, dim), keepdims or keepdim, initial=initial, where=where)

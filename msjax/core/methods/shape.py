@@ -42,7 +42,7 @@ class ShapeMethods:
     def view(self: Tensor, *shape: Any) -> Tensor:
         """Return a view with another shape, or given a dtype, a copy of the same bytes read as that dtype."""
         if len(shape) == 1 and isinstance(shape[0], dtypes.Type):
-            return msjax.ops.shapes.reinterpret(self, dtype=shape[0])
+            return msjax.ops.array.shapes.reinterpret(self, dtype=shape[0])
         return msjax.ops.reshape(self, _sizes(shape))
 
     def view_as(self: Tensor, other: Tensor) -> Tensor:
@@ -62,7 +62,7 @@ class ShapeMethods:
     def resize(self: Tensor, *new_shape: Any) -> Tensor:
         """Return the elements in another shape, cut short or followed by zeros."""
         return (
-            msjax.ops.shapes.resize(self, shape=check_ints("new_shape", _sizes(new_shape), low=0))
+            msjax.ops.array.shapes.resize(self, shape=check_ints("new_shape", _sizes(new_shape), low=0))
             if new_shape
             else self
         )

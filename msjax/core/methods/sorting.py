@@ -38,7 +38,9 @@ class SortingMethods:
 
     def kthvalue(self: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> tuple[Tensor, Tensor]:
         """Return the `k`th smallest value along `dim`, counted from 1, and its index."""
-        return msjax.ops.sorting.kth_value(self, k=check_int("k", k), axis=dim, keep=check_bool("keepdim", keepdim))
+        return msjax.ops.reductions.sorting.kth_value(
+            self, k=check_int("k", k), axis=dim, keep=check_bool("keepdim", keepdim)
+        )
 
     def median(
         self: Tensor, axis: int = -1, keepdims: bool = False, *, dim: int | None = None, keepdim: bool = False
@@ -77,7 +79,7 @@ class SortingMethods:
         dim: int | None = None,
     ) -> Any:
         """Return the distinct elements, or slices along `dim`; then, if asked, each input's place and the counts."""
-        values, inverse, counts = msjax.ops.distinct.distinct(self, check_bool("sorted", sorted), dim)
+        values, inverse, counts = msjax.ops.array.unique.distinct(self, check_bool("sorted", sorted), dim)
         extras = [
             msjax.Tensor(x, dtypes.int64) for x, want in ((inverse, return_inverse), (counts, return_counts)) if want
         ]

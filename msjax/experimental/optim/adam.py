@@ -14,8 +14,8 @@ from msjax.core.parameter import Parameter, ParameterTuple
 from msjax.core.tensor import Tensor
 from msjax.mint.optim import adam
 from msjax.mint.optim.optimizer import NO_STATE, CountingOptimizer, Share, grown
-from msjax.ops.adam_updates import moments
-from msjax.ops.update_rule import UpdateRule
+from msjax.ops.optim.adam_updates import moments
+from msjax.ops.optim.update_rule import UpdateRule
 
 __all__ = ["Adam", "AdamW", "Adamax", "NAdam", "RAdam"]
 

@@ -11,8 +11,8 @@ from msjax.base.checks import check_number
 from msjax.core.parameter import ParameterTuple
 from msjax.core.tensor import Tensor
 from msjax.mint.optim.optimizer import NO_STATE, CompiledOptimizer, CountingOptimizer, Share, grown
-from msjax.ops.adaptive_updates import adadelta_rule, adagrad_rule
-from msjax.ops.update_rule import UpdateRule
+from msjax.ops.optim.adaptive_updates import adadelta_rule, adagrad_rule
+from msjax.ops.optim.update_rule import UpdateRule
 
 __all__ = ["Adadelta", "Adagrad", "RMSprop"]
 

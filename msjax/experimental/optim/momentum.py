@@ -11,7 +11,7 @@ from msjax.core.tensor import Tensor
 from msjax.mint.optim.optimizer import NO_STATE, CountingOptimizer, Share, check_pair, grown
 from msjax.mint.optim.sgd import SGDArguments
 from msjax.nn.optim.momentum import _asgd_rule, _asgd_schedule, _rprop_rule
-from msjax.ops.momentum_updates import sgd_rule
+from msjax.ops.optim.momentum_updates import sgd_rule
 
 __all__ = ["SGD", "ASGD", "Rprop"]
 

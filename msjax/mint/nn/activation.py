@@ -9,7 +9,7 @@ from msjax.base.errors import bad_type
 from msjax.core.casting import astype
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
-from msjax.ops.dropping import drop_channels
+from msjax.ops.nn.dropout import drop_channels
 
 __all__ = [
     "elu", "elu_", "hardtanh", "hardtanh_", "relu6", "silu", "inplace_silu", "sigmoid_", "threshold", "threshold_",

@@ -15,7 +15,7 @@ from msjax.core.casting import astype
 from msjax.core.dispatch import kernel
 from msjax.core.indexing import check_indices
 from msjax.core.tensor import Tensor
-from msjax.ops.moments import p_norm
+from msjax.ops.reductions.variance import p_norm
 
 __all__ = ["linear", "batch_norm", "normalize", "pad", "one_hot"]
 

@@ -16,8 +16,8 @@ from msjax.core.tensor import Tensor
 from msjax.mint.nn import functional
 from msjax.mint.nn.windowed import Sizes, padding_of
 from msjax.nn.cell import Cell
-from msjax.ops.batch_normalization import normalize_batch
-from msjax.ops.windows import make_window
+from msjax.ops.nn.batch_normalization import normalize_batch
+from msjax.ops.nn.windows import make_window
 
 __all__ = [
     "Linear", "Conv1d", "Conv2d", "Conv3d", "BatchNorm1d", "BatchNorm2d", "BatchNorm3d", "GroupNorm", "LayerNorm",

@@ -9,7 +9,7 @@ from msjax import ops
 from msjax.base.checks import check_choice, check_ints, check_rank, check_type
 from msjax.base.errors import bad_value
 from msjax.core.tensor import Tensor
-from msjax.ops.windows import per_axis
+from msjax.ops.nn.windows import per_axis
 
 __all__ = [
     "conv1d", "conv2d", "conv3d", "conv_transpose2d", "avg_pool1d", "avg_pool2d", "avg_pool3d", "max_pool2d",

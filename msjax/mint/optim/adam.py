@@ -11,8 +11,8 @@ from msjax.core.dispatch import kernel
 from msjax.core.parameter import Parameter, ParameterTuple
 from msjax.core.tensor import Tensor
 from msjax.mint.optim.optimizer import NO_STATE, CompiledOptimizer, Share, grown
-from msjax.ops.adam_updates import adamw_rule, amsgrad_rule
-from msjax.ops.update_rule import UpdateRule
+from msjax.ops.optim.adam_updates import adamw_rule, amsgrad_rule
+from msjax.ops.optim.update_rule import UpdateRule
 
 __all__ = ["Adam", "AdamW", "FusedAdamW"]
 

@@ -10,8 +10,8 @@ from msjax.base.errors import bad_value
 from msjax.core.parameter import ParameterTuple
 from msjax.core.tensor import Tensor
 from msjax.mint.optim.optimizer import NO_STATE, CompiledOptimizer, CountingOptimizer, Share, grown
-from msjax.ops.momentum_updates import sgd_rule
-from msjax.ops.update_rule import UpdateRule
+from msjax.ops.optim.momentum_updates import sgd_rule
+from msjax.ops.optim.update_rule import UpdateRule
 
 __all__ = ["SGD"]
 

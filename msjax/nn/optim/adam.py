@@ -11,7 +11,7 @@ from msjax.base.errors import bad_value, named
 from msjax.core.parameter import Parameter
 from msjax.core.tensor import Tensor
 from msjax.nn.optim.optimizer import CompiledOptimizer, Tensors, scalar
-from msjax.ops.adam_updates import adam_rule, adamax_rule, adamw_rule, amsgrad_rule, corrected_rate, lamb_rule
+from msjax.ops.optim.adam_updates import adam_rule, adamax_rule, adamw_rule, amsgrad_rule, corrected_rate, lamb_rule
 
 __all__ = ["Adam", "LazyAdam", "AdamOffload", "AdaMax", "AdamWeightDecay", "Lamb"]
 

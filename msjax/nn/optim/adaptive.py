@@ -17,7 +17,7 @@ from msjax.core.dispatch import kernel
 from msjax.core.parameter import Parameter, ParameterTuple
 from msjax.core.tensor import Tensor
 from msjax.nn.optim.optimizer import CompiledOptimizer, Tensors, scalar
-from msjax.ops import adaptive_updates as rules
+from msjax.ops.optim import adaptive_updates as rules
 
 __all__ = ["Adagrad", "ProximalAdagrad", "Adadelta", "RMSProp", "FTRL", "AdaFactor"]
 

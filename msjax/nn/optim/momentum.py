@@ -16,8 +16,8 @@ from msjax.core.dispatch import kernel
 from msjax.core.parameter import Parameter, ParameterTuple
 from msjax.core.state import write
 from msjax.nn.optim.optimizer import CompiledOptimizer, Optimizer, Tensors, scalar
-from msjax.ops.momentum_updates import lars_gradient, momentum_rule, sgd_rule
-from msjax.ops.update_rule import UpdateRule
+from msjax.ops.optim.momentum_updates import lars_gradient, momentum_rule, sgd_rule
+from msjax.ops.optim.update_rule import UpdateRule
 from msjax.transforms.jit import jit
 
 __all__ = ["Momentum", "SGD", "ASGD", "Rprop", "LARS"]

@@ -1,6 +1,6 @@
 import numpy as np
 
-from msjax.ops import inner_arrays as inner
+from msjax.ops.array import inner_arrays as inner
 from tests.ops.opinfo import OpInfo, Sample, primitive, randn
 
 EYES = np.tile(np.eye(2, 3, dtype=np.int8), (2, 1, 1))

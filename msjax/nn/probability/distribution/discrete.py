@@ -12,7 +12,7 @@ from msjax.core.tensor import Tensor
 from msjax.nn.probability.distribution.family import Family
 from msjax.nn.probability.laws import counting
 from msjax.nn.probability.parameters import check_positive
-from msjax.ops.distributions import check_values
+from msjax.ops.random.distributions import check_values
 
 __all__ = ["Bernoulli", "Categorical", "Geometric", "Poisson"]
 

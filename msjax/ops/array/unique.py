@@ -1,0 +1,163 @@
+"""Distinct and non-zero elements. Their number depends on the values, so they are found on the host."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from msjax.base import dtypes
+from msjax.base.checks import check_axis, check_bool, check_rank, check_type
+from msjax.base.errors import bad_type
+from msjax.core.dispatch import as_tensor
+from msjax.core.primitive import Primitive, prim_attr_register
+from msjax.core.tensor import Tensor
+from msjax.ops.array.creation import full
+from msjax.ops.array.gathering import gather_kernel
+from msjax.ops.array.joining import concat
+
+__all__ = [
+    "unique", "Unique", "unique_with_pad", "UniqueWithPad", "unique_consecutive", "UniqueConsecutive", "ListDiff",
+    "nonzero", "argwhere", "NonZero",
+]  # fmt: skip
+
+
+def _host(x: Tensor) -> np.ndarray:
+    values = check_type("input", x, Tensor).asnumpy()
+    return values.astype(np.float32) if x.dtype is dtypes.bfloat16 else values
+
+
+def check_index_dtype(name: str, dtype: Any) -> dtypes.Type:
+    """Require int32 or int64."""
+    if dtype not in (dtypes.int32, dtypes.int64):
+        raise bad_type(f"'{name}' must be mindspore.int32 or mindspore.int64, but got {dtype!r}.")
+    return dtype
+
+
+def _along(x: Tensor, dim: int | None) -> tuple[Tensor, int]:
+    check_type("input", x, Tensor)
+    return (x.reshape(-1), 0) if dim is None or x.ndim == 0 else (x, check_axis(dim, x.ndim, "dim"))
+
+
+def distinct(x: Tensor, ordered: bool, dim: int | None = None) -> tuple[Tensor, np.ndarray, np.ndarray]:
+    """Return the distinct elements or slices, sorted or as first seen; the place of each input there; and counts."""
+    source, axis = _along(x, dim)
+    options: dict[str, Any] = {"axis": None if source.ndim == 1 else axis, "equal_nan": False}
+    _, first, inverse, counts = np.unique(_host(source), True, True, True, **options)
+    if not ordered:
+        order = np.argsort(first)
+        first, inverse, counts = first[order], np.argsort(order)[inverse], counts[order]
+    return gather_kernel(source, first, axis=axis), inverse.reshape(x.shape if dim is None else -1), counts
+
+
+def unique(input: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the distinct elements in the order first seen, and the place of each input element among them."""
+    values, inverse, _ = distinct(input, ordered=False)
+    return values, Tensor(inverse, dtypes.int64 if input.dtype is dtypes.int64 else dtypes.int32)
+
+
+class Unique(Primitive):
+    """Operator form of `unique`."""
+
+    def __call__(self, input_x: Tensor) -> tuple[Tensor, Tensor]:
+        return unique(input_x)
+
+
+def unique_with_pad(x: Tensor, pad_num: Any) -> tuple[Tensor, Tensor]:
+    """Return `unique` of a vector, with the distinct elements padded to its length by `pad_num`."""
+    check_rank("x", check_type("x", x, Tensor), 1)
+    values, inverse = unique(x)
+    return concat([values, full(x.size - values.size, pad_num, dtype=x.dtype)]), inverse
+
+
+class UniqueWithPad(Primitive):
+    """Operator form of `unique_with_pad`."""
+
+    def __call__(self, x: Tensor, pad_num: Any) -> tuple[Tensor, Tensor]:
+        return unique_with_pad(x, pad_num)
+
+
+def _runs(x: Tensor, dim: int | None) -> tuple[Tensor, Tensor, Tensor]:
+    source, axis = _along(x, dim)
+    slices = np.moveaxis(_host(source), axis, 0)
+    starts = np.ones(len(slices), bool)
+    starts[1:] = (slices[1:] != slices[:-1]).any(tuple(range(1, slices.ndim)))
+    first, inverse = np.flatnonzero(starts), (np.cumsum(starts) - 1).reshape(x.shape if dim is None else -1)
+    counts = np.diff(first, append=len(slices))
+    return gather_kernel(source, first, axis=axis), Tensor(inverse, dtypes.int64), Tensor(counts, dtypes.int64)
+
+
+def unique_consecutive(
+    input: Tensor,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    dim: int | None = None,
+    *,
+    return_idx: bool = False,
+    axis: int | None = None,
+) -> Any:
+    """Keep the first of each run of equal elements, or of equal slices along `dim`.
+
+    The run that each input belongs to and the lengths of the runs follow if asked for. 1.8 says `return_idx`, `axis`.
+    """
+    wanted = (
+        True,
+        check_bool("return_inverse", return_inverse or return_idx),
+        check_bool("return_counts", return_counts),
+    )
+    found = tuple(x for x, want in zip(_runs(input, dim if axis is None else axis), wanted, strict=True) if want)
+    return found if len(found) > 1 else found[0]
+
+
+class UniqueConsecutive(Primitive):
+    """Operator form of `unique_consecutive`. It always gives three results; those not asked for are empty."""
+
+    @prim_attr_register
+    def __init__(
+        self,
+        return_inverse: bool = False,
+        return_counts: bool = False,
+        dim: int | None = None,
+        *,
+        return_idx: bool = False,
+        axis: int | None = None,
+    ) -> None:
+        self.return_inverse = check_bool("return_inverse", return_inverse or return_idx)
+        self.return_counts, self.dim = check_bool("return_counts", return_counts), dim if axis is None else axis
+
+    def __call__(self, input: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        values, inverse, counts = _runs(input, self.dim)
+        nothing = Tensor([], dtypes.int64)
+        return values, inverse if self.return_inverse else nothing, counts if self.return_counts else nothing
+
+
+class ListDiff(Primitive):
+    """Return the elements of the vector `x` that are not in `y`, in order, and their positions."""
+
+    @prim_attr_register
+    def __init__(self, out_idx: Any = dtypes.int32) -> None:
+        self.out_idx = check_index_dtype("out_idx", out_idx)
+
+    def __call__(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+        check_rank("x", check_type("x", x, Tensor), 1)
+        positions = Tensor(np.flatnonzero(~np.isin(_host(x), _host(as_tensor(y)))), self.out_idx)
+        return gather_kernel(x, positions, axis=0), positions
+
+
+def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
+    """Return the coordinates of the non-zero elements: a row for each, or with `as_tuple` a vector for each axis."""
+    if check_bool("as_tuple", as_tuple):
+        return tuple(Tensor(column, dtypes.int64) for column in np.nonzero(np.atleast_1d(_host(input))))
+    return Tensor(np.argwhere(_host(input)), dtypes.int64)
+
+
+def argwhere(input: Tensor) -> Tensor:
+    """Return the coordinates of the non-zero elements, a row for each."""
+    return nonzero(input)
+
+
+class NonZero(Primitive):
+    """Operator form of `nonzero`."""
+
+    def __call__(self, input: Tensor) -> Tensor:
+        return nonzero(input)

@@ -1,0 +1,373 @@
+"""Resizing by interpolation, one axis at a time."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from msjax.base.checks import check_bool, check_choice, check_ints, check_number, check_rank, check_type, plain
+from msjax.base.errors import bad_value, unsupported
+from msjax.base.promotion import FLOAT, MOVE
+from msjax.core.dispatch import gradient_kernel, kernel
+from msjax.core.primitive import Primitive, prim_attr_register
+from msjax.core.tensor import Tensor
+from msjax.ops.nn.adaptive_pooling import adaptive_avg_pool1d, adaptive_avg_pool2d, adaptive_avg_pool3d
+from msjax.ops.nn.pooling import placeholder
+
+__all__ = [
+    "interpolate", "upsample", "ResizeArea",
+    "ResizeLinear1D", "ResizeBilinear", "ResizeBilinearV2", "ResizeBicubic",
+    "ResizeLinear1DGrad", "ResizeBilinearGrad", "ResizeBicubicGrad",
+    "ResizeNearestNeighbor", "ResizeNearestNeighborV2", "ResizeNearestNeighborGrad", "ResizeNearestNeighborV2Grad",
+    "UpsampleNearest3D", "UpsampleTrilinear3D", "UpsampleNearest3DGrad", "UpsampleTrilinear3DGrad",
+]  # fmt: skip
+
+Scales = tuple[float, ...] | None
+_GRIDS = ("align_corners", "half_pixel", "asymmetric")
+_CUBIC_STEPS = 1024  # MindSpore looks its cubic weights up in a table of this length
+
+
+def _sources(length: int, size: int, grid: str, scale: float | None) -> np.ndarray:
+    """Return where each output element lies in the input. The division comes last, so that whole places are exact."""
+    if grid == "align_corners":
+        return np.arange(size) * (length - 1) / max(size - 1, 1)
+    shift = 0.5 * (grid == "half_pixel")
+    centers = np.arange(size) + shift
+    return (centers / scale if scale else centers * length / size) - shift
+
+
+def cubic_weights(fraction: Any, a: float = -0.75) -> list[Any]:
+    """Return Keys's weights for the four elements around a point that is `fraction` past the second of them."""
+    near = [((a + 2) * d - (a + 3)) * d * d + 1 for d in (fraction, 1 - fraction)]
+    far = [a * (d - 1) * (d - 2) ** 2 for d in (1 + fraction, 2 - fraction)]
+    return [far[0], *near, far[1]]
+
+
+def _taps(method: str, length: int, size: int, grid: str, scale: float | None) -> tuple[np.ndarray, np.ndarray]:
+    """Return the indices and the weights, each of shape (taps, size), that make up one axis of the output."""
+    sources = _sources(length, size, grid, scale)
+    whole = np.floor(sources).astype(np.int64)
+    fraction = sources - whole
+    if method == "linear":
+        return whole + np.arange(2)[:, None], np.stack([1 - fraction, fraction])
+    if method == "area":
+        width = (length - 1) / (size - 1) if grid == "align_corners" and size > 1 else length / size
+        index = whole + np.arange(math.ceil(width) + 1)[:, None]
+        overlap = np.maximum(np.minimum(index + 1, sources + width) - np.maximum(index, sources), 0)
+        return index, overlap / width if width else np.full(index.shape, 1.0)
+    index = whole + np.arange(-1, 3)[:, None]
+    if method == "cubic":
+        return index, np.stack(cubic_weights(fraction))
+    fraction = np.rint(fraction * _CUBIC_STEPS) / _CUBIC_STEPS
+    if grid != "half_pixel":
+        return index, np.stack(cubic_weights(fraction))
+    weights = np.stack(cubic_weights(fraction, -0.5)) * ((index >= 0) & (index < length))
+    return index, weights / weights.sum(0)
+
+
+@kernel(FLOAT)
+def resize(x: Array, *, sizes: tuple[int, ...], method: str, grid: str, scales: Scales = None, first: int = 2) -> Array:
+    """`method` is "linear", "area", "cubic", or "tabled_cubic" for the arithmetic of `ResizeBicubic`."""
+    _check_image(x, sizes)
+    for axis, size in reversed(list(enumerate(sizes, first))):
+        length, scale = x.shape[axis], scales and scales[axis - first]
+        if size != length or scale not in (None, 1):
+            index, weights = _taps(method, length, size, grid, scale or None)
+            factors = weights.astype(x.dtype).reshape(*weights.shape, *(1,) * (x.ndim - axis - 1))
+            taps = jnp.take(x, np.clip(index, 0, length - 1).astype(np.int32), axis, mode="clip")
+            x = (taps * factors).sum(axis)
+    return x
+
+
+@kernel(MOVE)
+def resize_nearest(x: Array, *, sizes: tuple[int, ...], grid: str, scales: Scales = None) -> Array:
+    _check_image(x, sizes)
+    for axis, size in enumerate(sizes, 2):
+        length = x.shape[axis]
+        sources = _sources(length, size, grid, scales[axis - 2] if scales else None) + 0.5 * (grid != "asymmetric")
+        index = np.minimum(sources.astype(np.int32), length - 1)
+        if size % length == 0 and (index == np.arange(size) // (size // length)).all():  # its gradient is a plain sum
+            copies = lax.broadcast_in_dim(
+                x, (*x.shape[: axis + 1], size // length, *x.shape[axis + 1 :]), [i + (i > axis) for i in range(x.ndim)]
+            )
+            x = lax.collapse(copies, axis, axis + 2)
+        else:
+            x = jnp.take(x, index, axis, mode="clip")
+    return x
+
+
+def _check_image(x: Array, sizes: tuple[int, ...]) -> None:
+    check_rank("input", x, len(sizes) + 2)
+    if 0 in x.shape[1:]:
+        raise bad_value(f"only the batch axis may be empty, but the input has shape {x.shape}.")
+
+
+_resize_grad, _resize_nearest_grad = gradient_kernel(resize), gradient_kernel(resize_nearest)
+
+
+def _target(shape: tuple[int, ...], size: Any, scale: Any) -> tuple[tuple[int, ...], Scales]:
+    """Return the output's spatial size, and the factors if they set it."""
+    rank, size, scale = len(shape) - 2, plain(size), plain(scale)
+    if (size in (None, ())) == (scale in (None, ())):
+        raise bad_value(f"give either a size or scale factors, but got {size} and {scale}.")
+    if scale in (None, ()):
+        return check_ints("size", size, rank, 1), None
+    scales = tuple(
+        check_number("scale_factor", s, 0, ends="()") for s in (scale if isinstance(scale, tuple) else (scale,) * rank)
+    )
+    if len(scales) != rank:
+        raise bad_value(f"an input of shape {shape} takes {rank} scale factors, but got {scale}.")
+    return check_ints("size", [math.floor(n * s) for n, s in zip(shape[2:], scales, strict=True)], rank, 1), scales
+
+
+def _interpolate_v1(
+    x: Tensor,
+    roi: Any = None,
+    scales: Any = None,
+    sizes: Any = None,
+    coordinate_transformation_mode: str = "align_corners",
+    mode: str = "linear",
+) -> Tensor:
+    if roi is not None:
+        raise unsupported("a region of interest. Use crop_and_resize")
+    check_rank("x", x, 3 if check_choice("mode", mode, ("linear", "bilinear")) == "linear" else 4)
+    if scales is not None and plain(scales)[:2] != (1, 1):
+        raise bad_value(f"'scales' must begin with 1.0 for the batch and the channels, but got {scales}.")
+    grid = check_choice("coordinate_transformation_mode", coordinate_transformation_mode, _GRIDS)
+    size, _ = _target(x.shape, sizes, None if scales is None else plain(scales)[2:])
+    return resize(x, sizes=size, method="linear", grid=grid)
+
+
+def _or_v1(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """Send the calls that only 1.8 accepts to its version."""
+
+    @functools.wraps(function)
+    def either(*args: Any, **kwargs: Any) -> Tensor:
+        by_name = kwargs.keys() & {"x", "roi", "scales", "sizes", "coordinate_transformation_mode"}
+        sizes_fourth = len(args) > 3 and not isinstance(args[3], str)
+        all_scales = len(args) > 2 and isinstance(args[2], tuple) and len(args[2]) == args[0].ndim
+        return (_interpolate_v1 if by_name or sizes_fourth or all_scales else function)(*args, **kwargs)
+
+    return either
+
+
+_RANKS = {
+    "nearest": (3, 4, 5),
+    "nearest-exact": (3, 4, 5),
+    "area": (3, 4, 5),
+    "linear": (3,),
+    "bilinear": (4,),
+    "bicubic": (4,),
+    "trilinear": (5,),
+}
+
+
+@_or_v1
+def interpolate(
+    input: Tensor,
+    size: Any = None,
+    scale_factor: Any = None,
+    mode: str = "nearest",
+    align_corners: bool | None = None,
+    recompute_scale_factor: bool | None = None,
+) -> Tensor:
+    """Resize the axes after the channels to `size`, or by `scale_factor`. 1.8's `roi, scales, sizes` work too."""
+    check_rank("input", check_type("input", input, Tensor), *_RANKS[check_choice("mode", mode, _RANKS)])
+    sizes, scales = _target(input.shape, size, scale_factor)
+    if recompute_scale_factor is not None and check_bool("recompute_scale_factor", recompute_scale_factor):
+        if scales is None:
+            raise bad_value(f"'recompute_scale_factor' needs 'scale_factor', but got size={size}.")
+        scales = None
+    if mode.endswith(("linear", "cubic")):
+        grid = (
+            "align_corners"
+            if align_corners is not None and check_bool("align_corners", align_corners)
+            else "half_pixel"
+        )
+        return resize(
+            input, sizes=sizes, method="tabled_cubic" if mode == "bicubic" else "linear", grid=grid, scales=scales
+        )
+    if align_corners is not None:
+        raise bad_value(f"'align_corners' must be None with mode={mode!r}, but got {align_corners}.")
+    if mode == "area":
+        return (adaptive_avg_pool1d, adaptive_avg_pool2d, adaptive_avg_pool3d)[len(sizes) - 1](input, sizes)
+    return resize_nearest(input, sizes=sizes, grid="asymmetric" if mode == "nearest" else "half_pixel", scales=scales)
+
+
+upsample = interpolate
+
+
+def _grid(align_corners: bool, half_pixel_centers: bool) -> str:
+    if check_bool("align_corners", align_corners) & check_bool("half_pixel_centers", half_pixel_centers):
+        raise bad_value("'align_corners' and 'half_pixel_centers' are both True. Choose one.")
+    return "align_corners" if align_corners else "half_pixel" if half_pixel_centers else "asymmetric"
+
+
+def _size(size: Any, rank: int = 2) -> tuple[int, ...]:
+    return check_ints("size", check_type("size", size, tuple, list, Tensor), rank, 1)
+
+
+class _Resize(Primitive):
+    @prim_attr_register
+    def __init__(self, align_corners: bool = False, half_pixel_centers: bool = False) -> None:
+        self._grid = _grid(align_corners, half_pixel_centers)
+
+
+class _ResizeToSize(Primitive):
+    @prim_attr_register
+    def __init__(self, size: Any, align_corners: bool = False, half_pixel_centers: bool = False) -> None:
+        self.size, self._grid = _size(size), _grid(align_corners, half_pixel_centers)
+
+
+class ResizeBilinearV2(_Resize):
+    """Resize an NCHW image linearly. By default its first pixels coincide, with no half-pixel shift."""
+
+    def __call__(self, image: Tensor, size: Any) -> Tensor:
+        return resize(image, sizes=_size(size), method="linear", grid=self._grid)
+
+
+class ResizeBilinear(_ResizeToSize):
+    """`ResizeBilinearV2` with the size as an attribute."""
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return resize(x, sizes=self.size, method="linear", grid=self._grid)
+
+
+class ResizeBilinearGrad(_Resize):
+    """The gradient of `ResizeBilinearV2`."""
+
+    def __call__(self, grads: Tensor, image: Tensor) -> Tensor:
+        return _resize_grad(grads, image, sizes=grads.shape[2:], method="linear", grid=self._grid)
+
+
+class ResizeBicubic(_Resize):
+    """Resize an NCHW image by cubic convolution."""
+
+    def __call__(self, image: Tensor, size: Any) -> Tensor:
+        return resize(image, sizes=_size(size), method="tabled_cubic", grid=self._grid)
+
+
+class ResizeBicubicGrad(_Resize):
+    """The gradient of `ResizeBicubic`."""
+
+    def __call__(self, grads: Tensor, image: Tensor) -> Tensor:
+        return _resize_grad(grads, image, sizes=grads.shape[2:], method="tabled_cubic", grid=self._grid)
+
+
+class ResizeNearestNeighborV2(_Resize):
+    """Resize an NCHW image by copying the nearest pixels."""
+
+    def __call__(self, image: Tensor, size: Any) -> Tensor:
+        return resize_nearest(image, sizes=_size(size), grid=self._grid)
+
+
+class ResizeNearestNeighbor(_ResizeToSize):
+    """`ResizeNearestNeighborV2` with the size as an attribute."""
+
+    def __call__(self, input_x: Tensor) -> Tensor:
+        return resize_nearest(input_x, sizes=self.size, grid=self._grid)
+
+
+class ResizeNearestNeighborGrad(_Resize):
+    """The gradient of `ResizeNearestNeighbor` for an image of `size`."""
+
+    def __call__(self, grads: Tensor, size: Any) -> Tensor:
+        image = placeholder(grads, shape=grads.shape[:2] + _size(size))
+        return _resize_nearest_grad(grads, image, sizes=grads.shape[2:], grid=self._grid)
+
+
+class ResizeNearestNeighborV2Grad(ResizeNearestNeighborGrad):
+    """The gradient of `ResizeNearestNeighborV2` for an image of `size`."""
+
+
+class ResizeArea(Primitive):
+    """Resize an NHWC image: each pixel is the mean of the area that it covers. Integers give float32."""
+
+    @prim_attr_register
+    def __init__(self, align_corners: bool = False) -> None:
+        self._grid = _grid(align_corners, False)
+
+    def __call__(self, images: Tensor, size: Any) -> Tensor:
+        return resize(images, sizes=_size(size), method="area", grid=self._grid, first=1)
+
+
+class _Linear1D(Primitive):
+    @prim_attr_register
+    def __init__(self, coordinate_transformation_mode: str = "align_corners") -> None:
+        self._grid = check_choice("coordinate_transformation_mode", coordinate_transformation_mode, _GRIDS)
+
+
+class ResizeLinear1D(_Linear1D):
+    """Resize an NCW input linearly."""
+
+    def __call__(self, x: Tensor, size: Any) -> Tensor:
+        return resize(x, sizes=_size(size, 1), method="linear", grid=self._grid)
+
+
+class ResizeLinear1DGrad(_Linear1D):
+    """The gradient of `ResizeLinear1D`."""
+
+    def __call__(self, grads: Tensor, x: Tensor) -> Tensor:
+        return _resize_grad(grads, x, sizes=grads.shape[2:], method="linear", grid=self._grid)
+
+
+class _Upsample3D(Primitive):
+    """2.10 passes the size or the scales with each call, and 1.8 as attributes."""
+
+    output_size: Any = None
+    scales: Any = None
+
+    def _settings(self, x: Tensor, output_size: Any, scales: Any) -> dict[str, Any]:
+        check_rank("x", x, 5)
+        given = (self.output_size, self.scales) if output_size is None and scales is None else (output_size, scales)
+        return dict(zip(("sizes", "scales"), _target(x.shape, *given), strict=True))
+
+
+class UpsampleNearest3D(_Upsample3D):
+    """Operator form of `interpolate` for NCDHW volumes, with mode "nearest"."""
+
+    @prim_attr_register
+    def __init__(self, output_size: Any = None, scales: Any = None) -> None:
+        pass
+
+    def __call__(self, x: Tensor, output_size: Any = None, scales: Any = None) -> Tensor:
+        return resize_nearest(x, grid="asymmetric", **self._settings(x, output_size, scales))
+
+
+class UpsampleNearest3DGrad(_Upsample3D):
+    """The gradient of `UpsampleNearest3D` for an input of shape `input_size`."""
+
+    def __call__(self, dy: Tensor, input_size: Any, output_size: Any = None, scales: Any = None) -> Tensor:
+        x = placeholder(dy, shape=input_size)
+        return _resize_nearest_grad(dy, x, grid="asymmetric", **self._settings(x, output_size, scales))
+
+
+class _Trilinear(_Upsample3D):
+    def __init__(self, align_corners: Any = False, *v1: Any, output_size: Any = None, scales: Any = None) -> None:
+        if v1 or isinstance(align_corners, (tuple, list)):  # 1.8's order is output_size, scales, align_corners
+            output_size = align_corners
+            scales, align_corners = v1 + (scales, False)[len(v1) :]
+        self.output_size, self.scales = output_size, scales
+        self.add_prim_attr("align_corners", check_bool("align_corners", align_corners))
+        self._grid = _grid(align_corners, not align_corners)
+
+
+class UpsampleTrilinear3D(_Trilinear):
+    """Operator form of `interpolate` with mode "trilinear"."""
+
+    def __call__(self, x: Tensor, output_size: Any = None, scales: Any = None) -> Tensor:
+        return resize(x, method="linear", grid=self._grid, **self._settings(x, output_size, scales))
+
+
+class UpsampleTrilinear3DGrad(_Trilinear):
+    """The gradient of `UpsampleTrilinear3D` for an input of shape `input_size`."""
+
+    def __call__(self, dy: Tensor, input_size: Any, output_size: Any = None, scales: Any = None) -> Tensor:
+        x = placeholder(dy, shape=input_size)
+        return _resize_grad(dy, x, method="linear", grid=self._grid, **self._settings(x, output_size, scales))
