@@ -44,13 +44,13 @@ from msjax.dtype import bool as bool
 from msjax.dtype import float as float
 from msjax.dtype import int as int
 from msjax.exporting.stablehlo import *
-from msjax.nn.amp import DynamicLossScaleManager as DynamicLossScaleManager
-from msjax.nn.amp import FixedLossScaleManager as FixedLossScaleManager
-from msjax.nn.amp import LossScaleManager as LossScaleManager
-from msjax.nn.amp import build_train_network as build_train_network
-from msjax.nn.decorators import _no_grad as _no_grad
-from msjax.nn.decorators import lazy_inline as lazy_inline
-from msjax.nn.decorators import no_inline as no_inline
+from msjax.nn.amp.levels import DynamicLossScaleManager as DynamicLossScaleManager
+from msjax.nn.amp.levels import FixedLossScaleManager as FixedLossScaleManager
+from msjax.nn.amp.levels import LossScaleManager as LossScaleManager
+from msjax.nn.amp.levels import build_train_network as build_train_network
+from msjax.nn.cell.decorators import _no_grad as _no_grad
+from msjax.nn.cell.decorators import lazy_inline as lazy_inline
+from msjax.nn.cell.decorators import no_inline as no_inline
 from msjax.ops import constexpr as constexpr
 from msjax.profiler import Profiler as Profiler
 from msjax.runtime import context as context

@@ -1,3 +1,3 @@
 """`mindspore.amp`, for programs that say `import msjax as ms`."""
 
-from msjax.nn.amp import *  # noqa: F403
+from msjax.nn.amp.levels import *  # noqa: F403

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 
 from msjax.core.primitive import Primitive
-from msjax.nn.cell import Cell
+from msjax.nn.cell.cell import Cell
 
 
 class _CellGraphExecutor:

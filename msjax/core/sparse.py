@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import copy
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import msjax
 from msjax.base import dtypes
 from msjax.base.checks import check_ints, check_rank, check_shape, check_type
 from msjax.base.errors import bad_type, bad_value
 from msjax.core.tensor import Tensor
+
+if TYPE_CHECKING:
+    import msjax.ops.sparse.formats
 
 
 def _positions(name: str, value: Any, rank: int) -> Tensor:

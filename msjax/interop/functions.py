@@ -13,7 +13,7 @@ from msjax.base.checks import check_bool, check_type
 from msjax.base.errors import bad_value
 from msjax.core.state import transaction, write
 from msjax.core.tensor import Tensor
-from msjax.nn.cell import Cell
+from msjax.nn.cell.cell import Cell
 from msjax.runtime.launcher import Launcher
 from msjax.transforms.pure import is_array, run_pure
 from msjax.transforms.structure import Structure, flatten

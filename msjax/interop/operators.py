@@ -21,7 +21,7 @@ from msjax.core.parameter import Parameter, ParameterTuple
 from msjax.core.random import key_of, next_key
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
-from msjax.nn.cell import Cell
+from msjax.nn.cell.cell import Cell
 from msjax.transforms.pure import is_array
 from msjax.transforms.structure import Structure, flatten, unflatten
 

@@ -1,9 +1,9 @@
 """`mindspore.train`: Model, callbacks, metrics, checkpoints and summaries."""
 
-from msjax.nn.amp import DynamicLossScaleManager as DynamicLossScaleManager
-from msjax.nn.amp import FixedLossScaleManager as FixedLossScaleManager
-from msjax.nn.amp import LossScaleManager as LossScaleManager
-from msjax.nn.amp import build_train_network as build_train_network
+from msjax.nn.amp.levels import DynamicLossScaleManager as DynamicLossScaleManager
+from msjax.nn.amp.levels import FixedLossScaleManager as FixedLossScaleManager
+from msjax.nn.amp.levels import LossScaleManager as LossScaleManager
+from msjax.nn.amp.levels import build_train_network as build_train_network
 from msjax.nn.metrics import *
 from msjax.train.callback import *
 from msjax.train.checkpoint import *

@@ -10,7 +10,7 @@ from typing import Any
 from msjax.base import dtypes
 from msjax.base.checks import check_bool, check_int, check_type
 from msjax.base.errors import bad_type, bad_value, named
-from msjax.nn.cell import Cell
+from msjax.nn.cell.cell import Cell
 from msjax.runtime import context
 from msjax.transforms.jit import JitConfig, jit
 

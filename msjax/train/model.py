@@ -10,11 +10,11 @@ from msjax.base import versions
 from msjax.base.checks import check_bool, check_choice, check_int, check_type
 from msjax.base.errors import bad_value, named, unsupported
 from msjax.core.tensor import Tensor
-from msjax.nn.amp import build_train_network
-from msjax.nn.cell import Cell
-from msjax.nn.distributed import broadcast_if_asked
+from msjax.nn.amp.levels import build_train_network
+from msjax.nn.cell.cell import Cell
 from msjax.nn.metrics import Loss, Metric, get_metrics
-from msjax.nn.wrappers import WithEvalCell, WithLossCell
+from msjax.nn.training.distributed import broadcast_if_asked
+from msjax.nn.training.wrappers import WithEvalCell, WithLossCell
 from msjax.runtime import context
 from msjax.runtime.parallel_context import get_auto_parallel_context, replicas
 from msjax.train.callback.base import (

@@ -14,7 +14,7 @@ from msjax import log
 from msjax.base.checks import check_bool, check_choice, check_int, check_type
 from msjax.base.errors import bad_value, named, unsupported
 from msjax.core.tensor import Tensor
-from msjax.nn.cell import Cell
+from msjax.nn.cell.cell import Cell
 from msjax.ops.graph.summary import check_summary, take_reported
 from msjax.train.checkpoint.disk import make_directory
 

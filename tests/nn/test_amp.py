@@ -3,7 +3,7 @@ import pytest
 
 import msjax as ms
 from msjax import amp, nn, ops
-from msjax.nn.accumulation import GradientAccumulation
+from msjax.nn.training.accumulation import GradientAccumulation
 from msjax.transforms.compiled import programs_of
 
 
@@ -103,7 +103,7 @@ def test_an_overflow_skips_the_step_and_halves_the_scale(mode):
 
 
 def test_a_users_own_scaled_step(graph_mode):
-    from msjax.nn.loss_scale import _grad_scale
+    from msjax.nn.amp.loss_scale import _grad_scale
 
     class Step(nn.TrainOneStepWithLossScaleCell):
         def construct(self, x):

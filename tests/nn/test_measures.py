@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage, special
 
 from msjax import Tensor, nn
-from msjax.nn.reductions import CosineSimilarity
+from msjax.nn.layers.reductions import CosineSimilarity
 
 X = np.random.default_rng(0).integers(0, 200, (2, 2, 12, 12)).astype(np.uint8)
 Y = X + np.random.default_rng(1).integers(0, 50, X.shape).astype(np.uint8)

@@ -2,7 +2,7 @@
 
 from msjax.mint.nn.activation import *  # noqa: F403
 from msjax.mint.nn.features import *  # noqa: F403
-from msjax.mint.nn.losses import *  # noqa: F403
+from msjax.mint.nn.loss import *  # noqa: F403
 from msjax.mint.nn.same_as_ops import *  # noqa: F403
 from msjax.mint.nn.windowed import *  # noqa: F403
 from msjax.mint.shapes import flatten as flatten

@@ -5,8 +5,8 @@ from __future__ import annotations
 from msjax import nn
 from msjax.core.tensor import Tensor
 from msjax.mint.nn import functional
-from msjax.nn.cell import Cell
-from msjax.nn.padding import PadLastAxes
+from msjax.nn.cell.cell import Cell
+from msjax.nn.layers.padding import PadLastAxes
 
 __all__ = [
     "AdaptiveAvgPool1d", "AdaptiveAvgPool2d", "AdaptiveAvgPool3d", "AdaptiveMaxPool2d", "AvgPool1d", "AvgPool2d",

@@ -15,7 +15,7 @@ from msjax.core.parameter import Parameter
 from msjax.core.tensor import Tensor
 from msjax.mint.nn import functional
 from msjax.mint.nn.windowed import Sizes, padding_of
-from msjax.nn.cell import Cell
+from msjax.nn.cell.cell import Cell
 from msjax.ops.nn.batch_normalization import normalize_batch
 from msjax.ops.nn.windows import make_window
 

@@ -7,7 +7,7 @@ from typing import Any
 from msjax.core.tensor import Tensor
 from msjax.mint.nn import functional
 from msjax.mint.nn.windowed import Sizes
-from msjax.nn.cell import Cell
+from msjax.nn.cell.cell import Cell
 
 __all__ = ["AdaptiveMaxPool1d", "Unfold", "Fold", "UpsamplingNearest2d", "UpsamplingBilinear2d"]
 

@@ -12,7 +12,7 @@ from msjax.base.errors import bad_type, bad_value
 from msjax.core.parameter import Parameter, ParameterTuple
 from msjax.core.tensor import Tensor
 from msjax.mint.optim.groups import Group, as_rate
-from msjax.nn.cell import Cell
+from msjax.nn.cell.cell import Cell
 from msjax.nn.optim.groups import listed
 from msjax.transforms.jit import jit
 

@@ -10,7 +10,7 @@ import numpy as np
 from msjax.base.checks import check_float, check_int, check_ints, check_type
 from msjax.base.errors import bad_value, named
 from msjax.core.tensor import Tensor
-from msjax.nn.cell import Cell
+from msjax.nn.cell.cell import Cell
 from msjax.nn.metrics.base import Metric, rearrange_inputs
 
 __all__ = ["OcclusionSensitivity"]

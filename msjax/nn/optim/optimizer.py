@@ -17,8 +17,8 @@ from msjax.base.promotion import LIKE_FIRST
 from msjax.core.dispatch import kernel
 from msjax.core.parameter import Parameter, ParameterTuple
 from msjax.core.tensor import Tensor
-from msjax.nn.cell import Cell
-from msjax.nn.container import CellList
+from msjax.nn.cell.cell import Cell
+from msjax.nn.cell.container import CellList
 from msjax.nn.optim.groups import Member, listed, members
 from msjax.nn.optim.subclassing import SubclassHelpers
 from msjax.runtime import context

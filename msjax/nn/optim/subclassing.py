@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 from msjax.base.checks import check_choice
 from msjax.core.tensor import Tensor
-from msjax.nn.cell import Cell
+from msjax.nn.cell.cell import Cell
 from msjax.runtime.devices import TARGETS
 
 _F = TypeVar("_F", bound=Callable[..., None])

@@ -13,7 +13,7 @@ from msjax.base.errors import bad_value
 from msjax.core.dispatch import as_tensor
 from msjax.core.state import current
 from msjax.core.tensor import Tensor
-from msjax.nn.cell import Cell
+from msjax.nn.cell.cell import Cell
 from msjax.ops.random.distributions import check_values
 
 

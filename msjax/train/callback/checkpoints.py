@@ -12,7 +12,7 @@ from typing import Any
 from msjax import log
 from msjax.base.checks import check_bool, check_choice, check_int, check_type
 from msjax.base.errors import bad_type, bad_value, unsupported
-from msjax.nn.cell import Cell
+from msjax.nn.cell.cell import Cell
 from msjax.train.callback.base import Callback, RunContext
 from msjax.train.checkpoint.disk import background, make_directory
 from msjax.train.checkpoint.loading import load_checkpoint

@@ -13,7 +13,7 @@ from msjax.base.checks import check_bool, check_choice, check_type
 from msjax.base.errors import bad_value
 from msjax.core.parameter import Parameter
 from msjax.core.tensor import wrap
-from msjax.nn.cell import Cell
+from msjax.nn.cell.cell import Cell
 from msjax.runtime import devices
 from msjax.runtime.memory import return_freed_memory
 from msjax.train.checkpoint import ckpt_format, safetensors_format

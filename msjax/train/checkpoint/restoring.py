@@ -16,7 +16,7 @@ from msjax.base.errors import named, unsupported
 from msjax.core.parameter import Parameter
 from msjax.core.state import transaction, write
 from msjax.core.tensor import Tensor, wrap
-from msjax.nn.cell import Cell
+from msjax.nn.cell.cell import Cell
 from msjax.runtime import devices
 
 __all__ = ["load_param_into_net"]

@@ -17,7 +17,7 @@ from msjax.core.parameter import Parameter
 from msjax.core.random import Generator
 from msjax.core.state import read
 from msjax.core.tensor import Tensor
-from msjax.nn.cell import Cell
+from msjax.nn.cell.cell import Cell
 from msjax.train.checkpoint import ckpt_format, safetensors_format
 from msjax.train.checkpoint.disk import background, path_text, replace
 from msjax.train.checkpoint.restoring import stored_names

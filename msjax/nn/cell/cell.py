@@ -1,0 +1,349 @@
+"""Cell: the base of every layer and network."""
+
+from __future__ import annotations
+
+import functools
+import textwrap
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, Self
+
+from msjax.base import dtypes
+from msjax.base.boxes import is_traced
+from msjax.base.checks import check_bool, check_choice, check_type
+from msjax.base.errors import Unstageable, bad_type, missing
+from msjax.core.parameter import UNNAMED, Parameter, ParameterTuple
+from msjax.core.sharding import Plan, plan_for
+from msjax.core.state import current, invalidate, read, setting, watch
+from msjax.core.tensor import Tensor
+from msjax.nn.cell.naming import Named
+from msjax.ops.graph.higher_order import mixed_precision_cast
+from msjax.runtime import context
+from msjax.transforms.autodiff.custom_gradient import with_bprop
+from msjax.transforms.compiled import programs_of
+from msjax.transforms.jit import JitConfig, check_signature
+from msjax.transforms.program import traceable
+from msjax.transforms.recompute import checkpointed
+from msjax.transforms.structure import flatten
+
+_PLAIN = (bool, int, float, str, type(None))
+_PRECISION_FLAGS = {"fp16": dtypes.float16, "bf16": dtypes.bfloat16, "fp32": dtypes.float32}
+
+
+class Cell(Named):
+    """A computation with state. A subclass assigns Parameters and Cells as attributes, and defines `construct`."""
+
+    _params: dict[str, Parameter | None]
+    _cells: dict[str, Any]
+    _revision = 0  # rises when an attribute changes, which makes the programs traced from it stale
+    _training = False
+    _recomputes = False
+    _shard_plan: Plan | None = None
+    _precision: Any = None  # the dtype of `to_float`, or an `Autocast`
+    _result_precision: dtypes.Type | None = None
+    _declared_inputs: tuple[Any, ...] | None = None
+    _auto_prefix = True
+    _names_checked = False
+    bprop_debug = False
+    requires_grad = False
+    phase = "train"
+
+    def __init__(self, auto_prefix: bool = True, flags: dict[str, Any] | None = None) -> None:
+        vars(self).update(_params={}, _cells={}, _flags={}, _auto_prefix=auto_prefix)
+        self.add_flags(**(flags or {}))
+
+    def construct(self, *args: Any, **kwargs: Any) -> Any:
+        """The computation. Call the Cell itself, so that its mode and hooks apply."""
+        raise NotImplementedError(f"{type(self).__name__} must define construct().")
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self._declared_inputs is not None:
+            check_signature(self._declared_inputs, args)
+        if not self._names_checked and current.scope is None:
+            vars(self)["_names_checked"] = True
+            if self._repeated_names():  # MindSpore, too, settles a clash at the first call
+                self.update_parameters_name()
+        if context.options["mode"] == context.GRAPH_MODE and (
+            current.idle or (current.scope is None and not current.interpreting)
+        ):
+            return self.compile_and_run(*args, **kwargs)
+        return self._run(*args, **kwargs)
+
+    def compile(self, *args: Any, **kwargs: Any) -> None:
+        """Trace the Cell for these inputs without running it, so that its errors show now."""
+        programs_of(self).prepare(self._run, args, kwargs)
+
+    def compile_and_run(self, *args: Any, **kwargs: Any) -> Any:
+        """Run compiled, whatever the mode."""
+        return programs_of(self).call(self._run, args, kwargs)
+
+    def _run(self, /, *args: Any, **kwargs: Any) -> Any:
+        watch(self, "_revision")
+        forward = traceable(self.construct)
+        if self._precision is not None:
+            forward = functools.partial(self._run_in_precision, forward)
+        if self._shard_plan is not None:
+            forward = functools.partial(self._shard_plan.run, forward)
+        if self._recomputes:
+            forward = functools.partial(checkpointed, forward)
+        if hasattr(type(self), "bprop") or "bprop" in vars(self):
+            forward = functools.partial(self._run_with_bprop, forward)
+        return self._run_with_hooks(forward, args, kwargs) if self._hooks else forward(*args, **kwargs)
+
+    def _run_in_precision(self, forward: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(self._precision, dtypes.Type):
+            args, kwargs = mixed_precision_cast(self._precision, (args, kwargs))
+        with setting(precision=self._precision):
+            result = forward(*args, **kwargs)
+        return result if self._result_precision is None else mixed_precision_cast(self._result_precision, result)
+
+    def _run_with_bprop(self, forward: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        weights = vars(self).get("internal_params") or self.trainable_params()
+        name = f"{type(self).__name__}.bprop"
+        return with_bprop(functools.partial(forward, **kwargs), self.bprop, args, weights, name)  # type: ignore[attr-defined]
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if hasattr(type(self), name):  # a property failed, so let its own error through
+                return object.__getattribute__(self, name)
+            if name in ("_params", "_cells"):
+                raise AttributeError(f"{type(self).__name__}.__init__ must call super().__init__() first.")
+            message = (
+                f"'{type(self).__name__}' has no attribute '{name}'. If it is MindSpore's, {missing('Cell.' + name)}"
+            )
+            raise AttributeError(message, name=name, obj=self)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        old = vars(self).get(name, self)
+        if old is value:
+            return
+        if isinstance(old, Parameter) and isinstance(value, Tensor) and (current.scope or not value._is_state):
+            old.set_data(value, slice_shape=True)
+        elif isinstance(old, Parameter) and isinstance(value, (int, float)):
+            old.set_data(value)
+        elif isinstance(getattr(type(self), name, None), property):
+            object.__setattr__(self, name, value)
+        elif not (type(value) in _PLAIN and type(old) is type(value) and old == value):
+            self._assign(name, old, value)
+
+    def _assign(self, name: str, old: Any, value: Any) -> None:
+        if current.scope is not None:
+            _publish(name, value)
+        if isinstance(old, Parameter) and not (value is None or isinstance(value, Parameter)):
+            raise TypeError(f"'{name}' is a Parameter, so it takes a Parameter or Tensor, but got {value!r:.80}.")
+        self._forget(name, old)
+        if isinstance(value, Parameter):
+            self.insert_param_to_cell(name, value, check_name_contain_dot=False)
+        elif isinstance(value, Cell):
+            self._cells[name] = value
+            if self._auto_prefix:
+                value.update_parameters_name(f"{name}.")
+        elif isinstance(value, (tuple, list)) and value and all(isinstance(item, Parameter) for item in value):
+            self._adopt(value)
+        vars(self)[name] = value
+        self._changed()
+
+    def _adopt(self, parameters: tuple[Parameter, ...] | list[Parameter]) -> None:
+        """Name the Parameters of a sequence. As in MindSpore, only a ParameterTuple makes them the Cell's own."""
+        for parameter in parameters:
+            if parameter.name == UNNAMED:
+                vars(self)["_unnamed"] = number = vars(self).get("_unnamed", 0) + 1
+                parameter.name = f"{UNNAMED}${number}"
+            if isinstance(parameters, ParameterTuple):
+                key = parameter.name
+                while self._params.setdefault(key, parameter) is not parameter:  # as when two networks are alike
+                    key += "$"
+
+    def _forget(self, name: str, old: Any) -> None:
+        if isinstance(old, ParameterTuple):
+            gone = set(old) - {item for item in vars(self).values() if isinstance(item, Parameter)}
+            vars(self)["_params"] = {key: item for key, item in self._params.items() if item not in gone}
+        elif isinstance(old, Parameter):
+            self._params[name] = None  # its place in the order is kept for a successor
+        elif isinstance(old, Cell) and old is not self:
+            self._cells[name] = None
+
+    def __delattr__(self, name: str) -> None:
+        self._forget(name, vars(self).get(name))
+        object.__delattr__(self, name)
+        self._changed()
+
+    def _changed(self) -> None:
+        vars(self)["_revision"] = self._revision + 1
+        invalidate()
+
+    @property
+    def training(self) -> bool:
+        watch(self, "_training")
+        return self._training
+
+    @training.setter
+    def training(self, mode: bool) -> None:
+        if mode != self.training:
+            vars(self)["_training"] = mode
+            invalidate()
+
+    @property
+    def cls_name(self) -> str:
+        return type(self).__name__
+
+    def set_train(self, mode: bool = True) -> Self:
+        """Switch this Cell and all below it to training, or to inference."""
+        for _, cell in self.cells_and_names():
+            cell.training = mode
+            vars(cell)["phase"] = "train" if mode else "predict"
+        return self
+
+    def to_float(self, dst_type: dtypes.Type) -> Self:
+        """Compute in `dst_type` here and below. Inputs and Parameters are cast on use, and keep their own dtype."""
+        check_choice("dst_type", dst_type, (dtypes.float16, dtypes.bfloat16, dtypes.float32))
+        for _, cell in self.cells_and_names():
+            cell.add_flags(**{flag: dtype is dst_type for flag, dtype in _PRECISION_FLAGS.items()})
+        return self
+
+    def set_grad(self, requires_grad: bool = True) -> Self:
+        """Store the flag. A gradient can be taken of any Cell without it."""
+        vars(self)["requires_grad"] = requires_grad
+        return self
+
+    def add_flags(self, **flags: Any) -> Self:
+        """Set attributes by name, and list them in `get_flags`. The flags fp16, bf16 and fp32 act as `to_float`."""
+        for name, value in flags.items():
+            vars(self).setdefault("_flags", {})[name] = value
+            setattr(self, name, value)
+            if name in _PRECISION_FLAGS and (value or self._precision is _PRECISION_FLAGS[name]):
+                self._precision = _PRECISION_FLAGS[name] if value else None
+        return self
+
+    def add_flags_recursive(self, **flags: Any) -> Self:
+        return self.apply(lambda cell: cell.add_flags(**flags))
+
+    def get_flags(self) -> dict[str, Any]:
+        return dict(vars(self).get("_flags", {}))
+
+    def set_inputs(self, *inputs: Any) -> None:
+        """Declare the inputs, with None for an axis of any size. Each size that then occurs is compiled once."""
+        vars(self)["_declared_inputs"] = inputs
+
+    def get_inputs(self) -> tuple[Any, ...] | None:
+        return self._declared_inputs
+
+    def set_jit_config(self, jit_config: JitConfig) -> None:
+        """Store options of MindSpore's compiler, which have no effect."""
+        vars(self)["jit_config_dict"] = check_type("jit_config", jit_config, JitConfig).jit_config_dict
+
+    def recompute(self, **kwargs: Any) -> None:
+        """Keep none of this Cell's intermediate values for the backward pass, and compute them again there."""
+        for name, value in kwargs.items():
+            if name not in ("mp_comm_recompute", "parallel_optimizer_comm_recompute", "recompute_slice_activation"):
+                raise ValueError(f"For 'recompute', {name!r} is not an option.")
+            check_bool(name, value)
+        self._recomputes = True
+
+    def shard(self, in_strategy: Any, out_strategy: Any = None, parameter_plan: dict[str, Any] | None = None) -> Self:
+        """Cut the inputs, the outputs and the named Parameters over this process's devices."""
+        self._shard_plan = plan_for(self, in_strategy, out_strategy, parameter_plan)
+        return self
+
+    def insert_param_to_cell(
+        self, param_name: str, param: Parameter | None, check_name_contain_dot: bool = True
+    ) -> None:
+        """Register a Parameter under a name, which becomes its own if it has none."""
+        if not param_name or (check_name_contain_dot and "." in param_name):
+            raise KeyError(f"A Parameter's name in a Cell must not be empty or hold a dot, but got {param_name!r}.")
+        if param is not None and check_type("param", param, Parameter).name == UNNAMED:
+            param.name = param_name
+        self._params[param_name] = vars(self)[param_name] = param
+        self._changed()
+
+    def insert_child_to_cell(self, child_name: str, child_cell: Cell | None) -> None:
+        """Register a Cell under a name, leaving the names of its Parameters as they are."""
+        if not check_type("child_name", child_name, str) or "." in child_name:
+            raise KeyError(f"A child's name must not be empty or hold a dot, but got {child_name!r}.")
+        if child_cell is not None and not isinstance(child_cell, Cell):
+            raise bad_type(f"'child_cell' must be a Cell or None, but got {type(child_cell).__name__}.")
+        if hasattr(self, child_name) and child_name not in self._cells:
+            raise KeyError(f"{type(self).__name__} already has an attribute {child_name!r} that is not a Cell.")
+        self._cells[child_name] = vars(self)[child_name] = child_cell
+        self._changed()
+
+    def name_cells(self) -> OrderedDict[str, Cell]:
+        """Return the direct children by name, each once."""
+        first: dict[int, tuple[str, Cell]] = {}
+        for name, cell in self._cells.items():
+            if cell is not None:
+                first.setdefault(id(cell), (name, cell))
+        return OrderedDict(first.values())
+
+    def cells(self) -> Any:
+        return self.name_cells().values()
+
+    def cells_and_names(self, cells: set[Cell] | None = None, name_prefix: str = "") -> Iterator[tuple[str, Cell]]:
+        """Yield this Cell and all below it with their paths, each once, leaving out those in `cells`."""
+        seen = set() if cells is None else cells
+        if self in seen:
+            return
+        seen.add(self)
+        yield name_prefix, self
+        for name, cell in list(self._cells.items()):
+            if cell is not None:
+                yield from cell.cells_and_names(seen, f"{name_prefix}.{name}" if name_prefix else name)
+
+    def parameters_and_names(self, name_prefix: str = "", expand: bool = True) -> Iterator[tuple[str, Parameter]]:
+        """Yield each Parameter once with its attribute path; without `expand`, only this Cell's own."""
+        seen: set[Parameter] = set()
+        for path, cell in self.cells_and_names(name_prefix=name_prefix) if expand else [(name_prefix, self)]:
+            for name, parameter in list(cell._params.items()):
+                if parameter is not None and parameter not in seen:
+                    seen.add(parameter)
+                    yield f"{path}.{name}" if path else name, parameter
+
+    def get_parameters(self, expand: bool = True) -> Iterator[Parameter]:
+        return (parameter for _, parameter in self.parameters_and_names(expand=expand))
+
+    def trainable_params(self, recurse: bool = True) -> list[Parameter]:
+        return [parameter for parameter in self.get_parameters(recurse) if parameter.requires_grad]
+
+    def untrainable_params(self, recurse: bool = True) -> list[Parameter]:
+        return [parameter for parameter in self.get_parameters(recurse) if not parameter.requires_grad]
+
+    def parameters_dict(self, recurse: bool = True) -> OrderedDict[str, Parameter]:
+        return OrderedDict((parameter.name, parameter) for parameter in self.get_parameters(recurse))
+
+    def update_parameters_name(self, prefix: str = "", recurse: bool = True) -> None:
+        """Name each Parameter `prefix` plus its attribute path."""
+        for path, parameter in self.parameters_and_names(expand=recurse):
+            parameter.name = prefix + path
+
+    def init_parameters_data(self, auto_parallel_mode: bool = False) -> dict[Parameter, Parameter]:
+        """Return each Parameter mapped to itself: its initializer ran when it was made."""
+        return {parameter: parameter for parameter in self.get_parameters()}
+
+    def apply(self, fn: Callable[[Cell], Any]) -> Self:
+        """Call `fn` on every Cell below this one, children first, and then on this one."""
+        for cell in self.cells():
+            cell.apply(fn)
+        fn(self)
+        return self
+
+    def extend_repr(self) -> str:
+        """Return the settings that `repr` shows."""
+        return ""
+
+    def __repr__(self) -> str:
+        settings = [text] if (text := self.extend_repr()) else []
+        children = [f"({name}): {cell!r}" for name, cell in self._cells.items() if cell is not None]
+        if not children and "\n" not in text:
+            return f"{self._get_name()}({text})"
+        return f"{self._get_name()}(\n{textwrap.indent(chr(10).join(settings + children), '  ')}\n)"
+
+
+def _publish(name: str, value: Any) -> None:
+    """Let a value that is assigned during a trace outlive it, or give the trace up."""
+    tensors = flatten(value)[0]
+    assert current.scope is not None
+    if current.scope.conditional or any(is_traced(read(tensor)) for tensor in tensors):
+        raise Unstageable(f"it assigns to the attribute '{name}', which is not a Parameter")
+    for tensor in tensors:
+        tensor._scope = None

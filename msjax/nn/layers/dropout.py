@@ -1,0 +1,92 @@
+"""Dropout as layers. Each does nothing until `set_train` is called."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from msjax import ops
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_float, check_number, check_type
+from msjax.core.state import write
+from msjax.core.tensor import Tensor
+from msjax.nn.cell.cell import Cell
+from msjax.ops.nn.dropout import drop_channels
+
+__all__ = ["Dropout", "Dropout1d", "Dropout2d", "Dropout3d", "DropoutExt", "Dropout2dExt"]
+
+
+class Dropout(Cell):
+    """Layer form of `ops.dropout`. The first argument is the share to *keep*; `p`, if given, is the share to drop.
+
+    As in MindSpore, `dtype` has no effect: the output has the input's.
+    """
+
+    def __init__(self, keep_prob: float = 0.5, p: Any = None, dtype: Any = dtypes.float32) -> None:
+        super().__init__()
+        if isinstance(p, dtypes.Type):  # the second argument of 1.8
+            p, dtype = None, p
+        check_type("dtype", dtype, dtypes.Type)
+        self.keep_prob = check_float("keep_prob", keep_prob, 0, 1, "(]") if p is None else keep_prob
+        self.p = None if p is None else check_number("p", p, 0, 1, "[)")
+
+    def construct(self, x: Tensor) -> Tensor:
+        return ops.dropout(x, 1 - self.keep_prob if self.p is None else self.p, bool(self.training))
+
+    def extend_repr(self) -> str:
+        return f"keep_prob={self.keep_prob}" if self.p is None else f"p={self.p}"
+
+
+class _ChannelDropout(Cell):
+    _spatial: int
+
+    def __init__(self, p: float = 0.5) -> None:
+        super().__init__()
+        self.p = check_number("p", p, 0, 1)
+
+    def construct(self, x: Tensor) -> Tensor:
+        return drop_channels(x, self.p, bool(self.training), self._spatial)
+
+    def extend_repr(self) -> str:
+        return f"p={self.p}"
+
+
+class Dropout1d(_ChannelDropout):
+    """Layer form of `ops.dropout1d`."""
+
+    _spatial = 1
+
+
+class Dropout2d(_ChannelDropout):
+    """Layer form of `ops.dropout2d`."""
+
+    _spatial = 2
+
+
+class Dropout3d(_ChannelDropout):
+    """Layer form of `ops.dropout3d`."""
+
+    _spatial = 3
+
+
+class DropoutExt(Cell):
+    """Layer form of `ops.dropout`, with PyTorch's arguments."""
+
+    def __init__(self, p: float = 0.5, inplace: bool = False) -> None:
+        super().__init__()
+        self.p, self.inplace = check_number("p", p, 0, 1), check_bool("inplace", inplace)
+
+    def _drop(self, x: Tensor) -> Tensor:
+        return ops.dropout(x, self.p, bool(self.training))
+
+    def construct(self, input: Tensor) -> Tensor:
+        if not self.inplace:
+            return self._drop(input)
+        write(input, self._drop(input))
+        return input
+
+
+class Dropout2dExt(DropoutExt):
+    """Layer form of `ops.dropout2d`, with PyTorch's arguments."""
+
+    def _drop(self, x: Tensor) -> Tensor:
+        return drop_channels(x, self.p, bool(self.training), 2)
