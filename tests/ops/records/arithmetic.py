@@ -2,8 +2,8 @@ import numpy as np
 
 import msjax as ms
 from msjax import ops
-from tests.ops.elementwise import EMPTY, binary, forms, gradient, unary
 from tests.ops.opinfo import INTEGERS, REALS, SPECIAL, OpInfo, Sample, method, primitive, randn, uniform
+from tests.ops.pointwise import EMPTY, binary, forms, gradient, unary
 
 NUMBERS = (*REALS, ms.complex64)
 A, B, C = (uniform(1, 5, 2, 3, seed=seed) for seed in range(3))

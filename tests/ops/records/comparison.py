@@ -2,8 +2,8 @@ import numpy as np
 
 import msjax as ms
 from msjax import ops
-from tests.ops.elementwise import EMPTY, binary, forms, unary
 from tests.ops.opinfo import COMPLEX, INTEGERS, REALS, SPECIAL, OpInfo, Sample, Spelling, method, primitive, randn
+from tests.ops.pointwise import EMPTY, binary, forms, unary
 
 TEST = {"result": ms.bool_, "differentiable": False}
 BITS = {"dtypes": INTEGERS, "edges": None}

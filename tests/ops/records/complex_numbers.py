@@ -2,8 +2,8 @@ import numpy as np
 
 import msjax as ms
 from msjax import ops
-from tests.ops.elementwise import binary, forms
 from tests.ops.opinfo import COMPLEX, OpInfo, Sample, primitive, randn
+from tests.ops.pointwise import binary, forms
 
 Z = [Sample(randn(2, 3) + 1j * randn(2, 3, seed=1))]
 PART = {ms.complex64: ms.float32, ms.complex128: ms.float64}.get

@@ -3,8 +3,8 @@ from scipy import integrate, special
 
 import msjax as ms
 from msjax import ops
-from tests.ops.elementwise import EMPTY, forms
 from tests.ops.opinfo import REALS, OpInfo, Sample, Spelling, method, primitive, randn, uniform
+from tests.ops.pointwise import EMPTY, forms
 
 X = 3 * randn(2, 3, 4)
 HOLES = np.where(X > 2, np.nan, X)

@@ -2,8 +2,8 @@ import numpy as np
 from scipy import special
 
 from msjax import ops
-from tests.ops.elementwise import binary, forms, unary
 from tests.ops.opinfo import SPECIAL, OpInfo, Sample, method, primitive, uniform
+from tests.ops.pointwise import binary, forms, unary
 
 POSITIVE = {"within": (0.3, 6)}
 POSITIVES = {"first": (0.5, 4), "second": (0.5, 4), "edges": None}

@@ -3,8 +3,8 @@ from scipy import special
 
 import msjax as ms
 from msjax import ops
-from tests.ops.elementwise import EMPTY, binary, gradient, unary
 from tests.ops.opinfo import FLOATS, REALS, Sample
+from tests.ops.pointwise import EMPTY, binary, gradient, unary
 
 POSITIVE = {"within": (0.2, 4)}
 UNIT = {"within": (-0.9, 0.9), "edges": [-1, 1, 2, 0, np.nan]}

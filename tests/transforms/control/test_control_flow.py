@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 import msjax as ms
 from msjax import Parameter, Tensor, nn, ops
 from tests.ops.opinfo import covers
-from tests.transforms.programs import Generator
+from tests.transforms.control.programs import Generator
 
 
 def f64(value):
