@@ -6,7 +6,7 @@ import functools
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
@@ -27,6 +27,7 @@ _new = object.__new__
 _SCALARS = frozenset({bool, int, float, complex, type(None)})
 _ATTRIBUTES = _SCALARS | {str}
 _SHAPE_WORDS = ("shape", "dimension", "rank", "size")
+Precision = Literal["half", "float32"]
 
 
 class Operation:
@@ -36,6 +37,7 @@ class Operation:
     The result is a Tensor or a tuple of them. One that is `tuned` runs through a `Launcher`.
     """
 
+    autocast: Precision | None = None
     _follows_precision = False
 
     def __init__(self, function: Callable[..., Any], attributes: Iterable[str] = (), tuned: bool = False) -> None:
@@ -180,8 +182,15 @@ def _step(
 class Kernel(Operation):
     """A function of plain arrays, with the rule that settles its operands' dtypes. Made by `@kernel`."""
 
-    def __init__(self, function: Callable[..., Any], rule: Rule, raw: Sequence[str], tuned: bool = False) -> None:
-        self.function = function
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        rule: Rule,
+        raw: Sequence[str],
+        tuned: bool = False,
+        autocast: Precision | None = None,
+    ) -> None:
+        self.function, self.autocast = function, autocast
         self._follows_precision = rule is not AS_IS and not rule.like_first  # updates and statistics stay exact
         parameters = inspect.signature(function).parameters.values()
         names = [p.name for p in parameters if p.kind is not p.KEYWORD_ONLY]
@@ -209,15 +218,16 @@ def _needs_array(parameter: inspect.Parameter) -> bool:
 
 
 def kernel(
-    rule: Rule = AS_IS, *, raw: str | Sequence[str] = (), tuned: bool = False
+    rule: Rule = AS_IS, *, raw: str | Sequence[str] = (), tuned: bool = False, autocast: Precision | None = None
 ) -> Callable[[Callable[..., Any]], Kernel]:
     """Turn a function of arrays into one of Tensors.
 
     Its positional parameters are operands and its keyword-only ones static attributes. `rule` converts every
     operand but those named in `raw`, such as indices and masks. Another kernel calls the original as `.function`.
-    A kernel that convolves or pools is `tuned`, so that eager calls get what compiled programs do.
+    A kernel that convolves or pools is `tuned`, so that eager calls get what compiled programs do. At the "auto" level
+    of mixed precision, its operands are cast as `autocast` says: "half" for speed, or "float32" for range.
     """
-    return lambda function: Kernel(function, rule, [raw] if isinstance(raw, str) else raw, tuned)
+    return lambda function: Kernel(function, rule, [raw] if isinstance(raw, str) else raw, tuned, autocast)
 
 
 def as_tensor(value: Any) -> Tensor:
