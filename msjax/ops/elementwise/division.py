@@ -238,7 +238,7 @@ class Xdivy(Primitive):
         return xdivy(x, y)
 
 
-@kernel(FLOAT)
+@kernel(FLOAT, autocast="float32")
 def _reciprocal(x: Array) -> Array:
     return 1 / x
 

@@ -25,12 +25,12 @@ __all__ = [
 _LARGEST_STATIC_EXPONENT = 8
 
 
-@kernel(ARITHMETIC)
+@kernel(ARITHMETIC, autocast="float32")
 def _integer_pow(x: Array, *, exponent: int) -> Array:
     return lax.integer_pow(x.astype(INT64) if x.dtype == bool else x, exponent)
 
 
-@kernel(ARITHMETIC)
+@kernel(ARITHMETIC, autocast="float32")
 def _pow(x: Array, y: Array) -> Array:
     if not jnp.issubdtype(x.dtype, jnp.signedinteger):
         return jnp.power(x, y)
@@ -108,7 +108,7 @@ class SqrtGrad(Primitive):
         return _sqrt_grad(y, dy)
 
 
-@kernel(FLOAT)
+@kernel(FLOAT, autocast="float32")
 def _rsqrt(x: Array) -> Array:
     return lax.rsqrt(x)
 
@@ -137,7 +137,7 @@ class RsqrtGrad(Primitive):
         return _rsqrt_grad(y, dy)
 
 
-@kernel(FLOAT)
+@kernel(FLOAT, autocast="float32")
 def _exp(x: Array) -> Array:
     return jnp.exp(x)
 
@@ -167,7 +167,7 @@ def exp2(input: Tensor) -> Tensor:
     return _exp2(input)
 
 
-@kernel(FLOAT)
+@kernel(FLOAT, autocast="float32")
 def _expm1(x: Array) -> Array:
     return jnp.expm1(x)
 
@@ -199,7 +199,7 @@ def ldexp(x: Any, other: Any) -> Tensor:
     return _ldexp(x, other)
 
 
-@kernel(FLOAT)
+@kernel(FLOAT, autocast="float32")
 def _log(x: Array) -> Array:
     return jnp.log(x)
 
@@ -216,7 +216,7 @@ class Log(Primitive):
         return log(input)
 
 
-@kernel(FLOAT)
+@kernel(FLOAT, autocast="float32")
 def _log2(x: Array) -> Array:
     return jnp.log2(x)
 
@@ -226,7 +226,7 @@ def log2(input: Tensor) -> Tensor:
     return _log2(input)
 
 
-@kernel(FLOAT)
+@kernel(FLOAT, autocast="float32")
 def _log10(x: Array) -> Array:
     return jnp.log10(x)
 
@@ -236,7 +236,7 @@ def log10(input: Tensor) -> Tensor:
     return _log10(input)
 
 
-@kernel(FLOAT)
+@kernel(FLOAT, autocast="float32")
 def _log1p(x: Array) -> Array:
     return jnp.log1p(x)
 

@@ -62,7 +62,7 @@ class Erfc(Primitive):
         return erfc(input)
 
 
-@kernel(FLOAT)
+@kernel(FLOAT, autocast="float32")
 def _erfinv(x: Array) -> Array:
     return lax.erf_inv(x)
 

@@ -55,7 +55,7 @@ class Cos(Primitive):
         return cos(input)
 
 
-@kernel(FLOAT)
+@kernel(FLOAT, autocast="float32")
 def _tan(x: Array) -> Array:
     return jnp.tan(x)
 
@@ -72,7 +72,7 @@ class Tan(Primitive):
         return tan(input)
 
 
-@kernel(FLOAT)
+@kernel(FLOAT, autocast="float32")
 def _asin(x: Array) -> Array:
     return jnp.arcsin(x)
 
@@ -106,7 +106,7 @@ class AsinGrad(Primitive):
         return _asin_grad(x, dy)
 
 
-@kernel(FLOAT)
+@kernel(FLOAT, autocast="float32")
 def _acos(x: Array) -> Array:
     return jnp.arccos(x)
 
@@ -190,7 +190,7 @@ class Atan2(Primitive):
         return atan2(input, other)
 
 
-@kernel(FLOAT)
+@kernel(FLOAT, autocast="float32")
 def _sinh(x: Array) -> Array:
     return jnp.sinh(x)
 
@@ -207,7 +207,7 @@ class Sinh(Primitive):
         return sinh(input)
 
 
-@kernel(FLOAT)
+@kernel(FLOAT, autocast="float32")
 def _cosh(x: Array) -> Array:
     return jnp.cosh(x)
 

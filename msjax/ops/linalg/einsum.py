@@ -22,7 +22,7 @@ __all__ = ["dot", "inner", "tensor_dot", "batch_dot", "einsum", "Einsum", "Einsu
 _LABELS = string.ascii_uppercase + string.ascii_lowercase
 
 
-@kernel(COMMON)
+@kernel(COMMON, autocast="half")
 def _contract(x: Array, y: Array, *, left: tuple[int, ...], right: tuple[int, ...], batched: bool = False) -> Array:
     left, right = (
         tuple(check_axis(i, x.ndim, "axes") for i in left),
@@ -77,7 +77,7 @@ def batch_dot(x1: Tensor, x2: Tensor, axes: Any = None) -> Tensor:
     return result.reshape(len(result), 1) if result.ndim == 1 else result
 
 
-@kernel(COMMON)
+@kernel(COMMON, autocast="half")
 def _einsum(*operands: Array, equation: str) -> Array:
     return jnp.einsum(equation, *operands, precision="highest")
 

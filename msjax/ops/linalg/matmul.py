@@ -39,7 +39,7 @@ def _as_rows(x: Array) -> Array:
     return x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
 
 
-@kernel(COMMON)
+@kernel(COMMON, autocast="half")
 def matrix_product(x: Array, y: Array, *, transpose_a: bool = False, transpose_b: bool = False) -> Array:
     check_rank("input", x, at_least=1)
     check_rank("other", y, at_least=1)
@@ -98,7 +98,7 @@ class BatchMatMul(_MatrixProduct):
         return self._multiply(_require_rank("x", x, at_least=2), _require_rank("y", y, at_least=2))
 
 
-@kernel(COMMON)
+@kernel(COMMON, autocast="half")
 def _dense(x: Array, weight: Array, bias: Array | None) -> Array:
     check_rank("input", x, at_least=1)
     check_rank("weight", weight, 1, 2)
@@ -257,7 +257,7 @@ def vecdot(x: Tensor, y: Tensor, *, axis: int = -1) -> Tensor:
     return _vecdot(x, y, axis=check_int("axis", axis))
 
 
-@kernel(COMMON, raw=("beta", "alpha"))
+@kernel(COMMON, raw=("beta", "alpha"), autocast="half")
 def _add_product(base: Array, x: Array, y: Array, beta: Array, alpha: Array, *, summed: bool = False) -> Array:
     product = jnp.einsum("bij,bjk->ik", x, y, precision="highest") if summed else matrix_product.function(x, y)
     beta, alpha = jnp.asarray(beta).astype(base.dtype), jnp.asarray(alpha).astype(base.dtype)

@@ -39,7 +39,7 @@ def _in_dtype(x: Tensor, dtype: Any) -> Tensor:
     return x if dtype is None else x.astype(dtype)
 
 
-@kernel(FLOAT)
+@kernel(FLOAT, autocast="float32")
 def _vector_norm(x: Array, *, order: float, axis: Any, keep: bool) -> Array:
     return p_norm(x, order, check_axes(axis, x.ndim), keep)
 
@@ -50,7 +50,7 @@ def vector_norm(x: Tensor, ord: float = 2, axis: Any = None, keepdims: bool = Fa
     return _vector_norm(_in_dtype(x, dtype), order=order, axis=axis, keep=check_bool("keepdims", keepdims))
 
 
-@kernel(FLOAT)
+@kernel(FLOAT, autocast="float32")
 def _matrix_norm(x: Array, *, order: Any, axis: Any, keep: bool) -> Array:
     check_rank("A", x, at_least=2)
     axes = check_axes(axis, x.ndim)
@@ -158,7 +158,7 @@ def _differences(x1: Array, x2: Array) -> Array:
     return x1[..., :, None, :] - x2[..., None, :, :]
 
 
-@kernel(FLOAT_ONLY)
+@kernel(FLOAT_ONLY, autocast="float32")
 def _cdist(x1: Array, x2: Array, *, p: float) -> Array:
     differences = _differences(x1, x2)
     return p_norm(differences, p, (differences.ndim - 1,))
@@ -199,7 +199,7 @@ class CdistGrad(_Distance):
         return _cdist_grad(grad, x1, x2, cdist, p=self.p)
 
 
-@kernel(FLOAT_ONLY)
+@kernel(FLOAT_ONLY, autocast="float32")
 def _pdist(x: Array, *, p: float) -> Array:
     check_rank("input", x, at_least=2)
     first, second = np.triu_indices(x.shape[-2], 1)

@@ -47,7 +47,7 @@ def _total_weight(weight: Array, labels: Array, *, ignored: int | None) -> Array
     return jnp.where(_counted(labels, ignored), weight[labels], 0).sum()
 
 
-@kernel(LIKE_SCORES, raw="labels")
+@kernel(LIKE_SCORES, raw="labels", autocast="float32")
 def _nll(
     scores: Array,
     labels: Array,
@@ -87,7 +87,7 @@ def _soft_losses(log_probs: Array, target: Array, axis: int) -> Array:
     return -(target * jnp.where((target == 0) & jnp.isneginf(log_probs), 0, log_probs)).sum(axis)
 
 
-@kernel(LIKE_SCORES)
+@kernel(LIKE_SCORES, autocast="float32")
 def _soft_cross_entropy(
     logits: Array, target: Array, weight: Array | None, smoothing: Array | None, *, reduction: str
 ) -> Array:

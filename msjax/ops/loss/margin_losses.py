@@ -111,7 +111,7 @@ def triplet_hinge(near: Array, far: Array, swapped: Array | None, margin: Array,
     return reduced(jax.nn.relu(near - far + margin.reshape(())), reduction)
 
 
-@kernel(FLOAT)
+@kernel(FLOAT, autocast="float32")
 def _triplet(
     x: Array, near: Array, far: Array, eps: Array, margin: Array, *, p: float, swap: bool, reduction: str
 ) -> Array:
@@ -141,7 +141,7 @@ class TripletMarginLoss(Primitive):
         return triplet_margin_loss(x, positive, negative, margin, self.p, self.eps, self.swap, self.reduction)
 
 
-@kernel(LIKE_SCORES, raw="labels")
+@kernel(LIKE_SCORES, raw="labels", autocast="float32")
 def _multi_margin(x: Array, labels: Array, weight: Array | None, margin: Array, *, p: int, reduction: str) -> Array:
     check_shape("target", labels, x.shape[:-1])
     hinges = jax.nn.relu(margin - picked(x, labels, -1)[..., None] + x) ** p
@@ -197,7 +197,7 @@ def _multilabel_row(x: Array, labels: Array) -> tuple[Array, Array]:
     return jnp.where(listed, sums_from[first] - (x.size - first) * bars, 0).mean(), is_target.astype(jnp.int32)
 
 
-@kernel(FLOAT_ONLY, raw="labels")
+@kernel(FLOAT_ONLY, raw="labels", autocast="float32")
 def _multilabel_margin(x: Array, labels: Array, *, reduction: str) -> tuple[Array, Array]:
     check_rank("input", x, 1, 2)
     check_shape("target", labels, x.shape)

@@ -28,12 +28,12 @@ __all__ = [
 _LEAST_PROBABILITY = 1e-12  # where MindSpore's binary cross-entropy stops, so that it stays finite
 
 
-@kernel(FLOAT)
+@kernel(FLOAT, autocast="float32")
 def _mse(x: Array, y: Array, *, reduction: str) -> Array:
     return reduced((x - y) ** 2, reduction)
 
 
-@kernel(FLOAT)
+@kernel(FLOAT, autocast="float32")
 def _l1(x: Array, y: Array, *, reduction: str) -> Array:
     return reduced((x - y) * jnp.sign(x - y), reduction)  # unlike jnp.abs, this has a slope of 0 at 0
 
@@ -51,7 +51,7 @@ def l1_loss(input: Tensor, target: Tensor, reduction: str = "mean") -> Tensor:
     return _l1(check_type("input", input, Tensor), check_type("target", target, Tensor), reduction=reduction)
 
 
-@kernel(FLOAT)
+@kernel(FLOAT, autocast="float32")
 def _huber(x: Array, y: Array, delta: Array, *, reduction: str, smooth: bool = False) -> Array:
     if smooth:
         check_shape("target", y, x.shape)
@@ -156,7 +156,7 @@ class BinaryCrossEntropyGrad(LossPrimitive):
         return _bce_grad(grad_output, input, target, weight, reduction=self.reduction)
 
 
-@kernel(LIKE_SCORES)
+@kernel(LIKE_SCORES, autocast="float32")
 def _bce_with_logits(
     x: Array, y: Array, weight: Array | None = None, pos_weight: Array | None = None, *, reduction: str
 ) -> Array:
@@ -215,7 +215,7 @@ def multilabel_soft_margin_loss(
     return _multilabel_soft_margin(input, target, weight, reduction=reduction)
 
 
-@kernel(LIKE_SCORES)
+@kernel(LIKE_SCORES, autocast="float32")
 def _soft_margin(x: Array, y: Array, *, reduction: str) -> Array:
     check_shape("target", y, x.shape)
     return reduced(jax.nn.softplus(-y * x), reduction)
@@ -247,7 +247,7 @@ def check_kl_reduction(reduction: str) -> str:
     return check_choice("reduction", reduction, (*REDUCTIONS, "batchmean"))
 
 
-@kernel(FLOAT_ONLY)
+@kernel(FLOAT_ONLY, autocast="float32")
 def _kl_div(x: Array, y: Array, *, reduction: str) -> Array:
     check_shape("labels", y, x.shape)
     absent = y <= 0

@@ -224,7 +224,7 @@ class FastGeLUGrad(Primitive):
         return _fast_gelu_grad(dy, x)
 
 
-@kernel(FLOAT_ONLY)
+@kernel(FLOAT_ONLY, autocast="float32")
 def _softplus(x: Array, beta: Array | None = None, limit: Array | None = None) -> Array:
     if beta is None or limit is None:
         return jax.nn.softplus(x)

@@ -51,7 +51,7 @@ def _unbiased(variance: Array, x: Array) -> Array:
     return variance * (count / max(count - 1, 1))
 
 
-@kernel()
+@kernel(autocast="float32")
 def _batch_norm_inference(
     x: Array, gamma: Array | None, beta: Array | None, mean: Array, variance: Array, epsilon: Array, *, axis: int
 ) -> Array:
@@ -60,7 +60,7 @@ def _batch_norm_inference(
     return standardize(widened_float(x), center, spread, scale, shift, epsilon).astype(x.dtype)
 
 
-@kernel()
+@kernel(autocast="float32")
 def _batch_norm_training(
     x: Array,
     gamma: Array | None,

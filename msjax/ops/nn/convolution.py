@@ -57,7 +57,7 @@ def _correlate(x: Array, weight: Array, window: Window, groups: int) -> Array:
     )
 
 
-@kernel(COMMON, tuned=True)
+@kernel(COMMON, tuned=True, autocast="half")
 def convolve(x: Array, weight: Array, bias: Array | None, *, window: Window, groups: int) -> Array:
     y = _correlate(x, *_fitted(x, weight, window), groups)
     return y if bias is None else add_per_channel(y, bias, -1 if window.channels_last else 1)
@@ -85,7 +85,7 @@ def _weight_grad(dout: Array, x: Array, *, shape: tuple[int, ...], window: Windo
     )
 
 
-@kernel(COMMON, tuned=True)
+@kernel(COMMON, tuned=True, autocast="half")
 def convolve_transposed(
     x: Array, weight: Array, bias: Array | None, *, window: Window, groups: int, extra: tuple[int, ...] | None
 ) -> Array:

@@ -134,7 +134,7 @@ def _axes_from(name: str, axis: int, x: Array) -> tuple[int, ...]:
     return tuple(range(check_axis(axis, x.ndim, name), x.ndim))
 
 
-@kernel()
+@kernel(autocast="float32")
 def normalize_layer(
     x: Array,
     gamma: Array | None,
@@ -248,7 +248,7 @@ class LayerNormGradGrad(_LayerNormGradient):
         return self._apply(x, dy, variance, mean, gamma, d_dx, d_dg, d_db)
 
 
-@kernel()
+@kernel(autocast="float32")
 def _group_norm(x: Array, gamma: Array | None, beta: Array | None, epsilon: Array, *, groups: int) -> Array:
     check_rank("input", x, at_least=2)
     if x.shape[1] % groups:

@@ -140,7 +140,7 @@ def rrelu(input: Tensor, lower: float = 1 / 8, upper: float = 1 / 3) -> Tensor:
     return _rrelu(input, check_number("lower", lower), check_number("upper", upper, lower), next_key())
 
 
-@kernel(FLOAT_ONLY)
+@kernel(FLOAT_ONLY, autocast="half")
 def _prelu(x: Array, weight: Array) -> Array:
     check_rank("weight", weight, 0, 1)
     channels = x.shape[1] if x.ndim > 1 else 1

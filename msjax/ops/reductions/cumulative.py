@@ -49,7 +49,7 @@ class _Scan(Primitive):
         self.exclusive, self.reverse = check_bool("exclusive", exclusive), check_bool("reverse", reverse)
 
 
-@kernel(ARITHMETIC)
+@kernel(ARITHMETIC, autocast="float32")
 def _cumsum(x: Array, *, axis: int, exclusive: bool = False, reverse: bool = False) -> Array:
     return _scan(lax.cumsum, 0, x, axis, exclusive, reverse)
 
@@ -66,7 +66,7 @@ class CumSum(_Scan):
         return _cumsum(input, axis=axis, exclusive=self.exclusive, reverse=self.reverse)
 
 
-@kernel(ARITHMETIC)
+@kernel(ARITHMETIC, autocast="float32")
 def _cumprod(x: Array, *, axis: int, exclusive: bool = False, reverse: bool = False) -> Array:
     return _scan(lax.cumprod, 1, x, axis, exclusive, reverse)
 

@@ -62,7 +62,7 @@ def accumulator(x: Tensor, dtype: Type | None) -> Tensor:
     return astype(x, dtypes.int64)
 
 
-@kernel(ARITHMETIC)
+@kernel(ARITHMETIC, autocast="float32")
 def _sum(x: Array, *, axis: Any, keep_dims: bool, skip_nan: bool = False) -> Array:
     return (jnp.nansum if skip_nan else jnp.sum)(x, check_axes(axis, x.ndim), x.dtype, keepdims=keep_dims)
 
@@ -96,7 +96,7 @@ def nansum(input: Tensor, axis: Any = None, keepdims: bool = False, *, dtype: Ty
     return _sum(x, axis=axis, keep_dims=check_bool("keepdims", keepdims), skip_nan=True)
 
 
-@kernel(ARITHMETIC)
+@kernel(ARITHMETIC, autocast="float32")
 def _prod(x: Array, *, axis: Any, keep_dims: bool) -> Array:
     return jnp.prod(x, check_axes(axis, x.ndim), x.dtype, keepdims=keep_dims)
 
