@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import functools
 import textwrap
-from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from msjax.base import dtypes
 from msjax.base.boxes import is_traced
-from msjax.base.checks import check_bool, check_choice, check_type
+from msjax.base.checks import check_bool, check_choice, check_int, check_type
 from msjax.base.errors import Unstageable, bad_type, missing
 from msjax.core.parameter import UNNAMED, Parameter, ParameterTuple
 from msjax.core.sharding import Plan, plan_for
 from msjax.core.state import current, invalidate, read, setting, watch
 from msjax.core.tensor import Tensor
-from msjax.nn.cell.naming import Named
+from msjax.nn.cell import hooks, storage
+from msjax.nn.cell import state_dict as state_dicts
+from msjax.nn.cell.hooks import HookHandle
 from msjax.ops.graph.higher_order import mixed_precision_cast
 from msjax.runtime import context
 from msjax.transforms.autodiff.custom_gradient import with_bprop
@@ -30,7 +32,7 @@ _PLAIN = (bool, int, float, str, type(None))
 _PRECISION_FLAGS = {"fp16": dtypes.float16, "bf16": dtypes.bfloat16, "fp32": dtypes.float32}
 
 
-class Cell(Named):
+class Cell:
     """A computation with state. A subclass assigns Parameters and Cells as attributes, and defines `construct`."""
 
     _params: dict[str, Parameter | None]
@@ -44,6 +46,12 @@ class Cell(Named):
     _declared_inputs: tuple[Any, ...] | None = None
     _auto_prefix = True
     _names_checked = False
+    _hooks: tuple[HookHandle, ...] = ()
+    _persistence: Mapping[str, bool] = {}  # of each buffer, whose value is an ordinary attribute
+    _param_prefix = ""
+    _scope: str | None = None
+    cell_type: str | None = None
+    pipeline_stage: int | None = None
     bprop_debug = False
     requires_grad = False
     phase = "train"
@@ -88,7 +96,7 @@ class Cell(Named):
             forward = functools.partial(checkpointed, forward)
         if hasattr(type(self), "bprop") or "bprop" in vars(self):
             forward = functools.partial(self._run_with_bprop, forward)
-        return self._run_with_hooks(forward, args, kwargs) if self._hooks else forward(*args, **kwargs)
+        return hooks.run_with_hooks(self, forward, args, kwargs) if self._hooks else forward(*args, **kwargs)
 
     def _run_in_precision(self, forward: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         if isinstance(self._precision, dtypes.Type):
@@ -326,6 +334,205 @@ class Cell(Named):
             cell.apply(fn)
         fn(self)
         return self
+
+    @property
+    def param_prefix(self) -> str:
+        """This Cell's path, as the last `update_cell_prefix` above it found it."""
+        return self._param_prefix
+
+    @property
+    def parameter_layout_dict(self) -> dict[str, Any]:
+        """How automatic parallelism has sliced the Parameters. It slices none."""
+        return {}
+
+    def _get_name(self) -> str:
+        return type(self).__name__
+
+    def update_cell_prefix(self) -> None:
+        for path, cell in self.cells_and_names():
+            cell._param_prefix = path
+
+    def update_cell_type(self, cell_type: str) -> None:
+        self.cell_type = cell_type
+
+    def generate_scope(self) -> None:
+        """Give each Cell below this one a scope such as "Default/body-SequentialCell/0-Dense"."""
+        scopes = {"": "Default"}
+        for path, cell in self.cells_and_names():
+            if path:
+                parent, _, name = path.rpartition(".")
+                scopes[path] = cell._scope = f"{scopes.get(parent, parent)}/{name}-{type(cell).__name__}"
+
+    def get_scope(self) -> str | None:
+        return self._scope
+
+    def _repeated_names(self) -> list[str]:
+        return [name for name, count in Counter(p.name for p in self.get_parameters()).items() if count > 1]
+
+    def check_names(self) -> None:
+        """Raise ValueError if two Parameters share a name."""
+        if repeated := self._repeated_names():
+            raise ValueError(f"Several Parameters of {self.cls_name} are named '{repeated[0]}'. Rename all but one.")
+
+    def check_names_and_refresh_name(self) -> None:
+        """If two Parameters share a name, name every one after its attribute path."""
+        if self._repeated_names():
+            self.update_parameters_name()
+            self.check_names()
+
+    def parameters_broadcast_dict(self, recurse: bool = True) -> dict[str, Parameter] | None:
+        """Return by name the Parameters that every device holds whole, or None if there are none."""
+        return OrderedDict((p.name, p) for p in self.get_parameters(recurse) if not p.layerwise_parallel) or None
+
+    def set_comm_fusion(self, fusion_type: int, recurse: bool = True) -> Self:
+        """Store a hint on which gradients to send together. It has no effect, since XLA groups them itself."""
+        check_int("fusion_type", fusion_type, 0)
+        for parameter in self.trainable_params(recurse):
+            parameter.comm_fusion = fusion_type
+        return self
+
+    def flatten_weights(self, fusion_size: int = 0) -> None:
+        """Take 1.8's request to keep the Parameters in one buffer. It has no effect, since XLA lays out memory."""
+        check_int("fusion_size", fusion_size, 0)
+
+    def _get_attr_from_cell(self, network: Any) -> None:
+        """Take over the marks of a wrapped network. Users' wrappers call this."""
+        marks = getattr(network, "__dict__", {})
+        vars(self).update({name: marks[name] for name in ("jit_config_dict", "_amp_level") if name in marks})
+
+    def register_forward_pre_hook(self, hook_fn: Callable[..., Any], with_kwargs: bool = False) -> HookHandle:
+        """Call `hook_fn(cell, args)` before `construct`; `with_kwargs`, it takes and returns (args, kwargs).
+
+        In this and the other kinds of hook, a result other than None replaces the value.
+        """
+        return HookHandle(self, "forward_pre", hook_fn, with_kwargs)
+
+    def register_forward_hook(self, hook_fn: Callable[..., Any], with_kwargs: bool = False) -> HookHandle:
+        """Call `hook_fn(cell, args, output)` after `construct`; `with_kwargs`, kwargs come before the output."""
+        return HookHandle(self, "forward", hook_fn, with_kwargs)
+
+    def register_backward_pre_hook(self, hook_fn: Callable[..., Any]) -> HookHandle:
+        """Call `hook_fn(cell, gradients of the outputs)` before the Cell's backward pass."""
+        return HookHandle(self, "backward_pre", hook_fn)
+
+    def register_backward_hook(self, hook_fn: Callable[..., Any]) -> HookHandle:
+        """Call `hook_fn(cell, gradients of the inputs, gradients of the outputs)` after the Cell's backward pass.
+
+        The result replaces the gradients of the inputs. In 1.8 the two tuples come in the other order.
+        """
+        return HookHandle(self, "backward", hook_fn)
+
+    def register_parameter_forward_hook(self, hook: Any) -> None:
+        """Compute with `hook(parameter)` in place of each trainable Parameter, here and below.
+
+        A list of dicts with the keys "params" and "hook" gives chosen Parameters a hook each.
+        """
+        hooks.hook_parameters(self, hook)
+
+    @property
+    def _buffers(self) -> dict[str, Tensor]:
+        held = {name: vars(self).get(name) for name in self._persistence if self._params.get(name) is None}
+        return {name: value for name, value in held.items() if isinstance(value, Tensor)}
+
+    def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
+        """Keep a Tensor that is not trained as an attribute, and with `persistent` in `state_dict` too."""
+        if not check_type("name", name, str) or "." in name:
+            raise KeyError(f"A buffer's name must not be empty or hold a dot, but got {name!r}.")
+        if hasattr(self, name) and name not in self._persistence:
+            raise KeyError(f"{type(self).__name__} already has an attribute {name!r} that is not a buffer.")
+        check_bool("persistent", persistent)
+        vars(self)[name] = tensor if tensor is None else check_type("tensor", tensor, Tensor)
+        self._persistence = {**self._persistence, name: persistent}
+        self._changed()
+
+    def named_buffers(
+        self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Tensor]]:
+        """Yield the buffers with their attribute paths; without `recurse`, only this Cell's own."""
+        seen: set[Tensor] = set()
+        for path, cell in self.cells_and_names(name_prefix=prefix) if recurse else [(prefix, self)]:
+            for name, buffer in cell._buffers.items():
+                if not (remove_duplicate and buffer in seen):
+                    seen.add(buffer)
+                    yield f"{path}.{name}" if path else name, buffer
+
+    def buffers(self, recurse: bool = True) -> Iterator[Tensor]:
+        return (buffer for _, buffer in self.named_buffers(recurse=recurse))
+
+    def get_sub_cell(self, target: str) -> Any:
+        """Return the Cell at a dotted path. The empty path is this Cell."""
+        cell = self
+        for name in target.split(".") if check_type("target", target, str) else ():
+            if cell._cells.get(name) is None:
+                raise AttributeError(f"{type(cell).__name__} has no Cell named {name!r}, which {target!r} asks for.")
+            cell = cell._cells[name]
+        return cell
+
+    def get_buffer(self, target: str) -> Tensor | None:
+        """Return the buffer at a dotted path."""
+        path, _, name = check_type("target", target, str).rpartition(".")
+        if name not in (cell := self.get_sub_cell(path))._persistence:
+            raise AttributeError(f"{type(cell).__name__} has no buffer named {name!r}, which {target!r} asks for.")
+        return getattr(cell, name)
+
+    def to(self, *args: Any, device: str | None = None, dtype: Any = None, non_blocking: bool = False) -> Self:
+        """Move the Parameters and buffers to a device, or convert those that are floating point to a dtype.
+
+        A Tensor as the argument stands for its device and dtype.
+        """
+        storage.convert(self, args, device, dtype)
+        return self
+
+    def to_empty(self, *, device: str | None = None, recurse: bool = True) -> Self:
+        """Give the Parameters and buffers new memory on a device, without reading their values. It holds zeros."""
+        storage.clear(self, device, recurse)
+        return self
+
+    def register_state_dict_pre_hook(self, hook: Callable[..., Any]) -> HookHandle:
+        """Call `hook(cell, prefix, keep_vars)` before `state_dict` reads this Cell."""
+        return HookHandle(self, "save_pre", hook)
+
+    def register_state_dict_post_hook(self, hook: Callable[..., Any]) -> HookHandle:
+        """Call `hook(cell, state_dict, prefix, local_metadata)` after it has. The hook changes the dict in place."""
+        return HookHandle(self, "save", hook)
+
+    def register_load_state_dict_pre_hook(self, hook: Callable[..., Any]) -> HookHandle:
+        """Call `hook(cell, *arguments of _load_from_state_dict)` before this Cell is loaded."""
+        return HookHandle(self, "load_pre", hook)
+
+    def register_load_state_dict_post_hook(self, hook: Callable[..., Any]) -> HookHandle:
+        """Call `hook(cell, incompatible_keys)` after it is. The hook may change the two lists in place."""
+        return HookHandle(self, "load", hook)
+
+    def get_extra_state(self) -> Any:
+        """A subclass defines this to put any further value into `state_dict`."""
+        raise RuntimeError(f"{type(self).__name__} does not define get_extra_state().")
+
+    def set_extra_state(self, state: Any) -> None:
+        """A subclass defines this to take that value back from `load_state_dict`."""
+        raise RuntimeError(f"{type(self).__name__} does not define set_extra_state().")
+
+    def state_dict(self, destination: Any = None, prefix: str = "", keep_vars: bool = False) -> dict[str, Any]:
+        """Return the Parameters and persistent buffers, themselves and not copies, by attribute path."""
+        return state_dicts.save(self, destination, prefix, keep_vars)
+
+    def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
+        destination.update((prefix + name, tensor) for name, tensor in state_dicts.own_state(self).items())
+        if type(self).get_extra_state is not Cell.get_extra_state:
+            destination[prefix + state_dicts.EXTRA] = self.get_extra_state()
+
+    def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True) -> state_dicts.IncompatibleKeys:
+        """Copy values in by attribute path. With `strict` the keys must match. A failure changes no Tensor."""
+        return state_dicts.load(self, state_dict, strict)
+
+    def _load_from_state_dict(
+        self, state_dict: dict[str, Any], prefix: str, local_metadata: dict[str, Any], strict: bool,
+        missing_keys: list[str], unexpected_keys: list[str], error_msgs: list[str],
+    ) -> None:  # fmt: skip
+        report = (missing_keys, unexpected_keys, error_msgs)
+        state_dicts.run_hooks(self, "load_pre", state_dict, prefix, local_metadata, strict, *report)
+        has_extra = type(self).set_extra_state is not Cell.set_extra_state
+        state_dicts.load_own(self, state_dict, prefix, has_extra, *report)
 
     def extend_repr(self) -> str:
         """Return the settings that `repr` shows."""

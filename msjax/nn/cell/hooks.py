@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msjax.base import versions
 from msjax.base.checks import check_bool, check_type
@@ -13,13 +13,16 @@ from msjax.core.parameter import Parameter
 from msjax.transforms.autodiff.custom_gradient import around_gradient, on_gradient
 from msjax.transforms.program import traceable
 
+if TYPE_CHECKING:
+    from msjax.nn.cell.cell import Cell
+
 
 class HookHandle:
     """One registered hook. As a context manager, it removes itself at the end of the block."""
 
     parameters: list[Parameter] | None = None  # those that a hook on Parameters is for
 
-    def __init__(self, cell: Hooks, kind: str, function: Callable[..., Any], with_kwargs: bool = False) -> None:
+    def __init__(self, cell: Cell, kind: str, function: Callable[..., Any], with_kwargs: bool = False) -> None:
         if not callable(function):
             raise bad_type(f"'hook_fn' must be a function, but got {function!r:.80}.")
         self.cell, self.kind, self.function = cell, kind, function
@@ -49,99 +52,76 @@ def _is_among(value: Any, parameters: dict[Parameter, Any]) -> bool:
     return isinstance(value, Parameter) and value in parameters
 
 
-class Hooks:
-    """The part of Cell that keeps and runs hooks. In each kind, a result other than None replaces the value."""
+def hook_parameters(cell: Cell, hook: Any) -> None:
+    """Register what `Cell.register_parameter_forward_hook` is given."""
+    groups: Any = [{"params": None, "hook": hook}] if callable(hook) else check_type("hook", hook, list)
+    for group in groups:
+        if set(check_type("hook", group, dict)) != {"params", "hook"}:
+            raise bad_value(f"each dict must have the keys 'params' and 'hook', but one has {list(group)}.")
+        for parameter in group["params"] or ():
+            check_type("params", parameter, Parameter)
+    for group in groups:
+        HookHandle(cell, "parameter", group["hook"]).parameters = group["params"]
 
-    _hooks: tuple[HookHandle, ...] = ()
 
-    def register_forward_pre_hook(self, hook_fn: Callable[..., Any], with_kwargs: bool = False) -> HookHandle:
-        """Call `hook_fn(cell, args)` before `construct`; `with_kwargs`, it takes and returns (args, kwargs)."""
-        return HookHandle(self, "forward_pre", hook_fn, with_kwargs)
+@contextlib.contextmanager
+def _hooked_parameters(cell: Cell) -> Iterator[None]:
+    """Put the hooks' results where the Cells keep their Parameters, for the length of a block."""
+    values: dict[Parameter, Any] = {}
+    for hook in of_kind(cell, "parameter"):
+        for parameter in cell.trainable_params() if hook.parameters is None else hook.parameters:
+            values[parameter] = traceable(hook.function)(values.get(parameter, parameter))
+    cells = cell.cells_and_names() if values else ()
+    places = [(vars(c), name, p) for _, c in cells for name, p in vars(c).items() if _is_among(p, values)]
+    try:
+        for attributes, name, parameter in places:
+            attributes[name] = values[parameter]
+        yield
+    finally:
+        for attributes, name, parameter in places:
+            attributes[name] = parameter
 
-    def register_forward_hook(self, hook_fn: Callable[..., Any], with_kwargs: bool = False) -> HookHandle:
-        """Call `hook_fn(cell, args, output)` after `construct`; `with_kwargs`, kwargs come before the output."""
-        return HookHandle(self, "forward", hook_fn, with_kwargs)
 
-    def register_backward_pre_hook(self, hook_fn: Callable[..., Any]) -> HookHandle:
-        """Call `hook_fn(cell, gradients of the outputs)` before the Cell's backward pass."""
-        return HookHandle(self, "backward_pre", hook_fn)
+def of_kind(cell: Cell, kind: str) -> list[HookHandle]:
+    return [hook for hook in cell._hooks if hook.kind == kind]
 
-    def register_backward_hook(self, hook_fn: Callable[..., Any]) -> HookHandle:
-        """Call `hook_fn(cell, gradients of the inputs, gradients of the outputs)` after the Cell's backward pass.
 
-        The result replaces the gradients of the inputs. In 1.8 the two tuples come in the other order.
-        """
-        return HookHandle(self, "backward", hook_fn)
+def run_with_hooks(cell: Cell, forward: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    for hook in of_kind(cell, "forward_pre"):
+        if hook.with_kwargs:
+            args, kwargs = hook(args, kwargs) or (args, kwargs)
+        elif (replaced := hook(args)) is not None:
+            args = _as_tuple(replaced)
+    with _hooked_parameters(cell):
+        output = _run_with_backward_hooks(cell, forward, args, kwargs)
+    for hook in of_kind(cell, "forward"):
+        if (replaced := hook(args, kwargs, output) if hook.with_kwargs else hook(args, output)) is not None:
+            output = replaced
+    return output
 
-    def register_parameter_forward_hook(self, hook: Any) -> None:
-        """Compute with `hook(parameter)` in place of each trainable Parameter, here and below.
 
-        A list of dicts with the keys "params" and "hook" gives chosen Parameters a hook each.
-        """
-        groups: Any = [{"params": None, "hook": hook}] if callable(hook) else check_type("hook", hook, list)
-        for group in groups:
-            if set(check_type("hook", group, dict)) != {"params", "hook"}:
-                raise bad_value(f"each dict must have the keys 'params' and 'hook', but one has {list(group)}.")
-            for parameter in group["params"] or ():
-                check_type("params", parameter, Parameter)
-        for group in groups:
-            HookHandle(self, "parameter", group["hook"]).parameters = group["params"]
+def _run_with_backward_hooks(
+    cell: Cell, forward: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    before, after = of_kind(cell, "backward_pre"), of_kind(cell, "backward")
+    if not (before or after):
+        return forward(*args, **kwargs)
 
-    @contextlib.contextmanager
-    def _hooked_parameters(self: Any) -> Iterator[None]:
-        """Put the hooks' results where the Cells keep their Parameters, for the length of a block."""
-        values: dict[Parameter, Any] = {}
-        for hook in self._of_kind("parameter"):
-            for parameter in self.trainable_params() if hook.parameters is None else hook.parameters:
-                values[parameter] = traceable(hook.function)(values.get(parameter, parameter))
-        cells = self.cells_and_names() if values else ()
-        places = [(vars(c), name, p) for _, c in cells for name, p in vars(c).items() if _is_among(p, values)]
-        try:
-            for attributes, name, parameter in places:
-                attributes[name] = values[parameter]
-            yield
-        finally:
-            for attributes, name, parameter in places:
-                attributes[name] = parameter
+    def on_output(gradient: Any) -> Any:
+        gradients = _as_tuple(gradient)
+        for hook in before:
+            gradients = gradients if (replaced := hook(gradients)) is None else _as_tuple(replaced)
+        return gradients
 
-    def _of_kind(self, kind: str) -> list[HookHandle]:
-        return [hook for hook in self._hooks if hook.kind == kind]
+    def on_inputs(gradients: tuple[Any, ...], of_output: Any) -> tuple[Any, ...]:
+        for hook in after:
+            pair = (gradients, _as_tuple(of_output))
+            replaced = hook(*(pair[::-1] if versions.is_v1() else pair))
+            gradients = gradients if replaced is None else _as_tuple(replaced)
+        return gradients
 
-    def _run_with_hooks(self, forward: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        for hook in self._of_kind("forward_pre"):
-            if hook.with_kwargs:
-                args, kwargs = hook(args, kwargs) or (args, kwargs)
-            elif (replaced := hook(args)) is not None:
-                args = _as_tuple(replaced)
-        with self._hooked_parameters():
-            output = self._run_with_backward_hooks(forward, args, kwargs)
-        for hook in self._of_kind("forward"):
-            if (replaced := hook(args, kwargs, output) if hook.with_kwargs else hook(args, output)) is not None:
-                output = replaced
-        return output
-
-    def _run_with_backward_hooks(
-        self, forward: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Any:
-        before, after = self._of_kind("backward_pre"), self._of_kind("backward")
-        if not (before or after):
-            return forward(*args, **kwargs)
-
-        def on_output(gradient: Any) -> Any:
-            gradients = _as_tuple(gradient)
-            for hook in before:
-                gradients = gradients if (replaced := hook(gradients)) is None else _as_tuple(replaced)
-            return gradients
-
-        def on_inputs(gradients: tuple[Any, ...], of_output: Any) -> tuple[Any, ...]:
-            for hook in after:
-                pair = (gradients, _as_tuple(of_output))
-                replaced = hook(*(pair[::-1] if versions.is_v1() else pair))
-                gradients = gradients if replaced is None else _as_tuple(replaced)
-            return gradients
-
-        if after:
-            output = around_gradient(lambda *given: forward(*given, **kwargs), args, on_inputs)
-        else:
-            output = forward(*args, **kwargs)
-        return on_gradient(output, on_output) if before else output
+    if after:
+        output = around_gradient(lambda *given: forward(*given, **kwargs), args, on_inputs)
+    else:
+        output = forward(*args, **kwargs)
+    return on_gradient(output, on_output) if before else output
