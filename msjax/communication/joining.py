@@ -42,7 +42,7 @@ def join(place: Place) -> None:
     process_groups.joined = place
     # Gloo gives the ranks 30 s to meet for their first message, so that is sent while they are in step.
     host = zlib.crc32(socket.gethostname().encode()) >> 1
-    process_groups.hosts = tuple(multiprocess.announce(host, tuple(range(place.size))))
+    process_groups.hosts = tuple(theirs for theirs, _ in multiprocess.announce(tuple(range(place.size)), host))
     atexit.register(_leave, os.getpid())
 
 
@@ -114,7 +114,7 @@ def _leave(pid: int) -> None:
         os._exit(1)  # JAX's own exit would wait for the others, and they for this one
     everyone = tuple(range(process_groups.joined.size))
     try:
-        while set(multiprocess.announce(multiprocess.LEAVING, everyone)) != {multiprocess.LEAVING}:
+        while any(plan != multiprocess.LEAVING for plan, _ in multiprocess.announce(everyone, multiprocess.LEAVING)):
             pass
     except RuntimeError as error:
         print(error, file=sys.stderr, flush=True)

@@ -19,7 +19,7 @@ from msjax.core.state import current
 from msjax.core.tensor import Tensor
 from msjax.runtime import process_groups
 from msjax.runtime.process_groups import GlobalComm, Ranks, members
-from msjax.runtime.processes.exchange import exchange
+from msjax.runtime.processes.exchange import exchange, position
 
 __all__ = ["ReduceOp", "AllReduce", "AllGather", "ReduceScatter", "Broadcast", "AlltoAll"]
 
@@ -100,10 +100,10 @@ def _all_gather(x: Array, *, ranks: Ranks) -> Array:
 
 
 @kernel(tuned=True)
-def _reduce_scatter(x: Array, *, op: str, ranks: Ranks, mine: int) -> Array:
+def _reduce_scatter(x: Array, *, op: str, ranks: Ranks) -> Array:
     check_rank("input_x", x, at_least=1)
     parts = _parts(x, 0, len(ranks))
-    return exchange(parts, "scatter", ranks) if op == ReduceOp.SUM else _reduced(parts, op, ranks)[mine]
+    return exchange(parts, "scatter", ranks) if op == ReduceOp.SUM else _reduced(parts, op, ranks)[position(ranks)]
 
 
 @kernel(tuned=True)
@@ -113,19 +113,20 @@ def _all_to_all(x: Array, *, split: int, concat: int, ranks: Ranks) -> Array:
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(1, 2))
-def _from_root(arrays: Arrays, is_root: bool, ranks: Ranks) -> Arrays:
-    return _summed_at_once(arrays if is_root else [jnp.zeros_like(x) for x in arrays], ranks)
+def _from_root(arrays: Arrays, root: int, ranks: Ranks) -> Arrays:
+    is_root = position(ranks) == root
+    return _summed_at_once([jnp.where(is_root, x, jnp.zeros_like(x)) for x in arrays], ranks)
 
 
 @_from_root.defjvp
-def _from_root_jvp(is_root: bool, ranks: Ranks, primals: tuple[Arrays], tangents: tuple[Arrays]) -> tuple[Any, Any]:
+def _from_root_jvp(root: int, ranks: Ranks, primals: tuple[Arrays], tangents: tuple[Arrays]) -> tuple[Any, Any]:
     # MindSpore hands each rank its own gradient back. The true one is their sum on the root, and zero elsewhere.
-    return _from_root(primals[0], is_root, ranks), tangents[0]
+    return _from_root(primals[0], root, ranks), tangents[0]
 
 
 @kernel(tuned=True)
-def _broadcast(*arrays: Array, is_root: bool, ranks: Ranks) -> Arrays:
-    return _from_root(arrays, is_root, ranks)
+def _broadcast(*arrays: Array, root: int, ranks: Ranks) -> Arrays:
+    return _from_root(arrays, root, ranks)
 
 
 @kernel(tuned=True)
@@ -172,7 +173,7 @@ class ReduceScatter(_Reduction):
     """Combine the ranks' tensors elementwise, and give each rank its own part of the first axis."""
 
     def __call__(self, input_x: Tensor) -> Tensor:
-        return self._run(_reduce_scatter, input_x, op=self.op, mine=self.rank)
+        return self._run(_reduce_scatter, input_x, op=self.op)
 
 
 class AllGather(_Collective):
@@ -194,8 +195,8 @@ class Broadcast(_Collective):
         self.root_rank, self.group = check_int("root_rank", root_rank, 0), check_type("group", group, str)
 
     def __call__(self, input_x: Sequence[Tensor]) -> tuple[Tensor, ...]:
-        is_root = self.rank == check_int("root_rank", self.root_rank, 0, self.rank_size - 1)
-        return self._run(_broadcast, *input_x, is_root=is_root) if check_type("input_x", input_x, tuple, list) else ()
+        root = check_int("root_rank", self.root_rank, 0, self.rank_size - 1)
+        return self._run(_broadcast, *input_x, root=root) if check_type("input_x", input_x, tuple, list) else ()
 
 
 class AlltoAll(_Collective):

@@ -1,22 +1,23 @@
 """The one JAX primitive under every collective, with its rules for each transform.
 
 A process traces it as an ordinary operation on local arrays. It lowers only inside a program that `multiprocess`
-has laid over the devices of all the processes concerned, and elsewhere raises `NeedsPeers` to ask for that.
+has laid over the devices of its group, and elsewhere raises `NeedsPeers` to ask for that. It lowers to the same
+code on every rank.
 """
 
 from __future__ import annotations
 
 import functools
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.base.jax_internals import Primitive, ad, batching, mlir
-from msjax.runtime import process_groups
+from msjax.base.jax_internals import JaxprEqn, Primitive, ad, batching, jaxprs_in_params, mlir
 from msjax.runtime.process_groups import Ranks
 
-_PREFIX = "ranks "
+AXIS = "msjax ranks"  # of the mesh that has a device from each rank of a group, in the order of their numbers
 _TRANSPOSES = {"sum": "sum", "gather": "scatter", "scatter": "gather", "swap": "swap"}
 
 exchange_p = Primitive("exchange")
@@ -36,7 +37,7 @@ def exchange(x: Array, kind: str, ranks: Ranks) -> Array:
     """Run a collective among `ranks`.
 
     "sum", "max" and "min" keep the shape. "gather" adds a first axis with an entry from each rank, "scatter" sums
-    and takes this rank's entry of that axis, and "swap" sends each entry to its rank.
+    and takes this rank's entry of that axis, and "swap" sends each entry to its rank. "place" is for `position`.
     """
     if len(ranks) == 1:
         return x[None] if kind == "gather" else x[0] if kind == "scatter" else x
@@ -45,19 +46,18 @@ def exchange(x: Array, kind: str, ranks: Ranks) -> Array:
     return exchange_p.bind(x, kind=kind, ranks=ranks)
 
 
-def axis_name(ranks: Ranks) -> str:
-    """Name the axis of a mesh by its ranks, which is how the lowering learns them."""
-    return _PREFIX + " ".join(map(str, ranks))
+def position(ranks: Ranks) -> Array:
+    """Return this process's position in `ranks`, as a value that is known only when the program runs."""
+    return exchange(jnp.zeros((), jnp.int32), "place", ranks)
 
 
-def is_here(everyone: Ranks) -> Array:
-    """Return a True that XLA cannot see through."""
-    return lax.axis_index(axis_name(everyone)) == everyone.index(process_groups.joined.rank)
-
-
-def after(condition: Array, x: Array, everyone: Ranks) -> Array:
-    """Return `x`, for a `condition` that always holds, as a value that XLA can neither fold nor have sooner."""
-    return lax.select(condition, x, jnp.broadcast_to(lax.axis_index(axis_name(everyone)).astype(x.dtype), x.shape))
+def exchanges(equations: Sequence[JaxprEqn]) -> Iterator[JaxprEqn]:
+    """Yield the collectives among `equations`, at any depth."""
+    for equation in equations:
+        if equation.primitive is exchange_p:
+            yield equation
+        for inner in jaxprs_in_params(equation.params):
+            yield from exchanges(inner.eqns)
 
 
 @exchange_p.def_abstract_eval
@@ -71,35 +71,29 @@ def _refuse(x: Array, *, kind: str, ranks: Ranks) -> Array:
     raise NeedsPeers
 
 
-def _collective(x: Array, *, kind: str, ranks: Ranks, everyone: Ranks, on_cpu: bool) -> Array:
-    # XLA takes all processes to run one program, and would turn the sum of what looks equal on all into a product.
-    x = after(is_here(everyone), x, everyone)
-    size, name, mine = len(ranks), axis_name(everyone), ranks.index(process_groups.joined.rank)
-    # Only this process's group matters, but XLA wants the other devices in groups too.
-    order = [everyone.index(rank) for rank in ranks] + [i for i, rank in enumerate(everyone) if rank not in ranks]
-    groups = None if ranks == everyone else [order[i : i + size] for i in range(0, len(order), size)]
+def _collective(x: Array, *, kind: str, ranks: Ranks, on_cpu: bool) -> Array:
+    index, order = lax.axis_index(AXIS), [sorted(ranks).index(rank) for rank in ranks]
+    groups = None if order == sorted(order) else [order]
+    mine = jnp.asarray([ranks.index(rank) for rank in sorted(ranks)], jnp.int32)[index] if groups else index
+    if kind == "place":
+        return mine
+    # XLA is told that the inputs are equal on all ranks, and would turn their sum into a product.
+    x = lax.select(lax.optimization_barrier(index) >= 0, x, jnp.broadcast_to(index.astype(x.dtype), x.shape))
     if kind in ("sum", "max", "min"):
-        return {"sum": lax.psum, "max": lax.pmax, "min": lax.pmin}[kind](x, name, axis_index_groups=groups)
-    # Only a reduction allows groups of unequal sizes, and Gloo's own scatter gives up on a rank that is 30 s late.
-    if len(everyone) % size or (kind == "scatter" and on_cpu):
-        spaced = x if kind == "scatter" else jnp.zeros((size, *x.shape), x.dtype).at[mine].set(x)
-        total = lax.psum(spaced, name, axis_index_groups=groups)
-        return total if kind == "gather" else total[mine] if kind == "scatter" else total[:, mine]
+        return {"sum": lax.psum, "max": lax.pmax, "min": lax.pmin}[kind](x, AXIS)
     if kind == "gather":
-        return lax.all_gather(x, name, axis_index_groups=groups)
-    if kind == "scatter":
-        return lax.psum_scatter(x, name, axis_index_groups=groups)
-    return lax.all_to_all(x, name, 0, 0, axis_index_groups=groups)
+        return lax.all_gather(x, AXIS, axis_index_groups=groups)
+    if kind == "swap":
+        return lax.all_to_all(x, AXIS, 0, 0, axis_index_groups=groups)
+    # Gloo's own scatter gives up on a rank that is 30 s late.
+    return lax.psum(x, AXIS)[mine] if on_cpu else lax.psum_scatter(x, AXIS, axis_index_groups=groups)
 
 
 def _lower(context: Any, x: Any, **params: Any) -> Any:
-    axes = getattr(context.module_context.axis_context, "manual_axes", ())
-    name = next((axis for axis in axes if str(axis).startswith(_PREFIX)), None)
-    if name is None:
+    if AXIS not in getattr(context.module_context.axis_context, "manual_axes", ()):
         raise NeedsPeers
-    everyone = tuple(map(int, name.removeprefix(_PREFIX).split()))
     on_cpu = "cpu" in context.module_context.platforms
-    return mlir.lower_fun(functools.partial(_collective, everyone=everyone, on_cpu=on_cpu, **params), False)(context, x)
+    return mlir.lower_fun(functools.partial(_collective, on_cpu=on_cpu, **params), False)(context, x)
 
 
 def _transpose(cotangent: Array, _: Any, *, kind: str, ranks: Ranks) -> list[Array]:

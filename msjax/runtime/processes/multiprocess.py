@@ -1,88 +1,101 @@
 """Running a program with collectives as one of several, over a mesh with a device from each process.
 
-Local arrays go in and come out as this process's copy of "replicated" ones, without being copied. Each process
-compiles its own program, and they may differ in all but their collectives, which are compared before every run.
+Local arrays go in and come out as this process's copy of "replicated" ones, without being copied. JAX requires that
+the processes of a mesh run the same program: from 0.12 on, Gloo tags each message with the program's fingerprint, so
+two that differ by one constant wait for each other for ever. So the ranks compare their programs before every run.
+Where those differ, each runs its own `Stepwise`, and only the collectives are programs over the mesh.
 """
 
 from __future__ import annotations
 
 import functools
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from msjax.base.jax_internals import ClosedJaxpr, Jaxpr, JaxprEqn, eval_context, jaxprs_in_params
+from msjax.base.jax_internals import eval_context, eval_jaxpr
 from msjax.runtime import devices, process_groups
-from msjax.runtime.jaxprs import bind, call_body, walk
 from msjax.runtime.process_groups import Ranks
-from msjax.runtime.processes.exchange import NeedsPeers, after, axis_name, exchange_p, is_here
+from msjax.runtime.processes.exchange import AXIS, NeedsPeers, exchange_p, exchanges
+from msjax.runtime.processes.stepwise import Stepwise
 from msjax.runtime.processes.watchdog import waiting_for
 
 LEAVING = -1  # what a process that has finished announces in place of its next collectives
 
 
+class _OverMesh:
+    """A function compiled for the devices of `ranks`, which takes local arrays and returns a list of them."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        ranks: Ranks,
+        platform: str,
+        donated: Sequence[int] = (),
+        tuning: dict[str, Any] | None = None,
+    ) -> None:
+        first = {device.process_index: device for device in reversed(jax.devices(platform))}
+        mesh, spec = Mesh(np.array([first[rank] for rank in sorted(ranks)]), (AXIS,)), PartitionSpec()
+        self._sharding, self._local = NamedSharding(mesh, spec), jax.sharding.SingleDeviceSharding(*mesh.local_devices)
+        self._compiled = jax.jit(
+            jax.shard_map(function, mesh=mesh, in_specs=spec, out_specs=spec, check_vma=False),
+            donate_argnums=tuple(donated),
+            keep_unused=True,  # so that programs that read different arguments have different checksums
+            out_shardings=self._sharding,
+            # With sharded autotuning, compiling waits for every process of the job to do so.
+            compiler_options=tuning if platform == "cpu" else {"xla_gpu_shard_autotuning": False},
+        )
+
+    def _shared(self, x: Any) -> Array:
+        x = x if getattr(x, "sharding", None) == self._local else jax.device_put(x, self._local)
+        return jax.make_array_from_single_device_arrays(x.shape, self._sharding, [x])
+
+    def checksum(self, *arrays: Any) -> int:
+        return _checksum(self._compiled.lower(*map(self._shared, arrays)).as_text())
+
+    def __call__(self, *arrays: Any) -> list[Array]:
+        return [result.addressable_data(0) for result in self._compiled(*map(self._shared, arrays))]
+
+
+def _checksum(text: str) -> int:
+    return zlib.crc32(text.encode()) >> 1
+
+
 @functools.cache
-def _sharding(ranks: Ranks, platform: str) -> NamedSharding:
-    first = {device.process_index: device for device in reversed(jax.devices(platform))}
-    return NamedSharding(Mesh(np.array([first[rank] for rank in ranks]), (axis_name(ranks),)), PartitionSpec())
+def _collective(platform: str, *, kind: str, ranks: Ranks) -> _OverMesh:
+    return _OverMesh(lambda x: [exchange_p.bind(x, kind=kind, ranks=ranks)], ranks, platform)
 
 
-def _over(
-    sharding: NamedSharding,
-    function: Callable[..., Any],
-    donated: Sequence[int] = (),
-    tuning: dict[str, Any] | None = None,
-) -> Callable[..., Any]:
-    """Return `function` compiled for a mesh, taking local arrays and returning a list of them."""
-    (device,) = sharding.mesh.local_devices
-    options: dict[str, Any] = {"xla_gpu_shard_autotuning": False}  # or compiling waits for every process to do so
-    if device.platform == "cpu":
-        options = tuning or {}
-    mapped = jax.shard_map(
-        function, mesh=sharding.mesh, in_specs=sharding.spec, out_specs=sharding.spec, check_vma=False
-    )
-    compiled = jax.jit(mapped, donate_argnums=tuple(donated), out_shardings=sharding, compiler_options=options)
-    local = jax.sharding.SingleDeviceSharding(device)
-
-    def shared(x: Any) -> Array:
-        x = x if getattr(x, "sharding", None) == local else jax.device_put(x, device)
-        return jax.make_array_from_single_device_arrays(x.shape, sharding, [x])
-
-    return lambda *arrays: [result.addressable_data(0) for result in compiled(*map(shared, arrays))]
-
-
-@functools.cache
-def _announcer(ranks: Ranks) -> Callable[..., Any]:
-    return _over(_sharding(ranks, "cpu"), lambda x: [exchange_p.bind(x, kind="gather", ranks=ranks)])
-
-
-def announce(number: int, ranks: Ranks) -> list[int]:
-    """Return the 32-bit number that each of `ranks` gives. It goes by the CPU, so that no GPU is waited for."""
+def announce(ranks: Ranks, first: int, second: int = 0) -> list[list[int]]:
+    """Return the two 32-bit numbers that each of `ranks` gives. They go by the CPU, so that no GPU is waited for."""
     try:
-        with eval_context(), waiting_for(ranks):
-            return np.asarray(_announcer(ranks)(np.int32(number))[0]).tolist()
+        # A thread's own choice of 64-bit types must not make this another program than its peers'.
+        with eval_context(), jax.enable_x64(False), waiting_for(ranks):
+            (numbers,) = _collective("cpu", kind="gather", ranks=ranks)(np.array([first, second], np.int32))
+            return np.asarray(numbers).tolist()
     except (jax.errors.JaxRuntimeError, ValueError) as error:
         raise RuntimeError(
             f"Rank {process_groups.joined.rank} has lost touch with the ranks {list(ranks)}: one has died. {error}"
         ) from None
 
 
-def agree(plan: str, ranks: Ranks) -> None:
-    """Wait for `ranks`, and raise unless they are all about to do what `plan` describes."""
-    mine = zlib.crc32(plan.encode()) >> 1
-    for rank, theirs in zip(ranks, announce(mine, ranks), strict=True):
+def agree(plan: str, ranks: Ranks, program: int = 0) -> bool:
+    """Wait for `ranks`, and raise unless all are about to do what `plan` describes. Say if all have one `program`."""
+    mine = _checksum(plan)
+    answers = announce(ranks, mine, program)
+    for rank, (theirs, _) in zip(ranks, answers, strict=True):
         if theirs != mine:
             raise RuntimeError(
                 f"Rank {process_groups.joined.rank} is about to run {plan:.400}, but rank {rank} "
                 f"{'has finished' if theirs == LEAVING else 'is about to run something else'}. The ranks of a group "
                 "must run the same collectives, in the same order and on the same shapes, and as many steps."
             )
+    return all(theirs == program for _, theirs in answers)
 
 
 @functools.cache
@@ -92,92 +105,43 @@ def meet(ranks: Ranks) -> None:
         agree(f"the making of the group {list(ranks)}", ranks)
 
 
-def _exchanges(equations: Sequence[JaxprEqn]) -> Iterator[JaxprEqn]:
-    for equation in equations:
-        if equation.primitive is exchange_p:
-            yield equation
-        for inner in jaxprs_in_params(equation.params):
-            yield from _exchanges(inner.eqns)
-
-
-def _has_numbers(x: Any) -> bool:
-    return x.size > 0 and not jnp.issubdtype(x.dtype, jax.dtypes.extended)
-
-
-def _waiting(values: Sequence[Any], turn: Array, everyone: Ranks) -> list[Any]:
-    """Return `values`, with the smallest of them made to depend on `turn`."""
-    arrays = [jnp.asarray(x) for x in values]
-    for _, i in sorted((x.size, i) for i, x in enumerate(arrays) if _has_numbers(x))[:1]:
-        arrays[i] = after(turn, arrays[i], everyone)
-    return arrays
-
-
-def _ordered(param: Any, everyone: Ranks) -> Any:
-    """Return a parameter of a loop or branch, with the collectives of any body that it holds put in order."""
-    if type(param) is tuple:
-        return tuple(_ordered(item, everyone) for item in param)
-    body = ClosedJaxpr(param, ()) if isinstance(param, Jaxpr) else param
-    if not isinstance(body, ClosedJaxpr) or not any(_exchanges(body.jaxpr.eqns)):
-        return param
-
-    def run(*inputs: Array) -> list[Any]:
-        return _waiting(*_in_order(body.jaxpr, [*body.consts, *inputs], is_here(everyone), everyone), everyone)
-
-    outlines: list[Any] = body.in_avals
-    traced = jax.make_jaxpr(run)(*(jax.ShapeDtypeStruct(x.shape, x.dtype, weak_type=x.weak_type) for x in outlines))
-    return traced if body is param else traced.jaxpr
-
-
-def _in_order(jaxpr: Jaxpr, inputs: Sequence[Any], turn: Array, everyone: Ranks) -> tuple[list[Any], Array]:
-    """Evaluate `jaxpr` so that XLA can neither drop nor reorder its collectives, as it might on some ranks only.
-
-    `turn` is always true. Each collective reads it, and the next one is computed from the result.
-    """
-
-    def apply(equation: JaxprEqn, operands: list[Any]) -> Sequence[Any]:
-        nonlocal turn
-        if not any(_exchanges([equation])):
-            return bind(equation, operands, equation.params)
-        if (body := call_body(equation)) is not None:
-            inner, turn = _in_order(body.jaxpr, [*body.consts, *operands], turn, everyone)
-            return inner
-        operands = _waiting(operands, turn, everyone)
-        results = bind(equation, operands, {name: _ordered(x, everyone) for name, x in equation.params.items()})
-        for result in filter(_has_numbers, results):
-            turn &= is_here(everyone) | (result.ravel()[0] == 0)
-        return results
-
-    outputs = walk(jaxpr, inputs, apply)
-    return outputs, turn
-
-
 class _Program:
-    """A function traced for some arguments and laid over a mesh, with a description of each group's collectives."""
+    """A function traced for some arguments, with a description of each group's collectives."""
 
     def __init__(
         self, function: Callable[..., Any], args: tuple[Any, ...], donated: int, tuning: dict[str, Any] | None
     ) -> None:
         steps: dict[Ranks, list[str]] = {}
         closed, shapes = jax.make_jaxpr(function, return_shape=True)(*args)
-        for equation in _exchanges(closed.jaxpr.eqns):
+        for equation in exchanges(closed.jaxpr.eqns):
             x: Any = equation.invars[0].aval
             steps.setdefault(equation.params["ranks"], []).append(f"{equation.params['kind']} of {x.dtype}{[*x.shape]}")
-        self.plans = [(", ".join(steps[ranks]), ranks) for ranks in sorted(steps)]
-        self._tree, self._constants = jax.tree.structure(shapes), closed.consts
-        everyone = self._everyone = tuple(sorted({process_groups.joined.rank}.union(*steps)))
+        self._plans = [(", ".join(steps[ranks]), ranks) for ranks in sorted(steps)]
+        self._closed, self._tree, self._tuning = closed, jax.tree.structure(shapes), tuning
+        self._everyone = tuple(sorted({process_groups.joined.rank}.union(*steps)))
+        self._whole, self._checksum = None, -1
+        if all(len(ranks) == len(self._everyone) for ranks in steps):  # or the ranks' meshes may differ
+            first = len(closed.consts)
+            self._whole = _OverMesh(
+                lambda *arrays: eval_jaxpr(closed.jaxpr, arrays[:first], *arrays[first:]),
+                self._everyone,
+                devices.current().platform,
+                range(first, first + donated),
+                tuning,
+            )
+            self._checksum = self._whole.checksum(*closed.consts, *jax.tree.leaves(args))
 
-        def run(*arrays: Array) -> list[Any]:
-            results, turn = _in_order(closed.jaxpr, arrays, is_here(everyone), everyone)
-            return [*results, turn]
-
-        first = len(closed.consts)
-        self._run = _over(_sharding(everyone, devices.current().platform), run, range(first, first + donated), tuning)
+    @functools.cached_property
+    def _stepwise(self) -> Callable[..., Any]:
+        collective = functools.partial(_collective, devices.current().platform)
+        return Stepwise(collective, self._tuning).function(self._closed)
 
     def __call__(self, leaves: list[Any]) -> Any:
-        for plan, ranks in self.plans:
-            agree(plan, ranks)
+        same = [agree(plan, ranks, self._checksum) for plan, ranks in self._plans]
         with waiting_for(self._everyone):
-            return jax.tree.unflatten(self._tree, self._run(*self._constants, *leaves)[:-1])
+            if self._whole is not None and all(same):
+                return jax.tree.unflatten(self._tree, self._whole(*self._closed.consts, *leaves))
+            return jax.tree.unflatten(self._tree, self._stepwise(*leaves))
 
 
 def _outline(x: Any) -> Any:

@@ -138,6 +138,39 @@ def loops_branches_and_transforms():
 
 
 @check
+def loops_branches_and_gradients_in_programs_that_differ():
+    def step(x):
+        while x.sum() < 20:
+            x = ops.AllReduce()(x + RANK)
+        if x.sum() > 0:
+            x = ops.AllReduce()(x * RANK)
+        return x
+
+    close(ms.jit(step)(Tensor([0.0])), [3 * 39])  # the loop gives 3, 12 and 39
+
+    def recurrence(xs):
+        def row(carry, x):
+            carry = ops.AllReduce()(carry * (RANK + 1) + x)
+            return carry, carry
+
+        return ops.stack(ops.Scan()(row, Tensor(0.0), xs, unroll=False)[1]).sum()
+
+    value, gradient = ms.jit(ms.value_and_grad(recurrence))(Tensor([1.0, 2.0, 3.0]))
+    close(value, 3 + 24 + 153)  # each carry is 6 times the last, and 3 times its x
+    close(gradient, [3 * (1 + 6 + 36), 3 * (1 + 6), 3])
+    close(ms.jit(ms.grad(lambda x: ms.recompute(Squared(), x) * RANK))(Tensor(X[RANK])), 6 * X.sum(0))
+
+
+@check
+def a_rank_may_change_its_program_while_the_others_keep_theirs():
+    total = ms.jit(lambda x: ops.AllReduce()(x.sum()))
+    for rows in (2, 1, 2, 2):
+        close(total(ops.ones(rows if RANK == 1 else 2)), 4 + rows)
+    either = ms.jit(lambda x, y: (ops.AllReduce()(x), ops.AllReduce()(y))[RANK == 1])
+    close(either(Tensor(1.0), Tensor(2.0)), 6 if RANK == 1 else 3)
+
+
+@check
 def groups():
     if RANK == 1:
         close(ops.AllReduce()(Tensor(X[RANK])), X.sum(0))
@@ -145,6 +178,7 @@ def groups():
     comm.create_group("ends", [2, 0])
     assert (comm.get_rank("ends"), comm.get_group_size("ends")) == (int(RANK == 0), 2)
     close(ops.AllGather("ends")(Tensor(X[RANK])), np.concatenate([X[2], X[0]]))
+    close(ops.ReduceScatter(group="ends")(Tensor(X[RANK])), np.split(X[2] + X[0], 2)[RANK == 0])
     close(comm_func.broadcast(Tensor(X[RANK]), 2, "ends"), X[2])
     close(ops.AllReduce()(Tensor(X[RANK])), X.sum(0))
 
