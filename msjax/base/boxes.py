@@ -12,8 +12,9 @@ import jax
 import numpy as np
 from jax import Array
 
-from msjax.base.dtypes import FLOAT64, is_inexact, is_integer
+from msjax.base.dtypes import is_inexact, is_integer
 from msjax.base.jax_internals import Tracer
+from msjax.base.wide_types import wide, widest_float
 
 
 @jax.tree_util.register_dataclass
@@ -52,10 +53,13 @@ class Shadowed:
 Value: TypeAlias = Array | Number | Shadowed
 
 
+_converted = wide(jax.lax.convert_element_type)
+
+
 def unbox(value: Any) -> Any:
     """Return the plain array, in the dtype that the Tensor reports."""
     if isinstance(value, Number):
-        return value.array.astype(value.dtype)
+        return _converted(value.array, value.dtype)
     return value.array if isinstance(value, Shadowed) else value
 
 
@@ -64,7 +68,7 @@ def differentiable(value: Value) -> Value:
     if isinstance(value, Shadowed):
         return value
     array = unbox(value)
-    return Shadowed(array, array.astype(FLOAT64)) if is_integer(array.dtype) else array
+    return Shadowed(array, _converted(array, widest_float())) if is_integer(array.dtype) else array
 
 
 def carrier(value: Any) -> Array | None:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 
 from msjax.base.errors import bad_type
+from msjax.base.wide_types import available
 
 _BY_NAME: dict[str, Type] = {}
 _BY_NUMPY: dict[np.dtype, Type] = {}
@@ -109,10 +109,6 @@ type_none = Type("None")
 type_type = Type("TypeType")
 tensor_type: TensorType = TensorType()
 
-# The widest types that JAX will give: 32 bits under JAX_ENABLE_X64=0.
-INT64 = np.dtype(jax.dtypes.canonicalize_dtype(np.int64))
-FLOAT64 = np.dtype(jax.dtypes.canonicalize_dtype(np.float64))
-
 _OF_PYTHON: dict[type, Type] = {
     bool: bool_,
     int: int64,
@@ -146,7 +142,7 @@ def to_numpy(dtype: Any) -> np.dtype:
         found = None
     if found is None or found not in _BY_NUMPY:
         raise bad_type(f"{dtype!r} is not a dtype. Pass one such as mindspore.float32.")
-    return found if found.kind == "U" else np.dtype(jax.dtypes.canonicalize_dtype(found))
+    return found if found.itemsize < 8 or found.kind == "U" else available(found)
 
 
 @functools.cache

@@ -13,6 +13,7 @@ from typing import Any
 
 import jax
 from jax import lax
+from jax._src.config import config_ext
 from jax.core import ShapedArray, Trace, Tracer, eval_context, eval_jaxpr
 from jax.experimental.xla_metadata import set_xla_metadata
 from jax.extend.backend import clear_backends
@@ -33,8 +34,11 @@ __all__ = [
     "ClosedJaxpr", "Jaxpr", "JaxprEqn", "Literal", "Primitive", "ShapedArray", "Tracer",
     "ad", "batching", "mlir", "clear_backends", "eval_context", "eval_jaxpr", "jaxprs_in_params",
     "set_current_trace", "set_xla_metadata", "take_current_trace",
-    "is_top_level", "empty_like", "refusing_operations", "gloo_listening_on",
+    "is_top_level", "empty_like", "refusing_operations", "gloo_listening_on", "get_x64", "set_x64", "UNSET_X64",
 ]  # fmt: skip
+
+# This thread's own setting of 64-bit types. These are C functions: quicker than the context, and safe from Ctrl-C.
+get_x64, set_x64, UNSET_X64 = jax.enable_x64.get_local, jax.enable_x64.set_local, config_ext.unset
 
 with eval_context():
     _NO_TRACE = find_top_trace(())
@@ -47,7 +51,7 @@ def is_top_level() -> bool:
 
 def empty_like(like: Any) -> Any:
     """Inside `jax.shard_map`, an array's type also says over which axes of the mesh it varies."""
-    empty = lax.empty(like.shape, like.dtype)
+    empty = lax.empty(like.shape, jax.dtypes.canonicalize_dtype(like.dtype))
     axes = jax.typeof(like).mat.varying if isinstance(like, Tracer) else ()
     return lax.pcast(empty, tuple(axes), to="varying") if axes else empty
 

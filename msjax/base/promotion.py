@@ -7,17 +7,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
 from msjax.base.boxes import Number, Shadowed, graft
-from msjax.base.dtypes import FLOAT64, INT64, from_numpy, is_float, is_inexact, is_integer
+from msjax.base.dtypes import from_numpy, is_float, is_inexact, is_integer
 from msjax.base.errors import bad_type
+from msjax.base.wide_types import available, wide, widest_float
 
 _FLOAT32 = np.dtype(np.float32)
-# What a Python bool, int, float and complex become, in the order in which kinds beat each other.
-_DEFAULTS = (np.dtype(np.bool_), INT64, _FLOAT32, np.dtype(np.complex64))
+
+
+def _default(kind: int) -> np.dtype:
+    """Return what a Python bool, int, float or complex becomes. In that order, each kind beats those before it."""
+    return available((np.bool_, np.int64, np.float32, np.complex64)[kind])
 
 
 def _kind(dtype: np.dtype) -> int:
@@ -28,7 +33,7 @@ def promote_types(first: np.dtype, second: np.dtype) -> np.dtype:
     """Return the dtype in which tensors of two dtypes meet. Any float beats any integer."""
     if first == second:
         return first
-    result = jnp.promote_types(first, second)
+    result = wide(jnp.promote_types)(first, second)
     if is_inexact(result) and not (is_inexact(first) or is_inexact(second)):
         raise bad_type(f"no dtype holds both {from_numpy(first)} and {from_numpy(second)}. Cast one of them.")
     return result
@@ -42,9 +47,9 @@ def is_scalar(operand: Any) -> bool:
 def result_dtype(*operands: Any) -> np.dtype:
     """Return the common dtype of arrays and numbers. A number widens only a tensor of a lower kind."""
     dtypes = [operand.dtype for operand in operands if not is_scalar(operand)]
-    result = functools.reduce(promote_types, dtypes, _DEFAULTS[0])
+    result = functools.reduce(promote_types, dtypes, _default(0))
     kinds = [_kind(np.dtype(getattr(x, "dtype", type(x)))) for x in operands if is_scalar(x)]
-    return promote_types(result, _DEFAULTS[max(kinds)]) if kinds and max(kinds) > _kind(result) else result
+    return promote_types(result, _default(max(kinds))) if kinds and max(kinds) > _kind(result) else result
 
 
 def widened(dtype: Any) -> np.dtype:
@@ -93,7 +98,15 @@ def _opened(operand: Any) -> Any:
 def _strong(result: Any) -> Array:
     """Give a weakly typed result MindSpore's default dtype, so that no Tensor promotes as a number does."""
     result = jnp.asarray(result)
-    return lax.convert_element_type(result, _DEFAULTS[_kind(result.dtype)]) if result.weak_type else result
+    return lax.convert_element_type(result, _default(_kind(result.dtype))) if result.weak_type else result
+
+
+def _kept_apart(x: Array) -> Array:
+    """Hide a float from XLA's algebra, which would make `1 - p + eps` into `(1 + eps) - p`, or `log(exp(x))` into `x`.
+
+    On a CPU loops still fuse across the barrier, so every result gets one. Elsewhere only Python numbers do.
+    """
+    return lax.optimization_barrier(x) if is_inexact(x.dtype) else x
 
 
 def run_with_rule(function: Callable[..., Any], rule: Rule, operands: Sequence[Any], data: Sequence[int]) -> Any:
@@ -104,10 +117,13 @@ def run_with_rule(function: Callable[..., Any], rule: Rule, operands: Sequence[A
     dtype = compute = rule.dtype_for(chosen) if rule.promote and chosen else None
     if dtype is not None:
         if numbers_only and is_float(dtype):
-            dtype = FLOAT64
+            dtype = widest_float()
         compute = widened(dtype) if rule.widen else dtype
     for i in data:
         arrays[i] = _strong(arrays[i]) if compute is None else lax.convert_element_type(_opened(operands[i]), compute)
+
+        if rule.widen and is_scalar(operands[i]):
+            arrays[i] = _kept_apart(arrays[i])
 
     shadows = {i: operands[i].shadow for i in data if rule.integer_gradients and isinstance(operands[i], Shadowed)}
     for i in [i for i in shadows if is_inexact(arrays[i].dtype)]:
@@ -117,16 +133,18 @@ def run_with_rule(function: Callable[..., Any], rule: Rule, operands: Sequence[A
         result = _strong(result)
         if compute is not None and result.dtype == compute:
             result = result.astype(dtype)
+        if rule.widen and jax.default_backend() == "cpu":
+            result = _kept_apart(result)
         if shadow is not None and is_float(shadow.dtype):
             if is_integer(result.dtype):
-                return Shadowed(result, graft(result.astype(FLOAT64), shadow.astype(FLOAT64)))
+                return Shadowed(result, graft(result.astype(widest_float()), shadow.astype(widest_float())))
             if is_float(result.dtype):
                 return graft(result, shadow.astype(result.dtype))
         return Number(result) if numbers_only and not result.shape else result
 
     results, twins = function(*arrays), None
     if shadows:
-        floats = {i: shadows.get(i, arrays[i]).astype(FLOAT64) for i in data if is_integer(arrays[i].dtype)}
+        floats = {i: shadows.get(i, arrays[i]).astype(widest_float()) for i in data if is_integer(arrays[i].dtype)}
         twins = function(*(floats.get(i, array) for i, array in enumerate(arrays)))
     if isinstance(results, (tuple, list)):
         return tuple(map(finish, results, twins or [None] * len(results)))

@@ -9,6 +9,7 @@ import jax
 
 import msjax
 from msjax.base import versions
+from msjax.base.wide_types import is_wide
 from msjax.runtime import devices
 
 
@@ -21,7 +22,7 @@ def main() -> int:
         **{package: metadata.version(package) for package in ("jax", "jaxlib", "numpy")},
         "devices": ", ".join(f"{devices.target_of(x)} {x.id} ({x.device_kind})" for x in jax.local_devices()),
         "runs on": devices.describe(chosen),
-        "64-bit types": "on" if jax.config.values["jax_enable_x64"] else "off",
+        "64-bit types": "on" if is_wide() else "off",
         "compile cache": jax.config.values["jax_compilation_cache_dir"] or "off",
     }
     for name, fact in facts.items():

@@ -9,7 +9,8 @@ import numpy as np
 from jax import lax
 
 from msjax.base.boxes import Number, Shadowed, Value, graft
-from msjax.base.dtypes import FLOAT64, from_numpy, is_inexact, is_integer, to_numpy
+from msjax.base.dtypes import from_numpy, is_inexact, is_integer, to_numpy
+from msjax.base.wide_types import widest_float
 from msjax.core.dispatch import Operation
 from msjax.core.state import current, read
 from msjax.core.tensor import Tensor, wrap
@@ -23,7 +24,7 @@ def _convert(value: Value, *, dtype: np.dtype) -> Value:
         return array != 0
     result = (array if dtype.kind == "c" else jnp.real(array)).astype(dtype)
     if isinstance(value, Shadowed) and is_integer(dtype):
-        return Shadowed(result, graft(result.astype(FLOAT64), value.shadow))
+        return Shadowed(result, graft(result.astype(widest_float()), value.shadow))
     return result
 
 

@@ -16,7 +16,9 @@ from msjax.base.boxes import Value, carrier, with_carrier
 from msjax.base.checks import plain
 from msjax.base.dtypes import Type, is_inexact, to_numpy
 from msjax.base.errors import bad_type, named
+from msjax.base.jax_internals import UNSET_X64, get_x64, set_x64
 from msjax.base.promotion import AS_IS, Rule, run_with_rule
+from msjax.base.wide_types import may_widen, narrowed
 from msjax.core.state import LEAKED, current, read
 from msjax.core.tape import Tape
 from msjax.core.tensor import Tensor, wrap
@@ -57,29 +59,42 @@ class Operation:
         for name in attributes:
             if type(attribute := attributes[name]) not in _ATTRIBUTES:
                 attributes[name] = to_numpy(attribute) if isinstance(attribute, Type) else plain(attribute)
-        if current.scope is not None or current.tape is not None or current.precision is not None:
+        if current.scope is not None or current.tape is not None or current.precision is not None or not may_widen():
             return self._observed([_operand(x) for x in operands], attributes)
         values = []
         for x in operands:
             values.append(x._value if type(x) is Tensor and x._view is None else _value(_operand(x)))
         try:
+            set_x64(True)
             result = self._launch(*values, **attributes) if attributes else self._launch(*values)
         except Exception as error:
-            failure = _translated(error, values)
+            failure = self._explained(error, values)
         else:
             if type(result) is tuple:
                 return tuple(map(wrap, result))
             tensor = _new(Tensor)
             tensor._value = result
             return tensor
+        finally:
+            set_x64(UNSET_X64)
         raise failure
 
     def _execute(self, values: Sequence[Any], attributes: dict[str, Any]) -> Any:
+        before = get_x64()
         try:
+            if may_widen():
+                set_x64(True)
+            elif not jax.enable_x64.value:
+                values = [narrowed(value) for value in values]
             return self._launch(*values, **attributes)
         except Exception as error:
-            failure = _translated(error, values)
+            failure = self._explained(error, values)
+        finally:
+            set_x64(before)
         raise failure
+
+    def _explained(self, error: Exception, values: Sequence[Any]) -> Exception:
+        return _translated(error, values)
 
     def _observed(self, operands: list[Any], attributes: dict[str, Any]) -> Any:
         if hasattr(current.precision, "cast"):  # the "auto" level of mixed precision

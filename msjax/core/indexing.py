@@ -19,6 +19,7 @@ from msjax.base.boxes import Number, unbox
 from msjax.base.checks import broadcasts_to, check_axis
 from msjax.base.errors import bad_value, named
 from msjax.base.promotion import COMMON, MOVE, Rule
+from msjax.base.wide_types import widest_int
 from msjax.core.dispatch import kernel
 from msjax.core.failure import fail_if
 from msjax.core.state import concrete, current, is_known, read, write
@@ -151,7 +152,7 @@ def _window(x: Array, positions: Sequence[Any], plan: _Plan) -> tuple[list[Any],
         else:
             length, step = entry
             start, size, inner = position, max((length - 1) * abs(step) + 1, 0), slice(None, None, step)
-        starts.append(jnp.asarray(0 if start is None else start, dtypes.INT64))
+        starts.append(jnp.asarray(0 if start is None else start, widest_int()))
         sizes.append(size)
         padded.append(size)
         within.append(inner)

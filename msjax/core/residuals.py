@@ -15,12 +15,14 @@ import jax.numpy as jnp
 
 from msjax.base.boxes import carrier, with_carrier
 from msjax.base.promotion import Rule
+from msjax.base.wide_types import wide
 from msjax.core.dispatch import Kernel, Operation, Step, interned_step
 from msjax.core.state import current, read
 from msjax.core.tape import Pullback, Tape
 from msjax.core.tensor import Tensor, wrap
 
 
+@wide
 @jax.jit
 def _pull(pullback: Any, outputs: list[Any], seeds: list[Any]) -> Any:
     return pullback([jnp.zeros_like(y) if seed is None else seed for y, seed in zip(outputs, seeds, strict=True)])

@@ -20,6 +20,7 @@ from msjax.base.dtypes import Type
 from msjax.base.errors import NeedsRewrite, bad_type, bad_value, missing
 from msjax.base.host_arrays import host_array
 from msjax.base.printing import tensor_repr, tensor_str
+from msjax.base.wide_types import wide
 from msjax.core.methods import TensorMethods
 from msjax.core.state import Scope, concrete, current, is_known, read, write
 from msjax.runtime import devices
@@ -397,9 +398,7 @@ def _arrays_in(data: Any) -> Any:
 
 def _from_data(data: Any, dtype: np.dtype | None) -> Any:
     if isinstance(data, Array):
-        return (
-            lax.convert_element_type(data, data.dtype if dtype is None else dtype) if dtype or data.weak_type else data
-        )
+        return wide(lax.convert_element_type)(data, dtype or data.dtype) if dtype or data.weak_type else data
     if current.scope is not None and not all(map(is_known, _tensors_in(data))):
         stacked = lax.stop_gradient(jnp.array(_arrays_in(data)))
         return stacked.astype(dtype or host_array([np.zeros((), stacked.dtype)], None).dtype)
@@ -470,6 +469,7 @@ class _Capsule(NamedTuple):
         return devices.put(np.zeros(())).__dlpack_device__()  # type: ignore[attr-defined]
 
 
+@wide
 def from_dlpack(dlpack: Any) -> Tensor:
     """Return a Tensor on the memory of another library's array, or of a DLPack capsule of the current device."""
     if not hasattr(dlpack, "__dlpack__") and type(dlpack).__name__ != "PyCapsule":

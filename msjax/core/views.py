@@ -14,6 +14,7 @@ from jax import Array
 
 from msjax.base.boxes import Value
 from msjax.base.promotion import MOVE
+from msjax.base.wide_types import widest_int
 from msjax.core.dispatch import Operation, kernel
 from msjax.core.state import current, read, write
 from msjax.core.tensor import Tensor
@@ -29,7 +30,7 @@ class _Step(NamedTuple):
 @kernel()
 def _positions(*, shape: tuple[int, ...]) -> Array:
     size = math.prod(shape)
-    return jnp.arange(size, dtype=jnp.int32 if size < 2**31 else jnp.int64).reshape(shape)
+    return jnp.arange(size, dtype=jnp.int32 if size < 2**31 else widest_int()).reshape(shape)
 
 
 @kernel(MOVE, raw="positions")

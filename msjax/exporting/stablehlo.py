@@ -13,6 +13,7 @@ from jax.export import Exported
 
 from msjax.base.checks import check_type
 from msjax.base.errors import bad_type, bad_value, unsupported, warn_once
+from msjax.base.wide_types import wide
 from msjax.core.tensor import Dynamic, Tensor
 from msjax.train.checkpoint.disk import make_directory, path_text, replace
 from msjax.transforms.pure import is_array, run_pure
@@ -83,6 +84,7 @@ def _with_any_batch(function: Any, examples: Sequence[Tensor], platforms: Sequen
     return export(*fixed)
 
 
+@wide
 def export(
     net: Any,
     *inputs: Any,
@@ -119,6 +121,7 @@ def export(
     replace(path, lambda temporary: Path(temporary).write_bytes(data))
 
 
+@wide
 def load(file_name: Any, **kwargs: Any) -> Exported:
     """Read what `export` wrote, for `nn.GraphCell`. The file is a program: load only one that you trust."""
     path = Path(path_text("file_name", file_name))

@@ -11,6 +11,7 @@ from jax import Array, lax
 
 from msjax.base.checks import check_bool, check_type
 from msjax.base.errors import bad_value
+from msjax.base.wide_types import available, narrowed, wide
 from msjax.core.state import transaction, write
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
@@ -33,11 +34,14 @@ def _fitted(state: Mapping[str, Tensor], params: Mapping[str, Any]) -> dict[Tens
     """Return the array for each Tensor that `params` names, in that Tensor's dtype."""
     if unknown := sorted(set(check_type("params", params, Mapping)) - set(state)):
         raise bad_value(f"'params' has {unknown[:5]}, which the Cell lacks. Its first names are {list(state)[:5]}.")
-    arrays = {name: jnp.asarray(value) for name, value in params.items()}
+    arrays = {name: jnp.asarray(narrowed(value)) for name, value in params.items()}
     for name, array in arrays.items():
         if array.shape != state[name].shape:
             raise bad_value(f"{name!r} must have shape {state[name].shape}, but has shape {array.shape}.")
-    return {state[name]: lax.convert_element_type(array, state[name]._value.dtype) for name, array in arrays.items()}
+    return {
+        state[name]: lax.convert_element_type(array, available(state[name]._value.dtype))
+        for name, array in arrays.items()
+    }
 
 
 def _raise_if(failed: Any) -> None:
@@ -86,12 +90,13 @@ def to_jax(cell: Cell) -> tuple[dict[str, Array], Callable[..., Any]]:
         **keywords: Any,
     ) -> Any:
         arrays, structure = flatten((inputs, keywords), is_array)
-        arrays = [array.__jax_array__() if isinstance(array, Tensor) else array for array in arrays]
+        arrays = [narrowed(array.__jax_array__() if isinstance(array, Tensor) else array) for array in arrays]
         version = tuple((part._revision, part._training) for _, part in cell.cells_and_names())
-        outputs, written = launch(params, arrays, key, structure=structure, version=version)
+        with jax.enable_x64(jax.enable_x64.value):  # the caller's setting holds inside
+            outputs, written = launch(params, arrays, key, structure=structure, version=version)
         return (outputs, written) if check_bool("return_state", return_state) else outputs
 
-    return {name: tensor.__jax_array__() for name, tensor in state.items()}, apply
+    return {name: narrowed(tensor.__jax_array__()) for name, tensor in state.items()}, apply
 
 
 def trainable(cell: Cell) -> dict[str, bool]:
@@ -99,6 +104,7 @@ def trainable(cell: Cell) -> dict[str, bool]:
     return {name: getattr(tensor, "requires_grad", False) for name, tensor in _named_state(cell).items()}
 
 
+@wide
 def load_params(cell: Cell, params: Mapping[str, Any]) -> None:
     """Write arrays into the Parameters that they name. If one does not fit, none is written."""
     with transaction():

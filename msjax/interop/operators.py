@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +16,9 @@ from msjax.base.boxes import signature
 from msjax.base.checks import check_bool
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import AS_IS
+from msjax.base.wide_types import callers_x64, is_wide, narrowed
 from msjax.core.dispatch import Kernel
+from msjax.core.failure import refuse_if
 from msjax.core.parameter import Parameter, ParameterTuple
 from msjax.core.random import key_of, next_key
 from msjax.core.state import write
@@ -33,35 +35,56 @@ class _Call:
     """The static part of a call. Its trace leaves here the pytree of the result."""
 
     structure: Structure
+    x64: bool
     tree: Any = None
+
+
+class _UsersKernel(Kernel):
+    def _explained(self, error: Exception, values: Sequence[Any]) -> Exception:
+        return error  # its frames are the user's own
+
+
+def _in_32_bits(tensor: Tensor) -> Tensor:
+    narrow = {dtypes.int64: dtypes.int32, dtypes.uint64: dtypes.uint32}.get(tensor.dtype)
+    if narrow is None:
+        return tensor
+    result = tensor.astype(narrow)
+    message = f"an integer does not fit in {narrow}, the widest that the function can take. Turn on jax_enable_x64."
+    refuse_if(result.astype(tensor.dtype) != tensor, ValueError, message)
+    return result
 
 
 def from_jax(fn: Callable[..., Any]) -> Callable[..., Any]:
     """Return `fn`, a pure function of JAX arrays, as an operator on Tensors.
 
     Tensors and arrays among the arguments, in tuples, lists and dicts too, reach it as JAX arrays, and all else as
-    it is. It returns a pytree of arrays. Gradients and `vmap` use JAX's own rules for it.
+    it is. It returns a pytree of arrays. Gradients and `vmap` use JAX's own rules for it. It runs under the
+    program's own `jax_enable_x64`, or with that on if it is given Float64.
     """
     if not callable(fn):
         raise bad_type(f"'fn' must be a function of JAX arrays, but got {fn!r:.80}.")
 
     def run(*arrays: Any, call: _Call) -> tuple[Array, ...]:
-        args, kwargs = unflatten(call.structure, arrays)
-        outputs, call.tree = jax.tree.flatten(fn(*args, **kwargs))
+        with jax.enable_x64(call.x64):
+            args, kwargs = unflatten(call.structure, map(narrowed, arrays))
+            outputs, call.tree = jax.tree.flatten(fn(*args, **kwargs))
         return tuple(outputs)
 
     run.__name__ = getattr(fn, "__name__", type(fn).__name__)
-    operation = Kernel(run, AS_IS, (), tuned=True)
+    operation = _UsersKernel(run, AS_IS, (), tuned=True)
 
     @functools.lru_cache(_MOST_CALLS)
-    def call_for(structure: Structure, signatures: Hashable) -> _Call:
-        return _Call(structure)
+    def call_for(structure: Structure, signatures: Hashable, x64: bool) -> _Call:
+        return _Call(structure, x64)
 
     @functools.wraps(fn, updated=())
     def operator(*args: Any, **kwargs: Any) -> Any:
         leaves, structure = flatten((args, kwargs), is_array)
         tensors = [leaf if isinstance(leaf, Tensor) else Tensor(leaf) for leaf in leaves]
-        call = call_for(structure, tuple(signature(tensor._value) for tensor in tensors))
+        x64 = callers_x64() or (is_wide() and any(x.dtype in (dtypes.float64, dtypes.complex128) for x in tensors))
+        if not x64:
+            tensors = [_in_32_bits(tensor) for tensor in tensors]
+        call = call_for(structure, tuple(signature(tensor._value) for tensor in tensors), x64)
         outputs = operation(*tensors, call=call)
         return jax.tree.unflatten(call.tree, outputs)
 

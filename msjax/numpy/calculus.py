@@ -19,9 +19,10 @@ from msjax.base.checks import (
     check_shape,
     plain,
 )
-from msjax.base.dtypes import FLOAT64, is_inexact
+from msjax.base.dtypes import is_inexact
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import ARITHMETIC, FLOAT
+from msjax.base.wide_types import widest_float
 from msjax.core.dispatch import kernel
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import floating, operands, to_tensor
@@ -107,7 +108,7 @@ def _slide(a: Array, v: Array, *, mode: str, flipped: bool) -> Array:
         if x.ndim > 1 or not x.size:
             raise bad_value(f"'{name}' must be a vector that is not empty, but has shape {x.shape}.")
     mode = check_choice("mode", mode, ("full", "same", "valid"))
-    wide = a.dtype if is_inexact(a.dtype) else FLOAT64  # JAX would round int32 to float32
+    wide = a.dtype if is_inexact(a.dtype) else widest_float()  # JAX would round int32 to float32
     slide = jnp.convolve if flipped else jnp.correlate
     return slide(a.ravel().astype(wide), v.ravel().astype(wide), mode, precision="highest").astype(a.dtype)
 

@@ -12,6 +12,7 @@ import numpy as np
 from msjax.base import dtypes
 from msjax.base.dtypes import Type, from_numpy, to_numpy
 from msjax.base.errors import bad_value
+from msjax.base.wide_types import wide
 from msjax.numpy.arguments import to_dtype, to_tensor
 
 __all__ = [
@@ -43,7 +44,7 @@ newaxis = None
 
 def promote_types(type1: Any, type2: Any) -> Type:
     """Return the dtype in which two dtypes meet. Any float beats any integer."""
-    return from_numpy(jnp.promote_types(to_numpy(to_dtype(type1)), to_numpy(to_dtype(type2))))
+    return from_numpy(wide(jnp.promote_types)(to_numpy(to_dtype(type1)), to_numpy(to_dtype(type2))))
 
 
 def result_type(*arrays_and_dtypes: Any) -> Type:

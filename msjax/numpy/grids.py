@@ -13,9 +13,9 @@ from jax import Array
 from msjax import ops
 from msjax.base import dtypes
 from msjax.base.checks import check_bool, check_choice, check_ints, check_number, check_rank, check_type, plain
-from msjax.base.dtypes import INT64
 from msjax.base.errors import bad_value
 from msjax.base.promotion import MOVE
+from msjax.base.wide_types import widest_int
 from msjax.core.dispatch import kernel
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import to_tensor, to_tensors
@@ -84,8 +84,8 @@ def _slowest_first(items: Sequence[Any], order: str) -> Sequence[Any]:
 @kernel()
 def _unravel(flat: Array, *, shape: tuple[int, ...]) -> tuple[Array, ...]:
     check_integers("indices", flat)
-    dtype = jnp.promote_types(flat.dtype, jnp.int32) if flat.dtype != np.uint64 else INT64
-    return tuple(index.astype(dtype) for index in jnp.unravel_index(flat.astype(INT64), shape))
+    dtype = jnp.promote_types(flat.dtype, jnp.int32) if flat.dtype != np.uint64 else widest_int()
+    return tuple(index.astype(dtype) for index in jnp.unravel_index(flat.astype(widest_int()), shape))
 
 
 def unravel_index(indices: Any, shape: Any, order: str = "C") -> tuple[Tensor, ...]:
@@ -96,7 +96,7 @@ def unravel_index(indices: Any, shape: Any, order: str = "C") -> tuple[Tensor, .
 
 @kernel()
 def _ravel(*places: Array, shape: tuple[int, ...]) -> Array:
-    dtype = jnp.int32 if math.prod(shape) < 2**31 else INT64
+    dtype = jnp.int32 if math.prod(shape) < 2**31 else widest_int()
     flat = jnp.zeros((), dtype)
     for place, size in zip(places, shape, strict=True):
         flat = flat * size + place.astype(dtype)

@@ -12,9 +12,10 @@ from jax import Array, lax
 
 from msjax import ops
 from msjax.base.checks import check_int, check_rank, check_shape, plain
-from msjax.base.dtypes import FLOAT64, INT64, is_inexact
+from msjax.base.dtypes import is_inexact
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import COMMON
+from msjax.base.wide_types import widest_float, widest_int
 from msjax.core.dispatch import kernel
 from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
@@ -60,7 +61,7 @@ def _bincount(x: Array, weights: Array | None, *, length: int) -> Array:
     if weights is not None:
         check_shape("weights", weights, x.shape)
         weights = weights.astype(_count_dtype(weights))
-    return jnp.bincount(x.astype(INT64), weights, length=length).astype(_count_dtype(weights))
+    return jnp.bincount(x.astype(widest_int()), weights, length=length).astype(_count_dtype(weights))
 
 
 def bincount(x: Any, weights: Any = None, minlength: int = 0, length: int | None = None) -> Tensor:
@@ -76,7 +77,7 @@ def _even_edges(x: Array, low: Array | None, high: Array | None, *, count: int) 
     """Return the edges to count by, and those to show. They differ for integers, which float32 may not hold."""
     if low is None or high is None:
         low, high = (x.min(), x.max()) if x.size else (jnp.zeros(()), jnp.ones(()))
-    low, high = lax.stop_gradient((low.astype(FLOAT64), high.astype(FLOAT64)))
+    low, high = lax.stop_gradient((low.astype(widest_float()), high.astype(widest_float())))
     margin = (low == high) / 2
     edges = evenly_spaced(low - margin, high + margin, count + 1)[0]
     shown = edges.astype(jnp.promote_types(x.dtype, jnp.float32))
@@ -101,13 +102,13 @@ def _edges(x: Tensor, bins: Any, limits: Any) -> tuple[Tensor, Tensor]:
 
 @kernel()
 def _tally(weights: Array | None, *columns_and_edges: Array, density: bool) -> Array:
-    wide = [lax.stop_gradient(x).astype(FLOAT64) for x in columns_and_edges]
+    wide = [lax.stop_gradient(x).astype(widest_float()) for x in columns_and_edges]
     columns, edges = wide[: len(wide) // 2], wide[len(wide) // 2 :]
     for column in columns:
         check_shape("each coordinate", column, columns[0].shape)
     if weights is not None:
         check_shape("weights", weights, columns[0].shape)
-    amounts = None if weights is None else weights.ravel().astype(jnp.promote_types(weights.dtype, FLOAT64))
+    amounts = None if weights is None else weights.ravel().astype(jnp.promote_types(weights.dtype, widest_float()))
     points = jnp.stack([column.ravel() for column in columns], 1)
     return jnp.histogramdd(points, edges, weights=amounts, density=density)[0].astype(_count_dtype(weights))
 

@@ -12,8 +12,9 @@ from jax import Array
 from msjax import ops
 from msjax.base import dtypes
 from msjax.base.checks import check_axis, check_bool, check_int, check_number, plain
-from msjax.base.dtypes import FLOAT64, is_inexact, is_integer
+from msjax.base.dtypes import is_inexact, is_integer
 from msjax.base.errors import bad_value
+from msjax.base.wide_types import widest_float
 from msjax.core.dispatch import kernel
 from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
@@ -34,12 +35,12 @@ def arange(start: Any, stop: Any = None, step: Any = None, dtype: Any = None) ->
 
 def evenly_spaced(start: Array, stop: Array, num: int, endpoint: bool = True) -> tuple[Array, Array]:
     """Return `num` points along a new first axis, with exact ends, and their step. Both have 64 bits."""
-    wide = jnp.result_type(start, stop, FLOAT64)
+    wide = jnp.result_type(start, stop, widest_float())
     start, stop = jnp.broadcast_arrays(start.astype(wide), stop.astype(wide))
     if num - endpoint < 1:
         return jnp.broadcast_to(start, (num, *start.shape)), jnp.full_like(start, jnp.nan)
     step = quotient(stop - start, num - endpoint)
-    counts = jnp.arange(num, dtype=FLOAT64).reshape((num,) + (1,) * start.ndim)
+    counts = jnp.arange(num, dtype=widest_float()).reshape((num,) + (1,) * start.ndim)
     return jnp.where(counts == num - endpoint, stop, start + counts * step), step
 
 
@@ -63,7 +64,7 @@ def _logspace(start: Array, stop: Array, base: Array, *, num: int, endpoint: boo
 
 @kernel(raw=("start", "stop"))
 def _geomspace(start: Array, stop: Array, *, num: int, endpoint: bool, axis: int, dtype: np.dtype) -> Array:
-    wide = jnp.result_type(start, stop, FLOAT64)
+    wide = jnp.result_type(start, stop, widest_float())
     start, stop = start.astype(wide), stop.astype(wide)
     shares = evenly_spaced(jnp.zeros_like(start.real), jnp.ones_like(stop.real), num, endpoint)[0]
     points = jnp.where(shares == 1, stop, start * (stop / start) ** shares)

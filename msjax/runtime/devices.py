@@ -11,6 +11,7 @@ from jax import Array
 from msjax.base.errors import warn_once
 from msjax.base.jax_internals import eval_context
 from msjax.base.versions import is_set
+from msjax.base.wide_types import wide
 from msjax.runtime import compile_cache, process_groups
 from msjax.runtime.memory import keep_freed_memory, run_on_calling_thread
 
@@ -91,6 +92,7 @@ def describe(device: jax.Device) -> str:
     return "the CPU" if device.platform == "cpu" else f"{target_of(device)} {device.id} ({device.device_kind})"
 
 
+@wide
 def put(array: np.ndarray) -> Array:
     """Move an array that nobody else holds to the device. The result is concrete even while tracing."""
     settle()

@@ -19,6 +19,7 @@ from msjax.base.boxes import signature
 from msjax.base.errors import NeedsRewrite, Unstageable, is_library, warn_once
 from msjax.base.jax_internals import Tracer
 from msjax.base.versions import is_set
+from msjax.base.wide_types import wide
 from msjax.core import state
 from msjax.core.state import Compilation, current, setting, transaction, watch
 from msjax.core.tensor import Tensor
@@ -196,6 +197,7 @@ class Programs:
                 key=(id(self), "recompiles"),
             )
 
+    @wide
     def _compile(
         self, function: Callable[..., Any], key: tuple[Any, ...], arguments: Sequence[Tensor]
     ) -> tuple[_Entry, BaseException | None]:

@@ -13,6 +13,7 @@ import numpy as np
 
 from msjax.base.boxes import Number, Value, unbox
 from msjax.base.jax_internals import is_top_level
+from msjax.base.wide_types import wide
 from msjax.core.dispatch import Operation
 from msjax.core.state import Compilation, current, lock, read, write
 from msjax.core.tensor import Tensor, wrap
@@ -76,6 +77,7 @@ class Executable:
         self._recorded = _Recorded(flat, ["echo"], tuned=True)
         self._has_run = False
 
+    @wide
     def run(self, arguments: Sequence[Tensor]) -> Any:
         if self.donates and current.tape is None and current.undo is None and is_top_level():
             return unflatten(self.structure, map(wrap, self._run_in_place([read(x) for x in arguments])))

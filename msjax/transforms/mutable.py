@@ -8,8 +8,8 @@ import numpy as np
 
 from msjax.base.boxes import Number
 from msjax.base.checks import check_bool
-from msjax.base.dtypes import FLOAT64, INT64
 from msjax.base.errors import bad_type
+from msjax.base.wide_types import widest_float, widest_int
 from msjax.core.tensor import Tensor, wrap
 from msjax.runtime import devices
 from msjax.transforms.structure import items_of, rebuild
@@ -64,5 +64,5 @@ def mutable(input_data: Any, dynamic_len: bool = False) -> Any:
 
 def number_tensor(value: bool | int | float) -> Tensor:
     """Return a Python number as a Tensor that still promotes as a number."""
-    dtype = np.bool_ if isinstance(value, bool) else INT64 if isinstance(value, int) else FLOAT64
+    dtype = np.bool_ if isinstance(value, bool) else widest_int() if isinstance(value, int) else widest_float()
     return wrap(Number(devices.put(np.array(value, dtype))))

@@ -12,6 +12,7 @@ from msjax.base.boxes import Value, is_traced, outline
 from msjax.base.dtypes import string
 from msjax.base.errors import NeedsRewrite, Unstageable
 from msjax.base.jax_internals import ClosedJaxpr, eval_jaxpr, take_current_trace
+from msjax.base.wide_types import narrowed
 from msjax.core.parameter import Parameter
 from msjax.core.state import Compilation, Scope, current, read, setting, write
 from msjax.core.tensor import Tensor, wrap
@@ -45,7 +46,7 @@ class Program:
         self, values: Mapping[Tensor, Value], evaluate: Callable[..., Any] = eval_jaxpr
     ) -> tuple[list[Value], dict[Tensor, Value]]:
         inputs = [
-            constant if place is None else jax.tree.leaves(values[place[0]])[place[1]]
+            constant if place is None else narrowed(jax.tree.leaves(values[place[0]])[place[1]])
             for place, constant in zip(self._inputs, self._constants, strict=True)
         ]
         results = evaluate(self._jaxpr, inputs)  # an output that is a literal is not yet an array

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from msjax.base.dtypes import FLOAT64
+from msjax.base.wide_types import widest_float
 from msjax.core.dispatch import kernel
 from msjax.core.parameter import Parameter, ParameterTuple
 from msjax.core.tensor import Tensor
@@ -119,7 +119,7 @@ class NAdam(_TwoMoments):
 @kernel()
 def _rectified(step: Array, lr: Array, beta1: Array, beta2: Array) -> tuple[Array, Array]:
     """Return the rate, and whether the second moment is used yet. In float32 `length` would lose most of its digits."""
-    step, beta1, beta2 = (x.astype(FLOAT64) for x in (step, beta1, beta2))
+    step, beta1, beta2 = (x.astype(widest_float()) for x in (step, beta1, beta2))
     limit, correction = 2 / (1 - beta2) - 1, 1 - beta2**step
     length = limit - 2 * step * beta2**step / correction
     gain = jnp.sqrt(correction * (length - 4) * (length - 2) * limit / ((limit - 4) * (limit - 2) * length))

@@ -12,6 +12,7 @@ from jax import Array, lax
 from msjax.base.checks import check_bool, check_int, check_ints, check_shape
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import Rule
+from msjax.base.wide_types import widest_float, widest_int
 from msjax.core.dispatch import kernel
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
@@ -28,7 +29,7 @@ __all__ = ["BufferAppend", "BufferGetItem", "BufferSample", "UpdateCache"]
 def _set_rows(x: Array, rows: Array, updates: Array, limit: Array) -> Array:
     """Set the rows whose numbers are in [0, limit), and skip the others."""
     check_integers("indices", rows)
-    rows = rows.ravel().astype(jnp.int64)
+    rows = rows.ravel().astype(widest_int())
     chosen = jnp.where((rows >= 0) & (rows < limit.reshape(())), rows, len(x))
     return x.at[chosen].set(updates.reshape(len(rows), *x.shape[1:]), mode="drop")
 
@@ -116,7 +117,7 @@ class BufferGetItem(_Ring):
 @kernel()
 def _draw_rows(words: Array, count: Array, head: Array, *, size: int, capacity: int, unique: bool) -> Array:
     if unique:
-        ranks = jax.random.uniform(key_of(words), (capacity,), jnp.float64)
+        ranks = jax.random.uniform(key_of(words), (capacity,), widest_float())
         ages = lax.top_k(jnp.where(jnp.arange(capacity) < count, ranks, -1), size)[1]
     else:
         ages = jax.random.randint(key_of(words), (size,), 0, count)

@@ -24,9 +24,10 @@ from msjax.base.checks import (
     check_type,
     plain,
 )
-from msjax.base.dtypes import FLOAT64, INT64, is_float, is_inexact, to_numpy
+from msjax.base.dtypes import is_float, is_inexact, to_numpy
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import ARITHMETIC, COMMON, MOVE, promote_types
+from msjax.base.wide_types import widest_float, widest_int
 from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -181,7 +182,7 @@ class Eye(Primitive):
 
 @kernel(raw=("start", "step"))
 def _progression(start: Array, step: Array, *, count: int, dtype: np.dtype) -> Array:
-    wide = FLOAT64 if is_float(start.dtype) or is_float(step.dtype) else INT64
+    wide = widest_float() if is_float(start.dtype) or is_float(step.dtype) else widest_int()
     return (start.astype(wide) + step.astype(wide) * jnp.arange(count, dtype=wide)).astype(dtype)
 
 
@@ -243,7 +244,7 @@ tensor_range = Range()
 
 @kernel(raw=("start", "end", "base"))
 def _spaced(start: Array, end: Array, base: Array | None, *, steps: int, dtype: np.dtype) -> Array:
-    wide = jnp.result_type(start, end, FLOAT64)
+    wide = jnp.result_type(start, end, widest_float())
     points = jnp.linspace(start.astype(wide), end.astype(wide), steps, axis=-1, dtype=wide)
     return _converted(points if base is None else base.astype(wide) ** points, dtype)
 

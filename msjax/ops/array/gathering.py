@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from msjax.base import dtypes, versions
+from msjax.base import versions
 from msjax.base.checks import (
     check_axis,
     check_bool,
@@ -25,6 +25,7 @@ from msjax.base.checks import (
 )
 from msjax.base.errors import bad_value
 from msjax.base.promotion import COMMON, FLOAT_ONLY, MOVE
+from msjax.base.wide_types import widest_int
 from msjax.core.dispatch import as_tensor, gradient_kernel, kernel
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
@@ -60,7 +61,7 @@ def check_coordinates(indices: Tensor, shape: tuple[int, ...]) -> None:
 def coordinates(indices: Array) -> tuple[Array, ...]:
     """Return the index that reads the places listed along the last axis of `indices`."""
     check_integers("indices", indices)
-    return jnp.unstack(indices.astype(dtypes.INT64), axis=-1)
+    return jnp.unstack(indices.astype(widest_int()), axis=-1)
 
 
 def along_axis(index: Array, shape: tuple[int, ...], axis: int) -> tuple[Array, ...]:
@@ -68,8 +69,8 @@ def along_axis(index: Array, shape: tuple[int, ...], axis: int) -> tuple[Array, 
     check_integers("index", index)
     if index.ndim != len(shape) or any(index.shape[i] > size for i, size in enumerate(shape) if i != axis):
         raise bad_value(f"'index' of shape {index.shape} must fit within shape {shape} on every axis but {axis}.")
-    places = jnp.indices(index.shape, dtypes.INT64, sparse=True)
-    return (*places[:axis], index.astype(dtypes.INT64), *places[axis + 1 :])
+    places = jnp.indices(index.shape, widest_int(), sparse=True)
+    return (*places[:axis], index.astype(widest_int()), *places[axis + 1 :])
 
 
 def _read(x: Array, index: tuple[Any, ...], zero_outside: bool) -> Array:
@@ -138,7 +139,7 @@ def take(input: Tensor, index: Tensor) -> Tensor:
 @kernel()
 def _bounded(indices: Array, *, size: int, mode: str, from_end: bool) -> Array:
     check_integers("indices", indices)
-    indices = indices.astype(dtypes.INT64)
+    indices = indices.astype(widest_int())
     return indices % size if mode == "wrap" else jnp.clip(indices, -size if from_end else 0, size - 1)
 
 
@@ -238,7 +239,7 @@ class GatherNd(Primitive):
 def _lookup(table: Array, indices: Array, offset: Array) -> Array:
     check_rank("input_params", table, at_least=1)
     check_integers("input_indices", indices)
-    return gather_kernel.function(table, indices.astype(dtypes.INT64) - offset.reshape(()), axis=0, zero_outside=True)
+    return gather_kernel.function(table, indices.astype(widest_int()) - offset.reshape(()), axis=0, zero_outside=True)
 
 
 class EmbeddingLookup(Primitive):
@@ -262,7 +263,7 @@ def _embedding(weight: Array, indices: Array, *, padding_idx: int | None, by_fre
     rows = gather_kernel.function(weight, indices, axis=0)
     if padding_idx is None and not by_frequency:
         return rows
-    indices = indices.astype(dtypes.INT64) % len(weight)
+    indices = indices.astype(widest_int()) % len(weight)
     slope = 1 / jnp.bincount(indices.ravel(), length=len(weight))[indices] if by_frequency else 1
     slope = jnp.where(indices == (-1 if padding_idx is None else padding_idx), 0, slope)
     return _with_slope(rows, slope[..., None].astype(rows.dtype))

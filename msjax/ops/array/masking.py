@@ -8,11 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from msjax.base import dtypes
 from msjax.base.checks import check_axis, check_int, check_ints, check_type, plain
 from msjax.base.dtypes import from_numpy, is_integer
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import COMMON, MOVE, Rule
+from msjax.base.wide_types import widest_int
 from msjax.core.dispatch import as_tensor, gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.state import is_known
@@ -145,7 +145,7 @@ def _one_hot(indices: Array, on: Array, off: Array, *, depth: int, axis: int) ->
     if on.size != 1 or off.size != 1:
         raise bad_value(f"'on_value' and 'off_value' must be one number each, but have shapes {on.shape}, {off.shape}.")
     axis = check_axis(axis, indices.ndim + 1)
-    classes = jnp.arange(depth, dtype=dtypes.INT64).reshape((depth,) + (1,) * (indices.ndim - axis))
+    classes = jnp.arange(depth, dtype=widest_int()).reshape((depth,) + (1,) * (indices.ndim - axis))
     hot = jnp.expand_dims(indices, axis).astype(classes.dtype) == classes
     return jnp.where(hot, on.reshape(()), off.reshape(()))
 

@@ -18,6 +18,7 @@ from msjax.base import dtypes
 from msjax.base.checks import check_choice, check_int, check_ints, check_rank, check_type
 from msjax.base.errors import bad_value
 from msjax.base.promotion import LIKE_FIRST
+from msjax.base.wide_types import widest_int
 from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
@@ -60,8 +61,8 @@ def combine(x: Array, index: tuple[Array, ...], updates: Array, how: str) -> Arr
     """Merge `updates` into `x[index]`. `how` is "update", "add", "sub", "mul", "div", "max" or "min"."""
     if how == "div" and dtypes.is_integer(x.dtype):
         # Truncating once by the product is the same as truncating by each divisor in turn.
-        divisors = jnp.ones(x.shape, dtypes.INT64).at[index].multiply(updates.astype(dtypes.INT64), mode="drop")
-        return jnp.where(divisors == 1, x, lax.div(x.astype(dtypes.INT64), divisors).astype(x.dtype))
+        divisors = jnp.ones(x.shape, widest_int()).at[index].multiply(updates.astype(widest_int()), mode="drop")
+        return jnp.where(divisors == 1, x, lax.div(x.astype(widest_int()), divisors).astype(x.dtype))
     if how == "div":
         return x / _multiplied(jnp.ones_like(x), index, updates)
     if how == "mul" and dtypes.is_inexact(x.dtype):
@@ -89,7 +90,7 @@ def _scatter_slices(x: Array, indices: Array, updates: Array, *, axis: int, how:
     check_integers("indices", indices)
     updates = _fitted(updates, x.shape[:axis] + indices.shape + x.shape[axis + 1 :])
     updates = updates.reshape(*x.shape[:axis], indices.size, *x.shape[axis + 1 :])
-    index = (indices.ravel().astype(dtypes.INT64),)
+    index = (indices.ravel().astype(widest_int()),)
     return jnp.moveaxis(combine(jnp.moveaxis(x, axis, 0), index, jnp.moveaxis(updates, axis, 0), how), 0, axis)
 
 
@@ -292,7 +293,7 @@ class IndexFill(Primitive):
 
 @kernel(LIKE_FIRST, raw="indices")
 def _index_put(x: Array, values: Array, *indices: Array, how: str) -> Array:
-    return combine(x, tuple(index.astype(dtypes.INT64) for index in indices), values, how)
+    return combine(x, tuple(index.astype(widest_int()) for index in indices), values, how)
 
 
 class IndexPut(Primitive):

@@ -15,8 +15,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from msjax.base.dtypes import FLOAT64
 from msjax.base.promotion import Rule
+from msjax.base.wide_types import widest_float
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive
 from msjax.core.tensor import Tensor
@@ -56,7 +56,7 @@ def _integral(z: Array, order: int) -> Array:
     inverse = 0.5 / z
 
     def add_node(i: Array, total: Array) -> Array:
-        square = (_STEP * (i.astype(FLOAT64) + 0.5)) ** 2
+        square = (_STEP * (i.astype(widest_float()) + 0.5)) ** 2
         root = jnp.sqrt(1 + square * inverse)
         return total + jnp.exp(-square) * (2 * square * root if order else 1 / root)
 
@@ -99,7 +99,7 @@ def _i(x: Array, order: int) -> Array:
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0, 1))
 def _bessel(kind: Callable[[Array, int], Array], order: int, x: Array) -> Array:
-    return kind(x.astype(FLOAT64), order).astype(x.dtype)
+    return kind(x.astype(widest_float()), order).astype(x.dtype)
 
 
 @_bessel.defjvp

@@ -8,8 +8,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from msjax.base import dtypes
-from msjax.base.dtypes import INT64
 from msjax.base.promotion import ARITHMETIC, FLOAT
+from msjax.base.wide_types import widest_int
 from msjax.core.casting import astype
 from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.primitive import Primitive
@@ -27,7 +27,7 @@ _LARGEST_STATIC_EXPONENT = 8
 
 @kernel(ARITHMETIC, autocast="float32")
 def _integer_pow(x: Array, *, exponent: int) -> Array:
-    return lax.integer_pow(x.astype(INT64) if x.dtype == bool else x, exponent)
+    return lax.integer_pow(x.astype(widest_int()) if x.dtype == bool else x, exponent)
 
 
 @kernel(ARITHMETIC, autocast="float32")

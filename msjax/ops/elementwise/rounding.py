@@ -14,8 +14,9 @@ from msjax.base.checks import (
     check_int,
     check_type,
 )
-from msjax.base.dtypes import INT64, is_inexact
+from msjax.base.dtypes import is_inexact
 from msjax.base.promotion import ARITHMETIC, COMMON, LIKE_FIRST, Rule
+from msjax.base.wide_types import widest_int
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -96,9 +97,9 @@ def _round(x: Array, *, decimals: int) -> Array:
     if decimals >= 0:
         return x
     step = 10**-decimals
-    if step > jnp.iinfo(INT64).max:
+    if step > jnp.iinfo(widest_int()).max:
         return jnp.zeros_like(x)
-    steps, rest = jnp.divmod(x if x.dtype == np.uint64 else x.astype(INT64), step)
+    steps, rest = jnp.divmod(x if x.dtype == np.uint64 else x.astype(widest_int()), step)
     up = (rest > step // 2) | ((rest == step // 2) & (steps % 2 == 1))
     return ((steps + up) * step).astype(x.dtype)
 

@@ -13,6 +13,7 @@ from msjax.base import dtypes
 from msjax.base.checks import check_bool, check_int, check_ints, check_rank, check_shape, check_type
 from msjax.base.errors import bad_value
 from msjax.base.promotion import FLOAT_ONLY
+from msjax.base.wide_types import widest_int
 from msjax.core.dispatch import as_tensor, gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.state import current, is_known
@@ -169,7 +170,7 @@ def _sparse_ctc(
     kept = values < classes - 1
     if collapse:
         kept &= (jnp.diff(rows, prepend=-1) != 0) | (jnp.diff(values, prepend=-1) != 0)
-    counts = jnp.zeros(batch, jnp.int64).at[rows].add(kept)
+    counts = jnp.zeros(batch, widest_int()).at[rows].add(kept)
     width = min(values.size, length)  # a longer row cannot be aligned anyway
     columns = jnp.where(kept, jnp.cumsum(kept) - 1 - (jnp.cumsum(counts) - counts)[rows], width)
     labels = jnp.zeros((batch, width), values.dtype).at[rows, columns].set(values, mode="drop")

@@ -25,6 +25,7 @@ from msjax.base.checks import (
 )
 from msjax.base.errors import bad_value
 from msjax.base.promotion import ARITHMETIC, COMMON, FLOAT, MOVE
+from msjax.base.wide_types import widest_float, widest_int
 from msjax.core.dispatch import gradient_kernel, kernel
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
@@ -225,7 +226,7 @@ def _staggered(length: int, count: int, shift: Array) -> Array:
     """Return `count + 1` positions from 0 to `length`, evenly spaced but for where `shift` makes them round."""
     step = length / max(count, 1)
     found = jnp.floor((jnp.arange(count) + shift[..., None]) * step) - jnp.floor(shift[..., None] * step)
-    return jnp.concatenate([found, jnp.full((*shift.shape, 1), length, found.dtype)], -1).astype(jnp.int64)
+    return jnp.concatenate([found, jnp.full((*shift.shape, 1), length, found.dtype)], -1).astype(widest_int())
 
 
 @kernel()
@@ -235,9 +236,11 @@ def _draw_boundaries(
     found = []
     for key, length, count in zip(jax.random.split(key_of(words)), lengths, counts, strict=True):
         if pseudo:
-            found.append(_staggered(length, count, jax.random.uniform(key, (), jnp.float64)))
+            found.append(_staggered(length, count, jax.random.uniform(key, (), widest_float())))
         else:
-            steps = length // count + jax.random.permutation(key, jnp.arange(count) < length % count).astype(jnp.int64)
+            steps = length // count + jax.random.permutation(key, jnp.arange(count) < length % count).astype(
+                widest_int()
+            )
             found.append(jnp.cumulative_sum(steps, include_initial=True))
     return tuple(found)
 
@@ -254,7 +257,7 @@ def _pool_between(
         return jnp.moveaxis(_region_maxima(jnp.moveaxis(x, 3, 1), regions)[0], 1, 3)
     if dtypes.is_inexact(x.dtype):
         return _region_means(_region_means(x, 1, regions[0]), 2, regions[1])
-    means = _region_means(_region_means(x.astype(jnp.float64), 1, regions[0]), 2, regions[1])
+    means = _region_means(_region_means(x.astype(widest_float()), 1, regions[0]), 2, regions[1])
     return jnp.round(means, 8).astype(x.dtype)  # a whole mean must not truncate to the number below
 
 
@@ -353,10 +356,10 @@ def _fractional_max_pool(x: Array, samples: Array, *, window: Window, sizes: tup
     rank, leading = window.rank, x.shape[: -window.rank]
     if samples.size != math.prod(leading) * rank:
         raise bad_value(f"the random samples must have shape {(*leading, rank)}, but have shape {samples.shape}.")
-    _, where = max_pool_with_indices.function(x, window=window, start=-rank, index_dtype=jnp.int64)
+    _, where = max_pool_with_indices.function(x, window=window, start=-rank, index_dtype=widest_int())
     if any(size > count for size, count in zip(sizes, where.shape[-rank:], strict=True)):
         raise bad_value(f"{sizes} windows of size {window.size} do not fit shape {x.shape}. Ask for fewer.")
-    shifts = lax.stop_gradient(samples).astype(jnp.float64).reshape(*leading, rank)
+    shifts = lax.stop_gradient(samples).astype(widest_float()).reshape(*leading, rank)
     if rank == 2:  # the samples are (width, height) for images, but (depth, height, width) for volumes
         shifts = shifts[..., ::-1]
     for n, size in enumerate(sizes):

@@ -13,6 +13,7 @@ from msjax.base.checks import check_choice, check_int, check_ints, check_rank, c
 from msjax.base.dtypes import is_inexact
 from msjax.base.errors import bad_value
 from msjax.base.promotion import COMMON, MOVE
+from msjax.base.wide_types import widest_float
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -44,7 +45,9 @@ def _correlate(x: Array, weight: Array, window: Window, groups: int) -> Array:
             f"takes {weight.shape[axis] * groups} channels, and the groups must divide its output channels."
         )
     if not is_inexact(x.dtype):  # GPUs convolve only floats
-        return _correlate(x.astype(jnp.float64), weight.astype(jnp.float64), window, groups).round().astype(x.dtype)
+        return (
+            _correlate(x.astype(widest_float()), weight.astype(widest_float()), window, groups).round().astype(x.dtype)
+        )
     space = "DHW"[-window.rank :]
     data, filters = (f"N{space}C", f"O{space}I") if window.channels_last else (f"NC{space}", f"OI{space}")
     pads = window.reach(window.lengths(x.shape))
@@ -65,7 +68,7 @@ def convolve(x: Array, weight: Array, bias: Array | None, *, window: Window, gro
 
 def _pull_back(function: Any, shape: tuple[int, ...], dout: Array) -> Array:
     """Apply the transpose of a linear function of an array of `shape`."""
-    dtype = dout.dtype if is_inexact(dout.dtype) else jnp.float64
+    dtype = dout.dtype if is_inexact(dout.dtype) else widest_float()
     out, pull = jax.vjp(lambda operand: function(operand, dtype), jnp.zeros(shape, dtype))
     check_shape("dout", dout, out.shape)
     return pull(dout.astype(dtype))[0].astype(dout.dtype)

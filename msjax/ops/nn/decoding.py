@@ -12,6 +12,7 @@ from jax import Array, lax
 from msjax.base.checks import check_bool, check_int, check_ints, check_rank, check_shape
 from msjax.base.errors import bad_value, unsupported
 from msjax.base.promotion import MOVE
+from msjax.base.wide_types import widest_int
 from msjax.core.dispatch import kernel
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
@@ -86,7 +87,7 @@ def _forbid_repeats(tokens: Array, scores: Array, *, size: int) -> Array:
     if count < 1:
         return scores
     beginnings = tokens[..., np.arange(count)[:, None] + np.arange(size - 1)]
-    endings = tokens[..., size - 1 :].astype(jnp.int64)
+    endings = tokens[..., size - 1 :].astype(widest_int())
     repeats = (beginnings == tokens[..., None, count:]).all(-1) & (endings >= 0)
     batch, beam, _ = jnp.indices(endings.shape, sparse=True)
     banned = jnp.where(repeats, endings, scores.shape[2])

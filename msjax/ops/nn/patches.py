@@ -12,6 +12,7 @@ from jax import Array, lax
 from msjax.base.checks import check_choice, check_ints, check_rank, check_shape
 from msjax.base.errors import bad_value
 from msjax.base.promotion import ARITHMETIC, MOVE
+from msjax.base.wide_types import widest_float
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -63,7 +64,7 @@ def _fold(x: Array, *, window: Window, size: tuple[int, ...], merged: bool) -> A
     if merged and x.shape[-2] % taps:
         raise bad_value(f"the input's rows must be a multiple of the kernel's {taps} taps, but its shape is {x.shape}.")
     leading = (*x.shape[:-2], x.shape[-2] // taps) if merged else x.shape[:-2]
-    dtype = x.dtype if jnp.issubdtype(x.dtype, jnp.inexact) else jnp.float64
+    dtype = x.dtype if jnp.issubdtype(x.dtype, jnp.inexact) else widest_float()
     image = jnp.zeros((*leading, *size), dtype)
     columns, pull = jax.vjp(lambda image: _unfold.function(image, window=window, merged=merged), image)
     check_shape("input", x, columns.shape)

@@ -13,6 +13,7 @@ from msjax.base import dtypes
 from msjax.base.checks import check_bool, check_choice, check_int, check_number, check_rank
 from msjax.base.errors import bad_value
 from msjax.base.promotion import COMMON, FLOAT
+from msjax.base.wide_types import widest_int
 from msjax.core.dispatch import gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -48,7 +49,7 @@ def flatten_from(x: Array, start: int) -> Array:
 def positions(x: Array, start: int) -> Array:
     """Return each element's flat index among the axes from `start` on."""
     count = math.prod(x.shape[start:])
-    flat = jnp.arange(count, dtype=jnp.int32 if count < 2**31 else jnp.int64)
+    flat = jnp.arange(count, dtype=jnp.int32 if count < 2**31 else widest_int())
     return jnp.broadcast_to(flat.reshape(x.shape[start:]), x.shape)
 
 

@@ -12,9 +12,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from msjax.base.checks import check_bool, check_rank, check_shape, check_type
-from msjax.base.dtypes import FLOAT64, is_inexact
+from msjax.base.dtypes import is_inexact
 from msjax.base.errors import bad_value
 from msjax.base.promotion import result_dtype, widen, widened
+from msjax.base.wide_types import widest_float, widest_int
 from msjax.core.dispatch import kernel
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
@@ -48,7 +49,7 @@ class UpdateRule:
     def on_arrays(self, *operands: Array, **attributes: Any) -> tuple[Array, ...]:
         state = operands[: self.count]
         dtype = result_dtype(*state)
-        dtype = widened(dtype) if is_inexact(dtype) else FLOAT64
+        dtype = widened(dtype) if is_inexact(dtype) else widest_float()
         values = [None if x is None else jnp.asarray(x, dtype) for x in operands]
         for i, value in enumerate(values):
             if i > self.count and value is not None:
@@ -92,7 +93,7 @@ def _sparse_update(indices: Array, *operands: Array, rule: UpdateRule, settings:
     if not indices.size:
         return state
     beyond = len(state[0])
-    indices = jnp.where(indices < 0, beyond, indices.astype(jnp.int64))
+    indices = jnp.where(indices < 0, beyond, indices.astype(widest_int()))
     rows, places = jnp.unique(indices, return_inverse=True, size=indices.size, fill_value=beyond)
     summed = jax.ops.segment_sum(widen(grad), places, indices.size)
     updated = rule.on_arrays(*(array.at[rows].get(mode="clip") for array in state), summed, *scalars, **dict(settings))

@@ -16,6 +16,7 @@ from msjax.base import dtypes, versions
 from msjax.base.checks import check_int, check_ints, check_number, check_type
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import FLOAT, result_dtype, widened
+from msjax.base.wide_types import widest_float, widest_int
 from msjax.core.casting import detach
 from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
@@ -152,7 +153,7 @@ def _integers(key: Array, low: Array, high: Array, *, shape: Shape, dtype: Any) 
     if not (dtypes.is_integer(low.dtype) and dtypes.is_integer(high.dtype)):
         raise bad_type("the bounds of random integers must be integers.")
     shape = jnp.broadcast_shapes(shape, low.shape, high.shape)
-    return jax.random.randint(key_of(key), shape, low, high, jnp.int64).astype(dtype)
+    return jax.random.randint(key_of(key), shape, low, high, widest_int()).astype(dtype)
 
 
 def _checked_integers(key: Tensor, low: Any, high: Any, shape: Shape, dtype: Any) -> Tensor:
@@ -274,12 +275,12 @@ class LogNormalReverse(Primitive):
 def _truncated_normal(key: Array, *parameters: Array, shape: Shape, dtype: Any) -> Array:
     """Each of mean, deviation, low and high is one number, or one for each entry of axis 0."""
     mean, std, low, high = (
-        jnp.asarray(x, jnp.float64).reshape((-1,) * bool(shape) + (1,) * (len(shape) - 1)) for x in parameters
+        jnp.asarray(x, widest_float()).reshape((-1,) * bool(shape) + (1,) * (len(shape) - 1)) for x in parameters
     )
     # The distribution function is inverted on the left, where it keeps its precision far into the tail.
     side = jnp.where(low + high > 2 * mean, -1, 1)
     start, end = (jax.scipy.special.ndtr(side * (bound - mean) / std) for bound in (low, high))
-    noise = jax.scipy.special.ndtri(start + (end - start) * jax.random.uniform(key_of(key), shape, jnp.float64))
+    noise = jax.scipy.special.ndtri(start + (end - start) * jax.random.uniform(key_of(key), shape, widest_float()))
     return jnp.clip(mean + side * std * noise, low, high).astype(dtype)
 
 
@@ -399,7 +400,9 @@ class RandomGammaGrad(Primitive):
 @kernel()
 def _poisson(key: Array, rate: Array, *, shape: Shape, dtype: Any) -> Array:
     shape = jnp.broadcast_shapes(shape, rate.shape)
-    return jax.random.poisson(key_of(key), lax.stop_gradient(rate).astype(jnp.float32), shape, jnp.int64).astype(dtype)
+    return jax.random.poisson(key_of(key), lax.stop_gradient(rate).astype(jnp.float32), shape, widest_int()).astype(
+        dtype
+    )
 
 
 def _checked_poisson(key: Tensor, shape: Shape, rate: Any, dtype: Any) -> Tensor:

@@ -13,6 +13,7 @@ from msjax.base import dtypes
 from msjax.base.checks import check_bool, check_int, check_ints, check_rank, check_shape, check_type
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import MOVE
+from msjax.base.wide_types import widest_float
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.random import key_of, next_key, seeded_generator
@@ -118,7 +119,7 @@ def _categories(key: Array, x: Array, *, count: int, replacement: bool, dtype: A
     check_rank("input", x, 1, 2)
     if not x.shape[-1] or (not replacement and count > x.shape[-1]):
         raise bad_value(f"{count} samples cannot be drawn from {x.shape[-1]} categories.")
-    weights = lax.stop_gradient(x).astype(jnp.float64)
+    weights = lax.stop_gradient(x).astype(widest_float())
     weights = jax.nn.softmax(weights) if logits else weights
     drawn = _with_replacement(key_of(key), weights, count) if replacement else _arrivals(key_of(key), weights, count)[1]
     return drawn.astype(dtype)
@@ -247,7 +248,7 @@ def _candidates(
 
     def chance(labels: Array) -> Array:
         return (
-            jnp.log1p(1 / (labels.astype(jnp.float64) + 1)) / np.log1p(classes)
+            jnp.log1p(1 / (labels.astype(widest_float()) + 1)) / np.log1p(classes)
             if zipf
             else jnp.full(labels.shape, 1 / classes)
         )

@@ -18,9 +18,10 @@ from msjax.base.checks import (
     check_number,
     check_rank,
 )
-from msjax.base.dtypes import INT64, Type
+from msjax.base.dtypes import Type
 from msjax.base.errors import bad_value
 from msjax.base.promotion import ARITHMETIC, COMMON, FLOAT
+from msjax.base.wide_types import widest_int
 from msjax.core.casting import astype
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
@@ -36,7 +37,7 @@ __all__ = [
 def _scan(running: Callable[..., Array], start: float, x: Array, axis: Any, exclusive: bool, reverse: bool) -> Array:
     """Apply `running` along `axis`. With `exclusive` each element is left out of its own result."""
     axis = check_axis(axis[0] if isinstance(axis, tuple) and len(axis) == 1 else axis, x.ndim)
-    row = jnp.atleast_1d(x.astype(INT64) if x.dtype == bool else x)
+    row = jnp.atleast_1d(x.astype(widest_int()) if x.dtype == bool else x)
     if exclusive and x.size:
         shift = [((-1, 1, 0) if reverse else (1, -1, 0)) if i == axis else (0, 0, 0) for i in range(row.ndim)]
         row = lax.pad(row, jnp.asarray(start, row.dtype), shift)

@@ -25,6 +25,7 @@ from msjax.base.checks import (
 )
 from msjax.base.errors import bad_value
 from msjax.base.promotion import COMMON, widen
+from msjax.base.wide_types import widest_float, widest_int
 from msjax.core.dispatch import kernel
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
@@ -140,9 +141,9 @@ def _count(bins: Array, weights: Array | None, *, length: int, dtype: np.dtype) 
     check_integers("input", bins)
     if weights is not None:
         check_shape("weights", weights, bins.shape)
-    amounts = jnp.ones(bins.shape, dtypes.INT64) if weights is None else widen(weights)
+    amounts = jnp.ones(bins.shape, widest_int()) if weights is None else widen(weights)
     amounts = amounts.astype(jnp.result_type(amounts, dtype)) if weights is not None else amounts
-    totals = jnp.zeros(length, amounts.dtype).at[bins.astype(dtypes.INT64)]
+    totals = jnp.zeros(length, amounts.dtype).at[bins.astype(widest_int())]
     return totals.add(amounts, mode="drop", wrap_negative_indices=False).astype(dtype)
 
 
@@ -172,7 +173,7 @@ class Bincount(Primitive):
 
 @kernel(raw="bounds")
 def _histogram(x: Array, bounds: Array | None, *, bins: int, keep_outside: bool, dtype: np.dtype) -> Array:
-    x = lax.stop_gradient(x).ravel().astype(dtypes.FLOAT64)
+    x = lax.stop_gradient(x).ravel().astype(widest_float())
     if bounds is None:
         low, high = jnp.nanmin(x, initial=math.inf), jnp.nanmax(x, initial=-math.inf)
         low, high = low - (low == high), high + (low == high)

@@ -12,6 +12,7 @@ from msjax.base import dtypes, versions
 from msjax.base.checks import check_ints, check_rank, check_type
 from msjax.base.errors import bad_value, named
 from msjax.base.promotion import ARITHMETIC
+from msjax.base.wide_types import widest_int
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive
 from msjax.core.state import current, is_known
@@ -44,7 +45,7 @@ def _segments(x: Array, ids: Array, *, count: int, how: str, limits_of: np.dtype
     if x.shape[: ids.ndim] != ids.shape:
         raise bad_value(f"the input's shape {x.shape} must start with that of 'segment_ids', {ids.shape}.")
     row = x.shape[ids.ndim :]
-    rows, ids = x.reshape(ids.size, *row), ids.ravel().astype(dtypes.INT64)
+    rows, ids = x.reshape(ids.size, *row), ids.ravel().astype(widest_int())
     index = (jnp.where(ids < 0, count, ids),)
     start = _extreme(x.dtype, how == "min", finite=False) if how in ("max", "min") else int(how == "mul")
     result = combine(jnp.full((count, *row), start, x.dtype), index, rows, "add" if how == "mean" else how)

@@ -12,6 +12,7 @@ from msjax.base import dtypes
 from msjax.base.checks import check_axis, check_bool, check_int, check_ints, check_rank, check_shape, check_type
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import FLOAT, MOVE
+from msjax.base.wide_types import widest_int
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.state import is_known
@@ -152,7 +153,7 @@ def kth_value(x: Array, *, k: int, axis: int, keep: bool, descending: bool = Fal
     """Return the `k`th value in order along `axis`, counted from 1, and its int64 index."""
     lines, axis = _lines(x, axis)
     check_int("k", k, 1, lines.shape[-1])
-    return _picked(x, lines, _order(lines, descending)[..., k - 1 : k].astype(dtypes.INT64), axis, keep)
+    return _picked(x, lines, _order(lines, descending)[..., k - 1 : k].astype(widest_int()), axis, keep)
 
 
 class NthElement(Primitive):
@@ -174,7 +175,7 @@ def _median(x: Array, *, axis: int, keep: bool, ignore_nan: bool) -> tuple[Array
     numbers = (~jnp.isnan(lines)).sum(-1, keepdims=True)
     middle = jnp.maximum(numbers - 1, 0) // 2
     place = middle if ignore_nan else jnp.where(numbers < lines.shape[-1], numbers, middle)  # the first NaN
-    return _picked(x, lines, jnp.take_along_axis(_order(lines), place, -1).astype(dtypes.INT64), axis, keep)
+    return _picked(x, lines, jnp.take_along_axis(_order(lines), place, -1).astype(widest_int()), axis, keep)
 
 
 def median(input: Tensor, axis: int = -1, keepdims: bool = False) -> tuple[Tensor, Tensor]:

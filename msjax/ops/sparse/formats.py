@@ -10,10 +10,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from msjax.base import dtypes
 from msjax.base.checks import check_axis, check_int, check_ints, check_rank, check_shape, check_type
 from msjax.base.errors import bad_value
 from msjax.base.promotion import MOVE
+from msjax.base.wide_types import widest_int
 from msjax.core.dispatch import kernel
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive
@@ -49,8 +49,8 @@ def csr2coo(indptr: Tensor, nnz: int) -> Tensor:
 
 @kernel()
 def _pointers(rows: Array, *, height: int) -> Array:
-    dtype = rows.dtype if len(rows) <= jnp.iinfo(rows.dtype).max else dtypes.INT64
-    return jnp.zeros(height + 1, dtype).at[rows.astype(dtypes.INT64) + 1].add(1, mode="drop").cumsum(dtype=dtype)
+    dtype = rows.dtype if len(rows) <= jnp.iinfo(rows.dtype).max else widest_int()
+    return jnp.zeros(height + 1, dtype).at[rows.astype(widest_int()) + 1].add(1, mode="drop").cumsum(dtype=dtype)
 
 
 def coo2csr(row_indices: Tensor, height: int) -> Tensor:
@@ -131,7 +131,7 @@ class Coalesce(Primitive):
 
 @kernel()
 def _shifted(indices: Array, offset: Array, *, axis: int, size: int) -> Array:
-    dtype = indices.dtype if size - 1 <= jnp.iinfo(indices.dtype).max else dtypes.INT64
+    dtype = indices.dtype if size - 1 <= jnp.iinfo(indices.dtype).max else widest_int()
     return indices.astype(dtype).at[:, axis].add(offset.astype(dtype))
 
 

@@ -15,6 +15,7 @@ from msjax.base import dtypes
 from msjax.base.checks import check_axes, check_bool, check_choice, check_int, check_ints, check_number, check_rank
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import FLOAT, MOVE
+from msjax.base.wide_types import widest_float
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -168,7 +169,7 @@ class FFTWithSize(Primitive):
 @kernel()
 def _frequencies(*, n: int, spacing: float, half: bool, dtype: Any) -> Array:
     cycles = jnp.arange(n // 2 + 1) if half else (jnp.arange(n) + n // 2) % n - n // 2
-    return (cycles.astype(jnp.float64) / (n * spacing)).astype(dtype)
+    return (cycles.astype(widest_float()) / (n * spacing)).astype(dtype)
 
 
 def fftfreq(n: int, d: float = 1.0, dtype: Any = None) -> Tensor:

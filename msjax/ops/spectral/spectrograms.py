@@ -12,6 +12,7 @@ from msjax.base import dtypes
 from msjax.base.checks import check_bool, check_choice, check_int, check_number, check_rank, check_shape, plain
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import FLOAT_ONLY
+from msjax.base.wide_types import widest_float
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -32,7 +33,7 @@ def _cosines(position: Array, *weights: float) -> Any:
 
 def _kaiser(position: Array, beta: float) -> Array:
     argument = beta * jnp.sqrt(jnp.maximum(1 - position**2, 0))
-    return lax.bessel_i0e(argument) / lax.bessel_i0e(jnp.float64(beta)) * jnp.exp(argument - beta)
+    return lax.bessel_i0e(argument) / lax.bessel_i0e(widest_float()(beta)) * jnp.exp(argument - beta)
 
 
 @kernel()
@@ -42,7 +43,7 @@ def _sampled(*, shape: Any, settings: Any, length: int, periodic: bool, dtype: A
         raise bad_type(f"'dtype' must be floating point, but got {dtypes.from_numpy(dtype)}.")
     if length <= 1:
         return jnp.ones(length, dtype)
-    return shape(2 * jnp.arange(length, dtype=jnp.float64) / (length - 1 + periodic) - 1, *settings).astype(dtype)
+    return shape(2 * jnp.arange(length, dtype=widest_float()) / (length - 1 + periodic) - 1, *settings).astype(dtype)
 
 
 def _window(length: Any, periodic: bool, dtype: Any, shape: Any, *settings: float) -> Tensor:

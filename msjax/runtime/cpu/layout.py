@@ -130,6 +130,7 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys(("reduce_sum", "reduce_max", "reduce_min"), _reduce),
     "concatenate": _concatenate,
     "split": _split,
+    "optimization_barrier": lambda primitive, operands, params: lax.optimization_barrier(operands),
     "slice": _per_axis("start_indices", "limit_indices", "strides"),
     "pad": _per_axis("padding_config"),
     **dict.fromkeys(

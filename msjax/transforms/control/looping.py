@@ -13,8 +13,8 @@ import jax.numpy as jnp
 from jax import lax
 
 from msjax.base.boxes import Number, Value, outline, unbox
-from msjax.base.dtypes import INT64
 from msjax.base.errors import Unstageable
+from msjax.base.wide_types import widest_int
 from msjax.core.failure import fail_if
 from msjax.core.state import current, is_known, read
 from msjax.core.tensor import LONGEST_UNROLLED, Tensor, wrap
@@ -244,7 +244,7 @@ class TensorRange:
             if isinstance(bound, Tensor) and (bound.size != 1 or bound.is_floating_point()):
                 bound.__index__()  # which explains the error
         arrays = [unbox(read(b)) if isinstance(b, Tensor) else b.__index__() for b in bounds]
-        given = [jnp.asarray(array, INT64).reshape(()) for array in arrays]
+        given = [jnp.asarray(array, widest_int()).reshape(()) for array in arrays]
         self.start, self.stop, self.step = (0, *given, 1) if len(given) == 1 else (*given, 1)[:3]
         if len(bounds) == 3 and (isinstance(bounds[2], Tensor) or not bounds[2]):
             fail_if(self.step == 0)
@@ -256,8 +256,8 @@ class TensorRange:
 
 
 def _for_range(items: TensorRange, body: Callable[[Any], None], names: Names, stopped: Callable[[], Any]) -> None:
-    stop, stride = (wrap(jnp.asarray(bound, INT64)) for bound in (items.stop, items.step))
-    counter = wrap(jnp.asarray(items.start, INT64))
+    stop, stride = (wrap(jnp.asarray(bound, widest_int())) for bound in (items.stop, items.step))
+    counter = wrap(jnp.asarray(items.start, widest_int()))
 
     def proceeds() -> Tensor:
         remains = (read(stop) - read(counter)) * jnp.sign(read(stride)) > 0  # type: ignore[operator,arg-type]
@@ -277,7 +277,7 @@ def _guarded(body: Callable[[Any], None], item: Any, names: Names, stopped: Call
 
 
 def _scan(items: Tensor | range, body: Callable[[Any], None], names: Names, stopped: Callable[[], Any]) -> None:
-    rows = read(items) if isinstance(items, Tensor) else Number(jnp.arange(items.start, items.stop, items.step, INT64))
+    rows = read(items) if isinstance(items, Tensor) else Number(jnp.arange(items.start, items.stop, items.step))
     item = stand_in(jax.tree.map(lambda array: jax.ShapeDtypeStruct(array.shape[1:], array.dtype), rows))
     item._is_choice = True  # a write to it would not reach the tensor that it is a row of
     extra = {item: item._value}

@@ -14,8 +14,8 @@ import jax
 import jax.numpy as jnp
 
 from msjax.base.boxes import Number, unbox
-from msjax.base.dtypes import FLOAT64, INT64
 from msjax.base.errors import Unstageable, is_library
+from msjax.base.wide_types import widest_float, widest_int
 from msjax.core.parameter import Parameter
 from msjax.core.state import current, is_known, read
 from msjax.core.tensor import Tensor, wrap
@@ -125,8 +125,8 @@ _BUILTINS: dict[int, Callable[..., Any]] = {
     id(builtins.print): staged_print,
     id(range): _range,
     id(bool): lambda value=False: truth(value),
-    id(int): _converter(int, INT64),
-    id(float): _converter(float, FLOAT64),
+    id(int): _converter(int, widest_int()),
+    id(float): _converter(float, widest_float()),
     id(max): _extreme(max, operator.gt),
     id(min): _extreme(min, operator.lt),
     id(any): _quantifier(or_, False),

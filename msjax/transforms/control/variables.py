@@ -12,9 +12,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from msjax.base.boxes import Number, Shadowed, Value, differentiable, outline, unbox
-from msjax.base.dtypes import FLOAT64, INT64, from_numpy
+from msjax.base.dtypes import from_numpy
 from msjax.base.errors import Unstageable
 from msjax.base.promotion import is_scalar, result_dtype
+from msjax.base.wide_types import widest_float, widest_int
 from msjax.core.tensor import Tensor
 from msjax.transforms.structure import Static, items_of, rebuild
 
@@ -88,7 +89,7 @@ class Slot:
 def _outline_of(value: Any) -> Any:
     if isinstance(value, (Slot, Tensor)):
         return value.like if isinstance(value, Slot) else outline(value._value)
-    dtype = np.bool_ if isinstance(value, bool) else INT64 if isinstance(value, int) else FLOAT64
+    dtype = np.bool_ if isinstance(value, bool) else widest_int() if isinstance(value, int) else widest_float()
     return Number(jax.ShapeDtypeStruct((), dtype))  # type: ignore[arg-type]
 
 
