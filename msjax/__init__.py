@@ -3,6 +3,7 @@
 import importlib as _importlib
 from types import ModuleType as _Module
 
+from msjax import _stored as _stored
 from msjax import amp as amp
 from msjax import common as common
 from msjax import core as core
@@ -16,6 +17,7 @@ from msjax import profiler as profiler
 from msjax import train as train
 from msjax import transforms as transforms
 from msjax.base.errors import MsjaxWarning as MsjaxWarning
+from msjax.base.public_names import publish as _publish
 from msjax.core import indexing as _indexing  # noqa: F401  Tensor's subscripts look it up when called
 from msjax.core.parameter import Parameter as Parameter
 from msjax.core.parameter import ParameterTuple as ParameterTuple
@@ -76,6 +78,10 @@ from msjax.transforms.vmap import vmap as vmap
 __version__ = "0.1.0"
 
 _LOADED_ON_USE = ("communication", "dataset", "experimental", "interop", "mindrecord")
+
+_publish("msjax.ops", "msjax.numpy", "msjax.nn", "msjax.amp", "msjax.train")
+_publish("msjax.mint", "msjax.mint.linalg", "msjax.mint.nn", "msjax.mint.nn.functional", "msjax.mint.optim")
+_publish(__name__, "msjax.dtype", "msjax._stored")
 
 
 def __getattr__(name: str) -> _Module:

@@ -3,6 +3,7 @@
 import importlib as _importlib
 from types import ModuleType as _Module
 
+from msjax.base.public_names import publish as _publish
 from msjax.dataset import config as config
 from msjax.dataset import samplers as samplers
 from msjax.dataset.base import Dataset as Dataset
@@ -51,6 +52,8 @@ from msjax.dataset.sources import SourceDataset as SourceDataset
 from msjax.dataset.text_sources import CSVDataset as CSVDataset
 from msjax.dataset.text_sources import TextFileDataset as TextFileDataset
 from msjax.dataset.tfrecords import TFRecordDataset as TFRecordDataset
+
+_publish(__name__)
 
 
 def __getattr__(name: str) -> _Module:

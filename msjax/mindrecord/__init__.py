@@ -1,5 +1,6 @@
 """`mindspore.mindrecord`: files of rows that MindSpore reads and writes too. `shards` describes their layout."""
 
+from msjax.base.public_names import publish as _publish
 from msjax.mindrecord.errors import MindRecordException as MindRecordException
 from msjax.mindrecord.errors import MRMDefineIndexError as MRMDefineIndexError
 from msjax.mindrecord.errors import MRMInvalidHeaderSizeError as MRMInvalidHeaderSizeError
@@ -10,3 +11,5 @@ from msjax.mindrecord.errors import ParamTypeError as ParamTypeError
 from msjax.mindrecord.errors import ParamValueError as ParamValueError
 from msjax.mindrecord.reader import FileReader as FileReader
 from msjax.mindrecord.writer import FileWriter as FileWriter
+
+_publish(__name__)

@@ -1,5 +1,6 @@
 """`mindspore.dataset.text`: vocabularies, tokenizers and other transforms of strings."""
 
+from msjax.base.public_names import publish as _publish
 from msjax.dataset.text.sequences import AddToken as AddToken
 from msjax.dataset.text.sequences import Truncate as Truncate
 from msjax.dataset.text.sequences import TruncateSequencePair as TruncateSequencePair
@@ -17,3 +18,5 @@ from msjax.dataset.text.tokenizers import WhitespaceTokenizer as WhitespaceToken
 from msjax.dataset.text.tokenizers import WordpieceTokenizer as WordpieceTokenizer
 from msjax.dataset.text.vocab import Lookup as Lookup
 from msjax.dataset.text.vocab import Vocab as Vocab
+
+_publish(__name__)

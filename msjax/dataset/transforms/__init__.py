@@ -1,5 +1,6 @@
 """Transforms for columns of any kind, and ways to combine transforms."""
 
+from msjax.base.public_names import publish as _publish
 from msjax.dataset.transforms.arrays import (
     Concatenate,
     Duplicate,
@@ -20,3 +21,5 @@ __all__ = [
     "PyTensorOperation", "RandomApply", "RandomChoice", "RandomOrder", "Relational", "Slice", "TensorOperation",
     "TypeCast", "Unique", "not_random",
 ]  # fmt: skip
+
+_publish(__name__)

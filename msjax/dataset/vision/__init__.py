@@ -1,5 +1,6 @@
 """Transforms of images, on arrays with OpenCV and on PIL images with Pillow."""
 
+from msjax.base.public_names import publish as _publish
 from msjax.dataset.transforms.base import PyTensorOperation, TensorOperation, is_pil, not_random
 from msjax.dataset.vision.base import ImageTensorOperation
 from msjax.dataset.vision.boxes import (
@@ -114,3 +115,5 @@ __all__ = [
     "VerticalFlip", "decode_image", "encode_jpeg", "encode_png", "get_image_num_channels", "get_image_size", "is_pil",
     "not_random", "parse_padding", "read_file", "read_image", "write_file", "write_jpeg", "write_png",
 ]  # fmt: skip
+
+_publish(__name__)

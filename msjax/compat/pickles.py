@@ -1,0 +1,67 @@
+"""Reading the pickles of msjax 0.1, which name files that have since moved."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import pickle
+from collections.abc import Iterator
+from types import ModuleType
+from typing import IO, Any
+
+# Files whose names are not in the namespace above them, or mean something else there.
+_MOVED = {
+    "msjax.nn.accumulation": "msjax.nn.training.accumulation",
+    "msjax.nn.decorators": "msjax.nn.cell.decorators",
+    "msjax.nn.reductions": "msjax._stored",
+    "msjax.ops.inner_arrays": "msjax.ops.array.inner_arrays",
+    "msjax.mint.nn.losses": "msjax.mint.nn.functional",
+}
+
+
+class _Dropped:
+    """Stands for a cache of compiled programs, which was stored empty."""
+
+
+def _homes(module: str) -> Iterator[str]:
+    """Yield where a name of that file may be now: in the file, in a namespace above it, or among the private names."""
+    yield _MOVED.get(module, module)
+    while module := module.rpartition(".")[0]:
+        yield module
+    yield from ("msjax._stored", "msjax.dtype", "msjax.amp", "msjax.ops", "msjax.communication")
+
+
+class _Unpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if not module.startswith("msjax."):
+            return super().find_class(module, name)
+        if name == "_Shelf":
+            return _Dropped
+        for home in _homes(module):
+            with contextlib.suppress(ModuleNotFoundError, AttributeError):
+                found = super().find_class(home, name)
+                if not isinstance(found, ModuleType):
+                    return found
+        raise pickle.UnpicklingError(f"The pickle needs '{module}.{name}', which msjax does not have.")
+
+
+def _upgrade(value: Any) -> None:
+    """Give an object the attributes that its class reads now."""
+    state = getattr(value, "__dict__", None)
+    if not isinstance(state, dict):
+        return
+    if isinstance(state.get("_programs"), _Dropped):
+        del state["_programs"]
+
+
+def unpickle(file: IO[bytes] | str | os.PathLike[str]) -> Any:
+    """Load a pickle made by any release of msjax, from a binary file or a path.
+
+    Like `pickle.load`, it runs whatever code the file names, so load only files that you trust.
+    """
+    with open(file, "rb") if isinstance(file, (str, os.PathLike)) else contextlib.nullcontext(file) as stream:
+        reader = _Unpickler(stream)
+        result = reader.load()
+    for value in reader.memo.copy().values():  # every object that was loaded
+        _upgrade(value)
+    return result
