@@ -115,7 +115,7 @@ class BatchDataset(Dataset):
             named = zip(rewiring.columns, columns, strict=True)
             return [stack(name, value) if isinstance(value, list) else value for name, value in named]
 
-        step = Step("per_batch_map", apply, self._depth, self._workers(), pool_kind(self.python_multiprocessing))
+        step = Step("per_batch_map", apply, self._depth, self._workers(), pool_kind(self.python_multiprocessing), self)
         return Stream(enumerate(groups), (step,))
 
 

@@ -133,7 +133,7 @@ def get_iterator_mode() -> dict[str, bool]:
 
 
 def set_multiprocessing_start_method(start_method: str = "fork") -> None:
-    """Choose "fork", or "spawn" to forbid forking. Workers that would be processes are then threads."""
+    """Choose "fork", or "spawn" to forbid forking. The work of processes is then done by one thread."""
     _settings["multiprocessing_start_method"] = check_choice("start_method", start_method, ("fork", "spawn"))
 
 

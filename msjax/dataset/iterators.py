@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import functools
 import itertools
 import os
@@ -21,7 +22,7 @@ from msjax.base.jax_internals import eval_context
 from msjax.core.tensor import Tensor, wrap
 from msjax.dataset import config
 from msjax.dataset.rows import Row, size_in_bytes
-from msjax.dataset.streams import Pass, Run, Stopped, new_seed
+from msjax.dataset.streams import Pass, Pools, Run, Stopped, failure, new_seed
 from msjax.runtime import devices
 
 if TYPE_CHECKING:
@@ -34,34 +35,36 @@ _PATIENCE = 5.0  # seconds to wait for a thread that is stuck in a user's code
 
 
 class _Epoch:
-    """The rows of one epoch. It does not refer to its iterator, so that dropping the iterator can close it."""
+    """The rows of one epoch. It does not refer to its iterator, so that dropping the iterator can close it.
 
-    def __init__(self, run: Run, rows: Iterator[Row]) -> None:
-        self.run, self.rows, self.process = run, rows, os.getpid()
+    Users' code runs in the epoch's thread from the first row on, where a bare `except` cannot catch a Ctrl-C.
+    """
+
+    def __init__(self, run: Run, rows: Iterator[Row], last: bool) -> None:
+        self.run, self.rows, self.last = run, rows, last
         self.thread: threading.Thread | None = None
         # A SimpleQueue may be used from a finalizer, which can run at any moment. A Queue may not.
         self.ready: SimpleQueue[Row | BaseException | None] = SimpleQueue()
         self.room: SimpleQueue[None] = SimpleQueue()
 
     def next(self) -> Row | None:
-        if self.thread is not None:
-            row = self.ready.get()
-            if isinstance(row, BaseException):
-                raise row
-            self.room.put(None)
-            return row
-        # The caller has to wait for the first row anyway. Making it here forks any workers from a quiet process.
-        row = next(self.rows, None)
-        if row is not None and self.run.parallel:
-            ahead = min(config.get_prefetch_size(), max(2, _READY_BYTES // max(size_in_bytes(row), 1024)))
-            self.thread = threading.Thread(target=self._fill, args=(ahead,), name="msjax-dataset", daemon=True)
+        if not self.run.parallel:
+            return next(self.rows, None)
+        if self.thread is None:
+            self.thread = threading.Thread(target=self._fill, name="msjax-dataset", daemon=True)
             self.thread.start()
+        row = self.ready.get()
+        if isinstance(row, BaseException):
+            raise row
+        self.room.put(None)
         return row
 
-    def _fill(self, ahead: int) -> None:
+    def _fill(self) -> None:
         ending: BaseException | None = None
         try:
+            ahead = 0
             for count, row in enumerate(self.rows, 1):
+                ahead = ahead or min(config.get_prefetch_size(), max(2, _READY_BYTES // max(size_in_bytes(row), 1024)))
                 self.ready.put(row)
                 if count >= ahead:
                     self.room.get()
@@ -69,6 +72,8 @@ class _Epoch:
                     break
         except Stopped:
             pass
+        except SystemExit as error:
+            ending = failure("The pipeline", error)
         except BaseException as error:
             ending = error
         try:
@@ -79,17 +84,45 @@ class _Epoch:
     def _finish(self) -> None:
         self.run.close()
         self.rows = iter(())
+        if self.last:
+            self.run.pools.close()
 
     def close(self) -> None:
-        if os.getpid() != self.process:
-            return
         if self.thread is None:
             self._finish()
             return
-        self.run.stop()
+        self.run.stopped = True
         self.room.put(None)
-        if self.thread is not threading.current_thread():
+        if self.thread.is_alive() and self.thread is not threading.current_thread():
             self.thread.join(_PATIENCE)
+
+
+class _Work:
+    """What an iterator has under way, which must end when the iterator is dropped."""
+
+    def __init__(self) -> None:
+        self.epoch: _Epoch | None = None
+        self.pools, self._process = Pools(), os.getpid()
+
+    def end_epoch(self) -> None:
+        epoch, self.epoch = self.epoch, None
+        if epoch is not None and os.getpid() == self._process:
+            epoch.close()
+
+    def end(self) -> None:
+        """End the worker processes too. Another epoch would fork new ones."""
+        pools, self.pools = self.pools, Pools()
+        try:
+            self.end_epoch()
+        finally:
+            if os.getpid() == self._process:
+                pools.close()
+
+    def finalize(self) -> None:
+        try:
+            self.end()
+        except KeyboardInterrupt:  # Python drops what a finalizer raises, so press it again once this has returned
+            threading.Timer(0.05, _thread.interrupt_main).start()
 
 
 def _to_numpy(value: Any) -> Any:
@@ -153,8 +186,8 @@ class TupleIterator:
         self._names = self._dataset.get_col_names()
         self._num_epochs, self._seed = num_epochs, new_seed()
         self._convert = _to_numpy if check_bool("output_numpy", output_numpy) else _to_tensor
-        self._epoch: _Epoch | None = None
-        self._closer: Callable[[], object] | None = None
+        self._work = _Work()
+        weakref.finalize(self, self._work.finalize)
         self._number, self._skip, self._released = 0, 0, False
         if dataset.get_init_step():
             self._reset(dataset.get_init_step(), dataset.get_dataset_size())
@@ -163,14 +196,14 @@ class TupleIterator:
         return self
 
     def __next__(self) -> Any:
-        epoch = self._epoch or self._begin()
+        epoch = self._work.epoch or self._begin()
         try:
             row = epoch.next()
         except BaseException:  # Ctrl-C too. The next call begins the next epoch.
-            self._end()
+            self._work.end()
             raise
         if row is None:
-            self._end()
+            self._work.end_epoch()
             raise StopIteration
         return row
 
@@ -179,7 +212,7 @@ class TupleIterator:
 
     def stop(self) -> None:
         """End the workers, and give no more rows."""
-        self._end()
+        self._work.end()
         self._released = True
 
     release = terminate = stop
@@ -192,20 +225,15 @@ class TupleIterator:
                 f"This iterator has given all of its num_epochs={self._num_epochs} epochs. "
                 "Raise num_epochs, or create another iterator."
             )
-        run = Run(self._seed)
-        self._epoch = _Epoch(run, _converted(self._dataset, Pass(run, self._number), self._skip, self._convert))
-        self._closer = weakref.finalize(self, self._epoch.close)
+        run = Run(self._seed, self._work.pools)
+        rows = _converted(self._dataset, Pass(run, self._number), self._skip, self._convert)
         self._number, self._skip = self._number + 1, 0
-        return self._epoch
-
-    def _end(self) -> None:
-        closer, self._closer, self._epoch = self._closer, None, None
-        if closer is not None:
-            closer()
+        self._work.epoch = epoch = _Epoch(run, rows, last=self._number == self._num_epochs)
+        return epoch
 
     def _reset(self, step: int, dataset_size: int) -> None:
         """Go on as if `step` rows had been taken, over epochs of `dataset_size` rows."""
-        self._end()
+        self._work.end()
         self._number, self._skip = divmod(step, max(dataset_size, 1))
 
 

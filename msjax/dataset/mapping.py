@@ -95,6 +95,7 @@ class MapDataset(SameSize):
             self._depth,
             self._workers(),
             "builtin" if builtin else pool_kind(self.python_multiprocessing),
+            self,
         )
         return self.children[0]._stream(at).then(step)
 

@@ -285,6 +285,6 @@ class FlatMapDataset(Dataset):
             for number, part in parts.finished(at):
                 if part._columns() != self._names:
                     raise PipelineError(f"flat_map made the columns {self._names}, and then {part._columns()}.")
-                yield from part._rows(at._replace(number=at.number * _ENDLESS_PASSES + number))
+                yield from part._rows(at._replace(number=at.number * _ENDLESS_PASSES + number, lasting=False))
 
         return Stream(enumerate(chained()))

@@ -1,104 +1,142 @@
-"""Users' code in forked workers. They inherit it, so it is never pickled and the script is never imported again."""
+"""Users' code in forked workers. They inherit it, so it is never pickled and the script is never imported again.
+
+Only an iterator's own thread forks. Python drops an exception that is raised in a fork's hooks, and it runs signal
+handlers in the main thread alone, so a Ctrl-C is never raised there.
+"""
 
 from __future__ import annotations
 
 import gc
-import itertools
 import multiprocessing
 import os
 import pickle
 import signal
+import sys
 import tempfile
 import threading
 import time
 import traceback
 import warnings
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from multiprocessing.context import ForkContext, ForkProcess
+from multiprocessing.connection import Connection
+from multiprocessing.context import ForkProcess
 from typing import Any, NoReturn
 
 from msjax.base.jax_internals import refusing_operations
 from msjax.core import state
-from msjax.dataset import randomness
+from msjax.dataset import config, randomness
 from msjax.dataset.rows import PipelineError
-from msjax.dataset.streams import Item, Layer, Outcome, Stopped
+from msjax.dataset.streams import Item, Layer, Outcome, Stopped, failure
 
-_layer: Layer  # in a worker, the work that it inherited
+_DONE, _MET_JAX = b"done", b"jax"
+_POLL = 0.02  # seconds between looks at whether the iterator has been closed
 
 
-class _NeedsJax(BaseException):
+class _NeedsJax(Exception):
     """A worker met a Tensor, or JAX. JAX's threads do not survive a fork, so to go on could hang."""
 
 
-class _Context(ForkContext):
-    """Remembers the pool's processes, so that they can be ended in the middle of a row."""
+class _Worker:
+    """A process, and two files in memory in which its chunks travel by turns.
 
-    def __init__(self) -> None:
-        self.children: list[ForkProcess] = []
+    The pipe then carries only messages that are written at once, so a worker that dies cannot leave half of one.
+    """
 
-    def Process(self, *args: Any, **options: Any) -> ForkProcess:  # type: ignore[override]
-        self.children.append(ForkProcess(*args, **options))
-        return self.children[-1]
+    def __init__(self, layer: Layer, salt: int, resources: ExitStack) -> None:
+        self._files = [_memory_file(resources), _memory_file(resources)]
+        self._sent = self._answered = 0
+        self._pipe, theirs = multiprocessing.Pipe()
+        resources.enter_context(self._pipe)
+        self.process = ForkProcess(target=_serve, args=(layer, salt, theirs, self._files, os.getpid()), daemon=True)
+        with theirs, warnings.catch_warnings():  # JAX and Python both warn of any fork beside threads
+            warnings.filterwarnings("ignore", r".*fork\(\)")
+            self.process.start()
+        resources.callback(self.process.join)
+        resources.callback(self.process.kill)
 
-    def kill(self) -> None:
-        for child in self.children:
-            with suppress(ValueError):  # another thread has just closed it
-                if child.pid is not None:
-                    child.kill()
+    def send(self, number: int, chunk: list[Item]) -> None:
+        _write(self._files[self._sent % 2], (number, chunk))
+        self._sent += 1
+        with suppress(ConnectionError):  # waiting for the answer finds out why
+            self._pipe.send_bytes(b"")
+
+    def receive(self, layer: Layer) -> Outcome:
+        self._wait(layer)
+        return _read(self._files[(self._answered - 1) % 2])
+
+    def drain(self, layer: Layer) -> None:
+        """Let go of the chunks of a pass that was not read to its end."""
+        while self._answered < self._sent:
+            self._wait(layer)
+
+    def _wait(self, layer: Layer) -> None:
+        while not self._pipe.poll(_POLL) and self.process.is_alive():
+            if layer.run.stopped:
+                raise Stopped
+        answer = None
+        with suppress(EOFError, ConnectionError):
+            answer = self._pipe.recv_bytes() if self._pipe.poll() else None
+        if answer == _MET_JAX:
+            raise _NeedsJax
+        if answer != _DONE:
+            self.process.join(1)
+            raise PipelineError(
+                f"A worker process of {layer.name} died, with exit code {self.process.exitcode}. "
+                "If memory ran out, lower num_parallel_workers; to debug it, set python_multiprocessing=False."
+            )
+        self._answered += 1
+
+
+class Pool:
+    """The processes of one layer. As in MindSpore, row `i` of each pass goes to worker `i % workers`."""
+
+    def __init__(self, layer: Layer) -> None:
+        salt = randomness.fresh_seed()
+        with ExitStack() as resources:
+            self.workers = [_Worker(layer, salt, resources) for _ in range(layer.workers)]
+            self._resources = resources.pop_all()
+
+    def submit(self, layer: Layer, chunk: list[Item]) -> Callable[[], Outcome]:
+        busy = self.workers[: len(chunk)]
+        for place, worker in enumerate(busy):
+            worker.send(layer.number, chunk[place :: len(busy)])
+        return lambda: _merged([worker.receive(layer) for worker in busy], len(chunk))
 
     def close(self) -> None:
-        """Free the pipes of the ended processes now, rather than at some later garbage collection."""
-        for child in self.children:
-            if child.pid is not None:
-                child.join()
-            child.close()
+        for worker in self.workers:  # all are told before any is waited for
+            worker.process.kill()
+        self._resources.close()
+        self.workers = []
 
 
-def in_processes(layer: Layer, items: Iterator[Item], pools: ExitStack) -> Generator[Item, None, Iterator[Item]]:
-    """Yield the layer's rows. Return the items that are left for threads, if its code turns out to use Tensors.
+def _merged(shares: Sequence[Outcome], count: int) -> Outcome:
+    """Put dealt rows back in order, up to the first that failed."""
+    rows: list[Item] = []
+    for number in range(count):
+        turn, place = divmod(number, len(shares))
+        made, error = shares[place]
+        if turn == len(made):
+            return rows, error
+        rows.append(made[turn])
+    return rows, None
 
-    Chunks travel in files in memory. The pool's pipes then carry only messages that are written at once, so a worker
-    that dies cannot leave half of one, for whose rest the pool would wait for ever.
-    """
-    if multiprocessing.current_process().daemon:  # such a process may have no children
+
+def in_processes(layer: Layer, items: Iterator[Item], cleanup: ExitStack) -> Generator[Item, None, Iterator[Item]]:
+    """Yield the layer's rows. Return the items that are left, if its code turns out to use Tensors."""
+    pools = layer.run.pools
+    if multiprocessing.current_process().daemon or layer.stages in pools.unforkable:  # a daemon may have no children
         return items
-    context, salt = _Context(), randomness.fresh_seed()
-    files = itertools.cycle([_memory_file(pools) for _ in range(2 * layer.workers)])
-    pool = ProcessPoolExecutor(layer.workers, context, _start_worker, (layer, os.getpid()))
-
-    def close() -> None:
-        context.kill()
-        pool.shutdown()
-        context.close()
-        layer.run.interrupts.discard(context.kill)
-
-    pools.callback(close)
-    layer.run.interrupts.add(context.kill)
-    unfinished: deque[list[Item]] = deque()
-
-    def submit(chunk: list[Item]) -> Callable[[], Outcome]:
-        file = next(files)
-        _write(file, chunk)
-        unfinished.append(chunk)
-        future = pool.submit(_work, file, salt)
-
-        def outcome() -> Outcome:
-            if not future.result():
-                raise _NeedsJax
-            unfinished.popleft()
-            return _read(file)
-
-        return outcome
-
+    pool = pools.take(layer.stages) or Pool(layer)  # this forks before the stages upstream start threads
+    cleanup.callback(lambda: pools.keep(layer.stages, pool) if layer.lasting and pool.workers else pool.close())
+    unfinished: deque[Item] = deque()
     upstream_errors: list[Exception] = []
 
     def remembering() -> Iterator[Item]:
         try:
-            for item in items:  # noqa: UP028  `yield from` would close the items with this generator
+            for item in items:
+                unfinished.append(item)
                 yield item
         except Exception as error:
             upstream_errors.append(error)
@@ -106,39 +144,30 @@ def in_processes(layer: Layer, items: Iterator[Item], pools: ExitStack) -> Gener
 
     def left_over() -> Iterator[Item]:
         while unfinished:
-            yield from unfinished.popleft()
+            yield unfinished.popleft()
         if upstream_errors:
             raise upstream_errors[0]
         yield from items
 
     try:
-        with warnings.catch_warnings():  # JAX and Python both warn of any fork beside threads
-            warnings.filterwarnings("ignore", r".*fork\(\)")
-            started = pool.submit(os.getpid)  # forks them all, before the stages upstream start threads
-        started.result()
-        yield from layer.in_chunks(remembering(), submit)
+        for worker in pool.workers:
+            worker.drain(layer)
+        for made in layer.in_chunks(remembering(), lambda chunk: pool.submit(layer, chunk), abreast=len(pool.workers)):
+            unfinished.popleft()
+            yield made
     except _NeedsJax:
-        pass
-    except BrokenProcessPool:
-        if layer.run.stopped:
-            raise Stopped from None
-        pool.shutdown()
-        codes = [child.exitcode for child in context.children]
-        code = next((code for code in codes if code != -signal.SIGTERM), -signal.SIGTERM)  # the pool ends the others
-        raise PipelineError(
-            f"A worker process of {layer.name} died, with exit code {code}. "
-            "If memory ran out, lower num_parallel_workers; to debug it, set python_multiprocessing=False."
-        ) from None
-    pools.close()
+        if layer.lasting:
+            pools.unforkable.add(layer.stages)
+        pool.close()
     return left_over()
 
 
-def _memory_file(pools: ExitStack) -> int:
+def _memory_file(resources: ExitStack) -> int:
     if hasattr(os, "memfd_create"):
         file = os.memfd_create("msjax-dataset")
-        pools.callback(os.close, file)
+        resources.callback(os.close, file)
         return file
-    return pools.enter_context(tempfile.TemporaryFile()).fileno()
+    return resources.enter_context(tempfile.TemporaryFile()).fileno()
 
 
 def _write(file: int, value: Any) -> None:
@@ -153,15 +182,31 @@ def _read(file: int) -> Any:
         return pickle.load(stream)
 
 
-def _start_worker(layer: Layer, parent: int) -> None:
-    global _layer
-    _layer = layer
+def _serve(layer: Layer, salt: int, pipe: Connection, files: list[int], parent: int) -> None:
+    """The life of a worker."""
+
+    def refuse(*_: object, **__: object) -> NoReturn:
+        pipe.send_bytes(_MET_JAX)
+        os._exit(0)  # an exception could be caught by the user's code, which would then make another row
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the parent answers it
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     gc.freeze()  # the parent's garbage may hold JAX's arrays
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    multiprocessing.current_process().daemon = False  # the parent ends it at exit, but it may have children
+    layer.run.stopped = False
+    config.set_debug_mode(True)  # a pipeline inside the user's code stays in this thread, the one where JAX is refused
     # Making a Tensor, reading one and running an operator all begin by asking for the current scope.
-    type(state.current).scope = property(_refuse, _refuse)  # type: ignore[assignment]
+    type(state.current).scope = property(refuse, refuse)  # type: ignore[assignment]
+    with refusing_operations(refuse):
+        while True:
+            for file in files:
+                pipe.recv_bytes()
+                _work(layer, salt, file)
+                for stream in (sys.stdout, sys.stderr):  # a worker is killed, so nothing flushes them at its end
+                    with suppress(AttributeError, ValueError, OSError):
+                        stream.flush()
+                pipe.send_bytes(_DONE)
 
 
 def _end_with(parent: int) -> None:
@@ -170,24 +215,19 @@ def _end_with(parent: int) -> None:
     os._exit(1)
 
 
-def _refuse(*_: object, **__: object) -> NoReturn:
-    raise _NeedsJax
-
-
-def _work(file: int, salt: int) -> bool:
-    """Replace the chunk in `file` with its outcome. Return False if it cannot be done in a fork."""
+def _work(layer: Layer, salt: int, file: int) -> None:
+    """Replace the chunk in `file` with its outcome."""
+    layer.number, chunk = _read(file)
 
     def seeded() -> Iterator[Item]:
-        for item in _read(file):
-            randomness.seed_globals((salt, _layer.steps[0].depth, _layer.number, item[0]))
+        for item in chunk:
+            randomness.seed_globals((salt, layer.steps[0].depth, layer.number, item[0]))
             yield item
 
-    try:
-        with refusing_operations(_refuse):
-            made, error = _layer.many(seeded())
-    except _NeedsJax:
-        return False
+    made, error = layer.many(seeded())
     if error is not None and error.__cause__ is not None:
         error.add_note("In the worker process:\n" + "".join(traceback.format_exception(error.__cause__)).rstrip())
-    _write(file, (made, error))
-    return True
+    try:
+        _write(file, (made, error))
+    except (pickle.PicklingError, AttributeError, TypeError) as unsent:  # an object in a dict column
+        _write(file, ([], failure(f"Sending a row from a worker process of {layer.name}", unsent)))

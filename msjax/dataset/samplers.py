@@ -53,10 +53,22 @@ class Replay:
     """Lets an iterator be read again and again, by keeping what it gave."""
 
     def __init__(self, items: Iterable[Any]) -> None:
-        self._start = itertools.tee(items, 1)[0]
+        self._error: BaseException | None = None
+        self._start = itertools.tee(self._watched(items), 1)[0]
+
+    def _watched(self, items: Iterable[Any]) -> Iterator[Any]:
+        try:
+            yield from items
+        except BaseException as error:
+            self._error = error
+            raise
 
     def __iter__(self) -> Iterator[Any]:
-        return copy.copy(self._start)
+        yield from copy.copy(self._start)
+        if self._error is not None:  # a generator that has raised seems to have ended
+            raise PipelineError(
+                f"the iterator raised {self._error!r} earlier, and cannot go on. Pass a function that makes it anew."
+            ) from self._error
 
 
 class BuiltinSampler:

@@ -58,7 +58,7 @@ class MappableDataset(SourceDataset):
         return np.array([self._row(index)[place] for index in range(self._length())]).reshape(self._length())
 
     def _step(self) -> Step:
-        return Step(type(self).__name__, self._row, self._depth, self._workers())
+        return Step(type(self).__name__, self._row, self._depth, self._workers(), stage=self)
 
     def _size(self) -> int:
         return self.sampler._count(self._length(), self._labels)
@@ -111,7 +111,7 @@ class _Part(MappableDataset):
         return self._whole._labels(column)[self._indices]
 
     def _step(self) -> Step:
-        return self._whole._step()._replace(apply=self._row)
+        return self._whole._step()._replace(apply=self._row, stage=self)
 
     def num_classes(self) -> int | None:
         return self._whole.num_classes()

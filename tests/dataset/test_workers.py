@@ -176,6 +176,189 @@ def test_memory_does_not_grow_over_epochs():
         tracemalloc.stop()
 
 
+class Counting:
+    """Gives the number of times that this copy of it has been called."""
+
+    calls = 0
+
+    def __call__(self, *_):
+        self.calls += 1
+        return self.calls
+
+
+def epochs(dataset, count=2):
+    iterator = dataset.create_tuple_iterator(num_epochs=count, output_numpy=True)
+    found = [[x.item() for (x,) in iterator] for _ in range(count)]
+    assert not multiprocessing.active_children()  # though the iterator is still held
+    return found
+
+
+FORKED = {"num_parallel_workers": 2, "python_multiprocessing": True}
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda count: source(count, True, 2, 60),
+        lambda count: source(count, True, 2, 30).repeat(2),
+        lambda count: source(count, True, 2, 70).split([60, 10], randomize=False)[0],
+        lambda count: source(abs, size=60).map(count, **FORKED),
+        lambda count: source(abs, size=120).batch(2, per_batch_map=lambda *_: ([count()],), **FORKED),
+    ],
+)
+def test_processes_last_for_all_epochs_and_take_rows_in_turn(make):
+    """MindSpore 2.10 counts so too, and starts again with a new iterator."""
+    dataset, expected = make(Counting()), np.repeat(np.arange(1, 61), 2).reshape(2, 60).tolist()
+    assert epochs(dataset) == epochs(dataset) == expected
+
+
+def test_processes_outlast_a_pass_that_is_cut_short():
+    found = epochs(source(lambda i: os.getpid() * 100 + i, True, 2).take(5), 3)
+    assert found[0] == found[1] == found[2]
+    assert [x % 100 for x in found[0]] == [0, 1, 2, 3, 4]
+
+
+def test_a_dataset_used_twice_at_once_has_two_pools():
+    one = source(lambda i: i, True, 2, 10)
+    pair = one.zip(one.skip(1).rename("x", "y")).map(np.subtract, ["x", "y"], "z")
+    assert epochs(pair) == [[-1] * 9] * 2
+
+
+def test_the_processes_of_a_flat_map_do_not_pile_up():
+    dataset = source(abs, workers=1, size=4).flat_map(lambda _: source(abs, True, 2, 2))
+    iterator = dataset.create_tuple_iterator()
+    assert len(list(iterator)) == 8
+    assert not multiprocessing.active_children()
+
+
+@pytest.mark.parametrize("sink", [False, True])
+def test_a_model_keeps_its_workers(sink):
+    class Seen(ms.nn.Cell):
+        def construct(self, x):
+            seen.append(int(x))
+            return x
+
+    seen = []
+    ms.Model(Seen()).train(2, source(Counting(), True, 2, 4), dataset_sink_mode=sink)
+    assert seen == [1, 1, 2, 2, 3, 3, 4, 4]
+
+
+def test_code_that_leaves_the_processes_cannot_notice_and_runs_alone(tmp_path):
+    lock = threading.Lock()
+
+    def stubborn(index):
+        while True:
+            try:
+                value = int(ms.Tensor(index))
+                break
+            except:  # noqa: E722
+                (tmp_path / "noticed").touch()
+        assert lock.acquire(blocking=False)
+        time.sleep(0.001)
+        lock.release()
+        return value
+
+    assert epochs(source(stubborn, True)) == [list(range(40))] * 2
+    assert not list(tmp_path.iterdir())
+
+
+class Quitter(ds.Sampler):
+    def __iter__(self):
+        sys.exit(0)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: source(lambda i: sys.exit(0) if i == 20 else i, True),
+        lambda: source(lambda i: sys.exit(0) if i == 20 else i),
+        lambda: source(sys.exit, workers=1),
+        lambda: source(abs).map(sys.exit, **FORKED),
+        lambda: ds.NumpySlicesDataset([1], sampler=Quitter()),
+    ],
+)
+def test_sys_exit_is_an_error(make):
+    with pytest.raises(RuntimeError, match="SystemExit"):
+        column(make())
+
+
+def test_a_row_that_cannot_leave_its_process_is_an_error():
+    with pytest.raises(RuntimeError, match="Sending a row"):
+        column(source(lambda _: {"lock": threading.Lock()}, True))
+
+
+def test_a_generator_that_failed_does_not_end_early_the_next_time():
+    dataset = ds.GeneratorDataset((1 // (2 - i) for i in range(5)), "x")
+    for _ in range(2):
+        with pytest.raises(RuntimeError, match="ZeroDivisionError"):
+            column(dataset)
+
+
+@pytest.fixture
+def press():
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda: signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.parametrize("hook", ["before", "after_in_parent"])
+def test_ctrl_c_during_a_fork_is_not_lost(press, hook):
+    pending = [press]
+    os.register_at_fork(**{hook: lambda: pending and pending.pop()()})
+    with pytest.raises(KeyboardInterrupt):
+        column(source(abs, True))
+
+
+def test_a_bare_except_cannot_catch_ctrl_c(press):
+    def guarded(index):
+        try:
+            if index == 0:
+                press()
+                time.sleep(0.05)
+        except:  # noqa: E722
+            return -1
+        return index
+
+    with pytest.raises(KeyboardInterrupt):
+        column(source(guarded, workers=1))
+
+
+def test_ctrl_c_while_a_dropped_iterator_ends_is_not_lost(press):
+    entered = threading.Event()
+
+    def late(index):
+        if index == 1:
+            entered.set()
+            time.sleep(0.2)
+            press()
+            time.sleep(0.01)
+        return index
+
+    iterator = iter(source(late, workers=1))
+    next(iterator)
+    entered.wait()
+    with pytest.raises(KeyboardInterrupt):
+        del iterator
+        for _ in range(500):
+            time.sleep(0.01)
+    time.sleep(0.1)
+
+
+def test_random_operators_in_a_map_share_the_stream_with_dropout():
+    def noisy(x):
+        drawn.append(float(ms.ops.rand(())))
+        return x
+
+    drawn, x = [], np.zeros((200, 4), np.float32)
+    net = ms.nn.SequentialCell(ms.nn.Dense(4, 4), ms.nn.Dropout(p=0.5))
+    step = ms.nn.TrainOneStepCell(ms.nn.WithLossCell(net, ms.nn.MSELoss()), ms.nn.SGD(net.trainable_params()))
+    step, dataset = ms.jit(step.set_train().construct), ds.NumpySlicesDataset((x, x)).map(noisy).batch(2)
+    ms.set_seed(0)
+    assert all(np.isfinite(float(step(*batch))) for batch in dataset)
+    assert len(drawn) == 200
+    assert len(set(drawn)) > 195
+
+
 SCRIPT = """
 import os, signal, time
 import mindspore.dataset as ds
