@@ -7,6 +7,8 @@ import logging
 import os
 from typing import Any
 
+from msjax.base.files import make_private_folder, private
+
 __all__ = ["debug", "info", "warning", "error", "critical", "get_level", "get_log_config"]
 
 _LEVELS = (logging.DEBUG, logging.INFO, logging.WARNING, logging.ERROR, logging.CRITICAL)
@@ -40,12 +42,14 @@ def _started() -> tuple[logging.Logger, dict[str, Any]]:
     if "GLOG_log_dir" in config:
         from logging.handlers import RotatingFileHandler
 
-        os.makedirs(config["GLOG_log_dir"], exist_ok=True)
+        class PrivateFiles(RotatingFileHandler):
+            def _open(self) -> Any:
+                return open(self.baseFilename, "a", encoding="utf-8", opener=private)
+
+        make_private_folder(config["GLOG_log_dir"])
         path = os.path.join(config["GLOG_log_dir"], f"mindspore.log.{os.getpid()}")
         handlers[0].setLevel(_LEVELS[int(config["GLOG_stderrthreshold"])])
-        handlers.append(
-            RotatingFileHandler(path, "a", config["logger_maxBytes"], config["logger_backupCount"], "utf-8")
-        )
+        handlers.append(PrivateFiles(path, "a", config["logger_maxBytes"], config["logger_backupCount"]))
     for handler in handlers:
         handler.setFormatter(logging.Formatter("[%(levelname)s] %(asctime)s [%(filename)s:%(lineno)d] %(message)s"))
         logger.addHandler(handler)

@@ -12,6 +12,7 @@ import jax
 
 from msjax.base.checks import check_bool, check_int
 from msjax.base.errors import bad_type
+from msjax.base.files import make_private_folder
 from msjax.runtime import devices
 
 __all__ = [
@@ -136,7 +137,7 @@ class Profiler:
     def _record(self) -> None:
         if self._recording:
             return
-        os.makedirs(self.output_path, exist_ok=True)  # fail now, and not after the run
+        make_private_folder(os.path.join(self.output_path, "plugins", "profile"))
         devices.settle()
         options = jax.profiler.ProfileOptions()
         options.python_tracer_level = int(self._with_stack)

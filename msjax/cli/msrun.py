@@ -10,6 +10,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from msjax.base.files import make_private_folder, private
 from msjax.cli.supervisor import Task, supervise
 from msjax.runtime.process_groups import DEFAULT_PORT
 
@@ -110,7 +111,7 @@ def _tasks(options: argparse.Namespace, command: Sequence[str]) -> list[Task]:
 def _detach(flags: Sequence[str], options: argparse.Namespace) -> None:
     """Leave the job to another msrun, which goes on watching it in the background."""
     log = options.log_dir / "scheduler.log"
-    with log.open("wb") as output:
+    with open(log, "wb", opener=private) as output:
         watcher = subprocess.Popen(
             [sys.executable, "-m", "msjax", "msrun", *flags, "--join=True", *options.program],
             stdin=subprocess.DEVNULL,
@@ -130,7 +131,7 @@ def main(args: Sequence[str]) -> int:
         parser.error(problem)
     command = _command(options.program, parser)
     try:
-        options.log_dir.mkdir(parents=True, exist_ok=True)
+        make_private_folder(options.log_dir)
         if options.join:
             return supervise(_tasks(options, command), options.cluster_time_out)
         _detach(args[: len(args) - len(options.program)], options)

@@ -13,6 +13,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from msjax.base.files import private
 from msjax.runtime.process_groups import ARRIVALS
 
 GRACE_SECONDS = 5  # between SIGTERM and SIGKILL
@@ -36,7 +37,7 @@ class _Worker:
         self.task, self._mark = task, Path(arrivals, str(task.rank))
         self.status: int | None = None
         self._position = 0
-        with task.log.open("wb") as log:
+        with open(task.log, "wb", opener=private) as log:
             self._process = subprocess.Popen(
                 task.command,
                 env={**os.environ, **task.variables, ARRIVALS: arrivals},

@@ -113,7 +113,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".train.serialization.context": _CONTEXT,
     ".train._utils": ("msjax.train.checkpoint.disk",),
     ".train.dataset_helper": ("msjax.train.feeding",),
-    ".train.summary_pb2": ("tensorboardX.proto.event_pb2", "tensorboardX.proto.summary_pb2"),
+    ".train.summary_pb2": ("msjax.train.events",),
     ".train.callback": ("msjax.train.callback",),
     **_each(
         ".train.callback",

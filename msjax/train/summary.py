@@ -1,18 +1,21 @@
-"""SummaryRecord, which writes TensorBoard's event files through tensorboardX."""
+"""SummaryRecord, which writes TensorBoard's event files."""
 
 from __future__ import annotations
 
 import os
+import stat
 import time
 import weakref
 from collections.abc import Callable
 from typing import Any, Self
+from urllib.parse import quote
 
 import numpy as np
 
 from msjax import log
 from msjax.base.checks import check_bool, check_choice, check_int, check_type
 from msjax.base.errors import bad_value, named, unsupported
+from msjax.base.files import private
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
 from msjax.ops.graph.summary import check_summary, take_reported
@@ -22,7 +25,6 @@ __all__ = ["SummaryRecord"]
 
 _KINDS = ("scalar", "image", "histogram", "tensor")
 _FOR_MINDINSIGHT = ("graph", "dataset_graph", "train_lineage", "eval_lineage", "custom_lineage_data", "landscape")
-_BINS = 30
 
 
 def check_export_options(options: dict[str, Any] | None) -> dict[str, Any]:
@@ -35,43 +37,6 @@ def check_export_options(options: dict[str, Any] | None) -> dict[str, Any]:
 def _get_summary_tensor_data() -> dict[str, Tensor]:
     """Take what the summary operators have reported, under MindSpore's keys such as "loss[:Scalar]"."""
     return {f"{name}[:{kind.title()}]": Tensor(value) for (kind, name), value in take_reported().items()}
-
-
-def _pixels(images: np.ndarray) -> np.ndarray:
-    """Return images as bytes. Those that reach outside 0 to 1 are stretched to fill that range."""
-    if images.dtype == np.uint8:
-        return images
-    values = np.nan_to_num(images.astype(np.float32), posinf=0, neginf=0)
-    low, high = values.min(), values.max()
-    if low < 0 or high > 1:
-        values = (values - low) / ((high - low) or 1)
-    return np.round(values * 255).astype(np.uint8)
-
-
-def _encoded(kind: str, name: str, value: np.ndarray) -> list[Any]:
-    """Return TensorBoard's messages for a value: one, or none for a histogram of no finite numbers."""
-    from tensorboardX import summary
-    from tensorboardX.proto.summary_pb2 import Summary
-
-    if kind == "image":
-        message = summary.image(name, _pixels(value), dataformats="NCHW")
-    elif kind == "histogram":
-        finite = (numbers := value.astype(np.float64))[np.isfinite(numbers)]
-        if not finite.size:
-            return []
-        message = summary.histogram(name, finite, _BINS)
-    elif kind == "scalar":
-        message = Summary(value=[{"simple_value": float(value.item())}])
-    else:
-        wide = value.dtype != np.float32
-        tensor = {
-            "dtype": "DT_DOUBLE" if wide else "DT_FLOAT",
-            "tensor_shape": {"dim": [{"size": size} for size in value.shape]},
-            "tensor_content": value.astype("<f8" if wide else "<f4").tobytes(),
-        }
-        message = Summary(value=[{"tensor": tensor}])
-    message.value[0].tag = name
-    return list(message.value)
 
 
 class SummaryRecord:
@@ -92,10 +57,9 @@ class SummaryRecord:
         raise_exception: bool = False,
         export_options: dict[str, Any] | None = None,
     ) -> None:
-        try:
-            from tensorboardX.record_writer import RecordWriter
-        except ImportError as error:
-            raise ImportError("Summaries need tensorboardX. Install it with: pip install tensorboardX") from error
+        from msjax.train import events  # here, since protobuf is slow to import
+
+        self._events = events
         for name, part in (("file_prefix", file_prefix), ("file_suffix", file_suffix)):
             if os.path.basename(check_type(name, part, str)) != part:
                 raise bad_value(f"'{name}' is part of a file's name, and cannot name a folder, but got {part!r}.")
@@ -106,7 +70,8 @@ class SummaryRecord:
         self._folder, self._started = make_directory(log_dir, "log_dir"), int(time.time())
         name = f"{file_prefix}.out.tfevents.{self._started}.{os.urandom(4).hex()}{file_suffix}"
         self.file_info = {"file_name": name, "file_path": os.path.join(self._folder, name)}
-        self._writer = RecordWriter(self.log_dir)
+        self._writer = open(self.log_dir, "xb", opener=private)  # noqa: SIM115
+        os.chmod(self.log_dir, stat.S_IRUSR)
         self._closer = weakref.finalize(self, self._writer.close)
         self._mode, self._size, self._full = "train", 0, False
         self._pending: dict[tuple[str, str], np.ndarray] = {}
@@ -152,28 +117,26 @@ class SummaryRecord:
             if plugin_filter is None or plugin_filter(kind):
                 if kind == "tensor" and self._exports:
                     self._export(name, value, step)
-                encoded += _encoded(kind, name, value)
+                if fields := self._events.encoded(kind, value):
+                    encoded.append({"tag": name, **fields})
         if encoded:
             self._write(step=step, summary={"value": encoded})
         return True
 
     def write_text(self, name: str, text: str, step: int) -> None:
         """Write a string for TensorBoard's text page. MindSpore has no such method."""
-        from tensorboardX import summary
-
-        self._write(step=step, summary=summary.text(name, text))
+        fields = self._events.encoded("text", text) or {}
+        self._write(step=step, summary={"value": [{"tag": f"{name}/text_summary", **fields}]})
 
     def _export(self, name: str, value: np.ndarray, step: int) -> None:
-        from urllib.parse import quote
-
         folder = make_directory(os.path.join(self._folder, f"export_{self._started}", "tensor"))
-        np.save(os.path.join(folder, f"{quote(name, safe='')}_{step}.npy"), value)
+        path = os.path.join(folder, f"{quote(name, safe='')}_{step}.npy")
+        with open(path, "wb", opener=private) as file:
+            np.save(file, value)
 
     def _write(self, **fields: Any) -> None:
-        from tensorboardX.proto.event_pb2 import Event
-
-        data = Event(wall_time=time.time(), **fields).SerializeToString()
-        self._size += len(data) + 16  # a length and two checksums frame each event
+        data = self._events.framed(**fields)
+        self._size += len(data)
         if self.max_file_size is None or self.max_file_size < 0 or self._size <= self.max_file_size:
             self._writer.write(data)
             return

@@ -76,7 +76,7 @@ def test_a_full_record_takes_no_more(logged):
     assert logged.text.count("max_file_size") == 1
 
 
-def test_bad_summaries(monkeypatch):
+def test_bad_summaries():
     with train.SummaryRecord("log") as record:
         with pytest.raises(ValueError, match="one element"):
             record.add_value("scalar", "x", ms.Tensor([1, 2]))
@@ -84,9 +84,33 @@ def test_bad_summaries(monkeypatch):
             record.add_value("scalar", "x", 1.0)
     with pytest.raises(ValueError, match="file_prefix"):
         train.SummaryRecord("log", "../up")
-    monkeypatch.setitem(sys.modules, "tensorboardX.record_writer", None)
-    with pytest.raises(ImportError, match="pip install tensorboardX"):
-        train.SummaryRecord("log")
+
+
+def test_a_record_needs_no_package_and_is_framed_as_tensorboardx_frames_it(monkeypatch):
+    from tensorboardX.record_writer import masked_crc32c
+
+    images = np.arange(9 * 3 * 2 * 4, dtype=np.uint8).reshape(9, 3, 2, 4)
+    with monkeypatch.context() as patch:
+        for name in [name for name in sys.modules if name.startswith("tensorboardX")]:
+            patch.setitem(sys.modules, name, None)
+        with train.SummaryRecord("log") as record:
+            record.add_value("scalar", "zero", ms.Tensor(0.0))
+            record.add_value("image", "nine", ms.Tensor(images))
+            record.add_value("histogram", "flat", ms.Tensor([1e30, 1e30, np.nan]))
+            record.add_value("tensor", "wide", ms.Tensor([[1, 2, 3]]))
+            record.record(0)
+    file = io.BytesIO(Path(record.log_dir).read_bytes())
+    while length := file.read(8):
+        assert file.read(4) == struct.pack("<I", masked_crc32c(length))
+        data = file.read(*struct.unpack("<Q", length))
+        assert file.read(4) == struct.pack("<I", masked_crc32c(data))
+    found = {tag: values[0] for tag, values in events().items()}
+    assert found["zero"].WhichOneof("value") == "simple_value"
+    pixels = np.array(Image.open(io.BytesIO(found["nine"].image.encoded_image_string))).transpose(2, 0, 1)
+    assert pixels.shape == (3, 4, 32)
+    np.testing.assert_array_equal([pixels[:, :2, 4:8], pixels[:, 2:, :4]], images[[1, 8]])
+    assert sum(found["flat"].histo.bucket) == found["flat"].histo.num == 2
+    assert [dim.size for dim in found["wide"].tensor.tensor_shape.dim] == [1, 3]
 
 
 def test_the_log_can_go_to_a_file(logged, monkeypatch, capsys):
@@ -102,4 +126,5 @@ def test_the_log_can_go_to_a_file(logged, monkeypatch, capsys):
     logger.handlers[-1].close()
     (path,) = Path(log.get_log_config()["GLOG_log_dir"]).iterdir()
     assert [text.split("] ")[-1] for text in path.read_text("utf-8").splitlines()] == ["1 模型", "both"]
+    assert (path.stat().st_mode | path.parent.stat().st_mode | Path("out").stat().st_mode) & 0o077 == 0
     assert (log.get_level(), capsys.readouterr().err.count("test_summary.py")) == ("1", 1)

@@ -14,7 +14,7 @@ from msjax.base.checks import check_bool, check_choice, check_int, check_type
 from msjax.base.errors import bad_type, bad_value, unsupported
 from msjax.nn.cell.cell import Cell
 from msjax.train.callback.base import Callback, RunContext
-from msjax.train.checkpoint.disk import background, make_directory
+from msjax.train.checkpoint.disk import background, make_directory, remove
 from msjax.train.checkpoint.loading import load_checkpoint
 from msjax.train.checkpoint.restoring import check_whole_network
 from msjax.train.checkpoint.saving import (
@@ -199,7 +199,6 @@ class ModelCheckpoint(Callback):
         write = prepare_save(
             cb_params.train_network if config.saved_network is None else config.saved_network,
             path,
-            keep=bool(config.async_save),
             append_dict=self._extras(cb_params),
             crc_check=config.crc_check,
             format=config.format,
@@ -227,7 +226,7 @@ class ModelCheckpoint(Callback):
         for item in surplus:
             kept.remove(item)
             try:
-                os.remove(item[0])
+                remove(item[0])
             except OSError as error:
                 log.warning("An old checkpoint could not be removed: %s", error)
         self._written = [*kept, (newest, time.time())]
@@ -253,4 +252,4 @@ class BackupAndRestore(Callback):
     def on_train_end(self, run_context: RunContext) -> None:
         if self.delete_checkpoint:
             with contextlib.suppress(FileNotFoundError):
-                os.remove(self.backup_file)
+                remove(self.backup_file)

@@ -12,6 +12,7 @@ from typing import Any
 from msjax import log
 from msjax.base.checks import check_type
 from msjax.base.errors import bad_value
+from msjax.base.files import make_private_folder, private
 
 
 def path_text(name: str, path: Any) -> str:
@@ -25,19 +26,34 @@ def path_text(name: str, path: Any) -> str:
 def make_directory(path: Any, arg_name: str = "path") -> str:
     """Make a folder and its parents if they are missing, and return its real path."""
     real = os.path.realpath(path_text(arg_name, path))
-    os.makedirs(real, exist_ok=True)
+    make_private_folder(real)
     return real
 
 
 _make_directory = make_directory  # the name by which programs import it
 
 
-def _sync(path: str) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
+def _sync(path: str, access: int) -> None:
+    descriptor = os.open(path, access)
     try:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _despite_read_only(path: str, act: Callable[[], None]) -> None:
+    """Windows neither replaces nor removes a read-only file."""
+    try:
+        act()
+    except PermissionError:
+        if not os.path.isfile(path):
+            raise
+        os.chmod(path, stat.S_IMODE(os.stat(path).st_mode) | stat.S_IWUSR)
+        act()
+
+
+def remove(path: str) -> None:
+    _despite_read_only(path, lambda: os.remove(path))
 
 
 def replace(path: str, write: Callable[[str], object]) -> None:
@@ -45,18 +61,19 @@ def replace(path: str, write: Callable[[str], object]) -> None:
     folder = os.path.dirname(path)
     temporary = os.path.join(folder, f".{os.urandom(8).hex()}.tmp")
     try:
+        open(temporary, "xb", opener=private).close()
         write(temporary)
+        _sync(temporary, os.O_WRONLY)  # Windows syncs only what it can write
         os.chmod(temporary, stat.S_IRUSR)
-        _sync(temporary)
-        os.replace(temporary, path)
+        _despite_read_only(path, lambda: os.replace(temporary, path))
     except OSError as error:
         message = f"Cannot save '{path}': {error.strerror or error}. Any earlier file of that name is unchanged."
         raise (OSError(error.errno, message) if error.errno else OSError(message)) from error
     finally:
         with contextlib.suppress(OSError):
-            os.remove(temporary)
-    with contextlib.suppress(OSError):  # some file systems cannot sync a folder
-        _sync(folder)
+            remove(temporary)
+    with contextlib.suppress(OSError):  # Windows and some file systems cannot sync a folder
+        _sync(folder, os.O_RDONLY)
 
 
 class _Background:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
@@ -21,6 +22,13 @@ from msjax.runtime import devices
 
 __all__ = ["load_param_into_net"]
 
+# What MindSpore's optimizers and training wrappers put before a Parameter's name, and what they name for themselves.
+_STATE = re.compile(
+    r"(?<![^.])(?:(?:accu_grads|accum|accum_update|adam_[mv]|ax_?|grad_accumulation|exp_inf|lamb_[mv]|mean_grad"
+    r"|mean_square|moment[12s]?|momentum_buf|prev|stat|step_size|vhat)\.|(?:max_)?exp_avg|mu_|eta_"
+    r"|(?:beta[12]_power|global_step|learning_rate|momentum|scale_sense)$)"
+)
+
 
 class Plan(NamedTuple):
     """The saved name that each Parameter takes, and the names left over on either side."""
@@ -38,12 +46,19 @@ def stored_names(net: Cell) -> dict[Parameter, str]:
 
 
 def _prefixed(missing: dict[Parameter, str], names: Collection[str]) -> dict[Parameter, str]:
-    """Match Parameters to longer names. The first match fixes a prefix, which then serves every Parameter it can."""
+    """Match Parameters to longer names. The first match fixes a prefix, which then serves every Parameter it can.
+
+    No prefix may mark an optimizer's state. A user's optimizer shows by saving "its_word.NAME" beside "NAME".
+    """
     wanted = set(missing.values())
+    copies = {word for word, _, rest in (name.partition(".") for name in names) if rest in names}
     prefixes: dict[str, list[str]] = {}
     reached: dict[str, list[str]] = {}
     for name in names:
-        for cut in range(1, len(name)):
+        if name.partition(".")[0] in copies or (name.startswith("linear.") and f"moments.{name[7:]}" in names):
+            continue  # the second is FTRL's, whose word is also a common name for a layer
+        state = _STATE.search(name)
+        for cut in range(1, state.start() + 1 if state else len(name)):
             if name[cut:] in wanted:
                 prefixes.setdefault(name[cut:], []).append(name[:cut])
                 reached.setdefault(name[:cut], []).append(name[cut:])

@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 
 from msjax.base import dtypes
-from msjax.base.boxes import unbox
 from msjax.base.checks import check_bool, check_choice, check_type
 from msjax.base.errors import bad_type, bad_value, unsupported
 from msjax.base.host_arrays import host_array
 from msjax.core.parameter import Parameter
 from msjax.core.random import Generator
-from msjax.core.state import read
+from msjax.core.state import lock
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
 from msjax.train.checkpoint import ckpt_format, safetensors_format
@@ -55,17 +54,12 @@ def _named(save_obj: Cell | list[Any] | dict[str, Any]) -> Iterator[tuple[str, A
                 raise bad_type(f"a list must hold Parameters or dicts of 'name' and 'data', but has {item!r:.80}.")
 
 
-def _stored(name: str, value: Any, keep: bool) -> Any:
-    """Return a string or an array. With `keep` it stays valid and unchanged while training goes on."""
+def _stored(name: str, value: Any) -> Any:
+    """Return a string or an array. Once read, a buffer is not reused by any compiled step."""
     value = value.get_state() if isinstance(value, Generator) else value
     if isinstance(value, str):
         return value
-    if isinstance(value, Tensor):
-        array = value._concrete("save_checkpoint()")
-        if keep:
-            array = unbox(read(value))  # after a read, no compiled step is given this buffer to reuse
-    else:
-        array = host_array(value, None)
+    array = value._concrete("save_checkpoint()") if isinstance(value, Tensor) else host_array(value, None)
     if dtypes.from_numpy(array.dtype) is dtypes.string:
         raise bad_type(f"'{name}' is a tensor of strings, which a checkpoint cannot hold. Save a str instead.")
     return array
@@ -74,21 +68,20 @@ def _stored(name: str, value: Any, keep: bool) -> Any:
 def prepare_save(
     save_obj: Any,
     path: str,
-    *,
-    keep: bool,
     append_dict: dict[str, Any] | None = None,
     choice_func: Callable[[str], bool] | None = None,
     crc_check: bool = False,
     format: str = "ckpt",
 ) -> Callable[[], None]:
-    """Take the values to save, and return the job that writes them. With `keep`, it may run at any later time."""
+    """Take the values to save, and return the job that writes them, which may run at any later time."""
     chosen: dict[str, Any] = {}
     for name, value in _named(save_obj):
         if (choice_func is None or choice_func(name)) and chosen.setdefault(name, value) is not value:
             raise bad_value(f"two values are named '{name}', so one would be lost. Give each a name of its own.")
     for name, value in (append_dict or {}).items():
         chosen[check_type("name", name, str)] = check_type(name, value, *APPENDABLE)
-    values = {name: _stored(name, value, keep) for name, value in chosen.items()}
+    with lock:  # so that all are of one step, whichever thread trains
+        values = {name: _stored(name, value) for name, value in chosen.items()}
     if format == "safetensors" and (texts := [name for name, value in values.items() if isinstance(value, str)]):
         raise bad_value(f"safetensors cannot hold the strings {texts}. Leave them out, or use format='ckpt'.")
     write = ckpt_format.write if format == "ckpt" else safetensors_format.write
@@ -127,9 +120,7 @@ def save_checkpoint(
     if not path.lower().endswith(format):
         path = f"{path}.{format}"
     later = bool(check_async_save(async_save))
-    job = prepare_save(
-        save_obj, path, keep=later, append_dict=append_dict, choice_func=choice_func, crc_check=crc_check, format=format
-    )
+    job = prepare_save(save_obj, path, append_dict, choice_func, crc_check, format)
     background.run(job, later)
 
 
