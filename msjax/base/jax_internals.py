@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import inspect
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -15,6 +16,7 @@ import jax
 from jax import lax
 from jax._src.config import config_ext
 from jax.core import ShapedArray, Trace, Tracer, eval_context, eval_jaxpr
+from jax.experimental.compilation_cache.compilation_cache import reset_cache
 from jax.experimental.xla_metadata import set_xla_metadata
 from jax.extend.backend import clear_backends
 from jax.extend.core import (
@@ -35,6 +37,7 @@ __all__ = [
     "ad", "batching", "mlir", "clear_backends", "eval_context", "eval_jaxpr", "jaxprs_in_params",
     "set_current_trace", "set_xla_metadata", "take_current_trace",
     "is_top_level", "empty_like", "refusing_operations", "gloo_listening_on", "get_x64", "set_x64", "UNSET_X64",
+    "reset_cache", "replace_cache_writer",
 ]  # fmt: skip
 
 # This thread's own setting of 64-bit types. These are C functions: quicker than the context, and safe from Ctrl-C.
@@ -73,3 +76,24 @@ def gloo_listening_on(address: str) -> Iterator[None]:
         yield
     finally:
         jaxlib._jax.make_gloo_tcp_collectives = make
+
+
+def replace_cache_writer(folder: str, writing: Callable[[str], contextlib.AbstractContextManager[Any]]) -> None:
+    """Have each compiled program stored in `folder` inside `writing(name of its file)`, by whichever process made it.
+
+    JAX lets only the first process of a job write, though the others' keys can differ and their hosts do.
+    """
+    from jax._src import compilation_cache, compiler
+
+    original = inspect.unwrap(compiler._cache_write)
+
+    @functools.wraps(original)
+    def write(key: str, seconds: float, name: str, backend: Any, executable: Any, *callbacks: Any) -> None:
+        settings = jax.config.values
+        if settings["jax_compilation_cache_dir"] != folder:
+            original(key, seconds, name, backend, executable, *callbacks)
+        elif not any(callbacks) and seconds >= settings["jax_persistent_cache_min_compile_time_secs"]:
+            with writing(f"{key}-cache"):
+                compilation_cache.put_executable_and_time(key, name, executable, backend, int(seconds))
+
+    compiler._cache_write = write

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from msjax.base import versions
 from msjax.base.checks import check_choice, check_int, check_type
 from msjax.base.errors import bad_value, unsupported
-from msjax.runtime import devices
+from msjax.runtime import compile_cache, devices
 from msjax.runtime.parallel_context import ParallelMode as ParallelMode
 from msjax.runtime.parallel_context import get_auto_parallel_context as get_auto_parallel_context
 from msjax.runtime.parallel_context import reset_auto_parallel_context as reset_auto_parallel_context
@@ -27,11 +28,9 @@ NO_EFFECT: dict[str, Any] = {
     "aoe_tune_mode": "",
     "ascend_config": {},
     "auto_tune_mode": "NO_TUNE",
-    "compile_cache_path": "",
     "debug_level": 0,
     "disable_format_transform": False,
     "enable_auto_mixed_precision": False,
-    "enable_compile_cache": False,
     "enable_dump": False,
     "enable_graph_kernel": False,
     "enable_profiling": False,
@@ -47,7 +46,6 @@ NO_EFFECT: dict[str, Any] = {
     "jit_syntax_level": LAX,
     "load_compile_cache": False,
     "max_call_depth": 1000,
-    "max_device_memory": "1024GB",
     "memory_offload": "OFF",
     "memory_optimize_level": "O0",
     "mempool_block_size": "1GB",
@@ -56,7 +54,6 @@ NO_EFFECT: dict[str, Any] = {
     "pynative_synchronize": False,
     "reserve_class_name_in_scope": True,
     "runtime_num_threads": 30,
-    "save_compile_cache": False,
     "save_dump_path": "",
     "save_graphs": False,
     "save_graphs_path": ".",
@@ -73,6 +70,10 @@ options: dict[str, Any] = {
     "grad_for_scalar": False,
     "check_bprop": False,
     "deterministic": "OFF",
+    "enable_compile_cache": None,
+    "save_compile_cache": None,  # an older name of the same
+    "compile_cache_path": "",
+    "max_device_memory": "1024GB",
     **NO_EFFECT,
     **_FIXED,
 }
@@ -89,15 +90,30 @@ def _checked(name: str, value: Any) -> Any:
         return check_int(name, value, 0)
     if name == "deterministic":
         return check_choice(name, value, ("ON", "OFF"))
+    if name in ("enable_compile_cache", "save_compile_cache"):
+        return check_type(name, value, bool, type(None))
     if name in _FIXED and value != _FIXED[name]:
         raise unsupported(f"the option {name}={value!r}")
     return check_type(name, value, *((bool, int) if name == "save_graphs" else (type(options[name]),)))
+
+
+def _bytes(size: str) -> int:
+    """Return a limit on memory, or 0 for none, which is what the default of 1024GB means."""
+    if not (match := re.fullmatch(r"(\d+\.?\d*) ?([GM])B", size.upper())):
+        raise bad_value(f"'max_device_memory' must be a size such as '3.5GB', but got {size!r}.")
+    count = int(float(match[1]) * 2 ** (30 if match[2] == "G" else 20))
+    return count if count < 1 << 40 else 0
 
 
 def set_context(**kwargs: Any) -> None:
     """Set options by name, such as `mode` and `device_target`. If one is wrong, none is set."""
     changes = {name: _checked(name, value) for name, value in kwargs.items()}
     after = options | changes
+    if "max_device_memory" in changes:
+        devices.limit_memory(_bytes(after["max_device_memory"]))
+    if any(name in changes for name in ("enable_compile_cache", "save_compile_cache", "compile_cache_path")):
+        enabled = changes.get("enable_compile_cache", changes.get("save_compile_cache"))
+        compile_cache.choose(enabled, after["compile_cache_path"])
     if "device_target" in changes or "device_id" in changes:
         devices.request(after["device_target"], after["device_id"])
     if after["deterministic"] == "ON" and devices.current().platform != "cpu":

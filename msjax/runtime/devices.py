@@ -13,12 +13,13 @@ from msjax.base.jax_internals import eval_context
 from msjax.base.versions import is_set
 from msjax.base.wide_types import wide
 from msjax.runtime import compile_cache, process_groups
-from msjax.runtime.memory import keep_freed_memory, run_on_calling_thread
+from msjax.runtime.memory import keep_freed_memory, limit_gpus, run_on_calling_thread
 
 TARGETS = ("CPU", "GPU", "Ascend")
 
 _request: tuple[str | None, int] | None = None
 _started = False
+_most_memory = 0
 tunes_for_cpu = False
 
 
@@ -30,6 +31,14 @@ def request(target: str | None, index: int) -> None:
         settle()
 
 
+def limit_memory(most: int) -> None:
+    """Limit the bytes taken of a GPU, or with 0 do not. That is possible only until the first array."""
+    global _most_memory
+    if _started and 0 < most < (current().memory_stats() or {}).get("bytes_limit", 0):
+        raise RuntimeError("The GPU's pool of memory is made already. Set max_device_memory before the first Tensor.")
+    _most_memory = most
+
+
 def settle() -> None:
     """Make the requested device JAX's default, or the best one where it is absent."""
     global _request, _started, tunes_for_cpu
@@ -38,6 +47,8 @@ def settle() -> None:
     tunes = not is_set("MSJAX_NO_TUNING")
     if not _started:
         compile_cache.enable()
+        if _most_memory:
+            limit_gpus(_most_memory)
         if process_groups.is_launched() and not jax.distributed.is_initialized():
             os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # `init` will start the backend again
         if tunes:

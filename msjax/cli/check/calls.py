@@ -43,9 +43,7 @@ _CONTEXTS: dict[str, tuple[dict[str, Any], dict[str, Any], dict[str, Any]]] = {
     "set_context": (context.options, context.NO_EFFECT, context._FIXED),
     "set_auto_parallel_context": (parallel_context._DEFAULTS, parallel_context.NO_EFFECT, parallel_context._FIXED),
 }
-_IDLE = frozenset(
-    {"runtime.set_memory", "runtime.launch_blocking", "runtime.dispatch_threads_num", "set_recursion_limit"}
-)
+_IDLE = frozenset({"runtime.launch_blocking", "runtime.dispatch_threads_num", "set_recursion_limit"})
 
 
 def literal(node: ast.expr | None) -> Any:

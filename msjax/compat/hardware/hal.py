@@ -72,7 +72,7 @@ def set_memory(
     optimize_level: str = "O0",
     huge_page_reserve_size: str = "0GB",
 ) -> None:
-    """Store the options of MindSpore's memory pool. XLA_PYTHON_CLIENT_MEM_FRACTION is what limits JAX's."""
+    """Limit the memory taken of a GPU to `max_size`. The other options tune MindSpore's own pool."""
     set_context(mempool_block_size=increase_size, max_device_memory=max_size, memory_optimize_level=optimize_level)
 
 
