@@ -13,7 +13,7 @@ from msjax.dataset.vision.libraries import opencv
 # An array of shape (H, W) or (H, W, C), or a Pillow image.
 Image = Any
 
-MAX_PIXELS = 2**27
+MAX_PIXELS = 2**30  # the most that OpenCV decodes
 
 
 def check_pixels(height: float, width: float) -> None:

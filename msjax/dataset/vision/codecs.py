@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import io
 import os
-import struct
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +10,12 @@ import numpy as np
 
 from msjax.base.checks import check_int, check_type
 from msjax.dataset.transforms.base import BadInput, BuiltIn, Implementation, as_array
-from msjax.dataset.vision.base import Image, channels_of, check_channels, check_dtype, check_pixels
+from msjax.dataset.vision import decoding
+from msjax.dataset.vision.base import Image, channels_of, check_channels, check_dtype
 from msjax.dataset.vision.enums import ImageReadMode
 from msjax.dataset.vision.libraries import opencv, pillow
 
 FileName = str | os.PathLike[str]
-
-_FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 
 
 def encoded(data: Any) -> np.ndarray:
@@ -36,73 +33,9 @@ def encoded(data: Any) -> np.ndarray:
     return np.ascontiguousarray(array)
 
 
-def _undecodable(data: np.ndarray) -> BadInput:
-    return BadInput(
-        f"the {data.size} bytes that begin {data[:12].tobytes()!r} cannot be decoded: "
-        "the file is cut short, damaged or not an image."
-    )
-
-
-def _jpeg_frame(data: np.ndarray) -> tuple[int, ...] | None:
-    """Return a regular JPEG's height, width and components. Pillow would hold the GIL many times as long."""
-    at, view = 2, data.data
-    if view[:2] != b"\xff\xd8":
-        return None
-    while at + 10 <= len(view) and view[at] == 0xFF and 0xC0 <= view[at + 1] < 0xFF:
-        if view[at + 1] in _FRAME_MARKERS:
-            return struct.unpack_from(">HHB", view, at + 5)
-        if 0xD0 <= view[at + 1] <= 0xDA:  # these have no length, or begin the pixels
-            break
-        at += 2 + (view[at + 2] << 8 | view[at + 3])
-    return None
-
-
-def _open(data: np.ndarray, *, load: bool) -> Image:
-    """Read the header with Pillow and check the size, then read the pixels if `load`."""
-    module = pillow().Image
-    try:
-        image = module.open(io.BytesIO(data.data))
-        check_pixels(image.height, image.width)
-        if load:
-            image.load()
-    except module.DecompressionBombError as error:
-        raise BadInput(f"the image is past the limit of pixels: {error}") from None
-    except (OSError, SyntaxError, ValueError, EOFError) as error:
-        raise _undecodable(data) from error
-    return image
-
-
-def _is_cmyk_jpeg(data: np.ndarray) -> bool:
-    """Read the header, and refuse an image that is too large."""
-    frame = _jpeg_frame(data)
-    if frame is None:
-        header = _open(data, load=False)
-        return header.format == "JPEG" and header.mode == "CMYK"
-    check_pixels(frame[0], frame[1])
-    return frame[2] == 4
-
-
-def _imdecode(data: np.ndarray, flags: int) -> np.ndarray:
-    image = opencv().imdecode(data, flags)
-    if image is None:
-        raise _undecodable(data)
-    return image
-
-
-def decode_rgb(data: np.ndarray) -> np.ndarray:
-    """Decode a file's bytes to RGB of shape (H, W, 3). As in MindSpore, EXIF orientation is not applied."""
-    data, cv2 = encoded(data), opencv()
-    if _is_cmyk_jpeg(data):  # OpenCV's conversion rounds differently from MindSpore's
-        light = 255 - np.asarray(_open(data, load=True), np.uint16)
-        return (light[..., :3] * light[..., 3:] // 255).astype(np.uint8)
-    return _imdecode(data, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION)
-
-
-def _decode_pil(data: np.ndarray) -> Image:
-    image = _open(data, load=True)
-    if image.mode.startswith("I;16"):  # Pillow would clip at 255, leaving the picture white
-        image = pillow().Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    return image.convert("RGB")
+def decode_rgb(data: Any) -> np.ndarray:
+    """Decode a file's bytes to RGB of shape (H, W, 3)."""
+    return decoding.to_rgb(encoded(data))
 
 
 class Decode(BuiltIn):
@@ -114,7 +47,7 @@ class Decode(BuiltIn):
 
     def __call__(self, img: Any) -> Image:
         try:
-            return _decode_pil(encoded(img)) if self.to_pil else decode_rgb(img)
+            return decoding.to_pil(encoded(img)) if self.to_pil else decode_rgb(img)
         except BadInput as error:
             raise self._failure(error) from None
 
@@ -131,10 +64,11 @@ def read_file(filename: FileName) -> np.ndarray:
 
 
 def write_file(filename: FileName, data: np.ndarray) -> None:
-    """Write a vector of uint8 to a file."""
+    """Write a vector of uint8 to a file. As in MindSpore, only its owner may read a new one."""
     if check_type("data", data, np.ndarray).ndim != 1 or data.dtype != np.uint8:
         raise RuntimeError(f"'data' must be a vector of uint8, but got {data.dtype} of shape {data.shape}.")
-    _path(filename).write_bytes(data.tobytes())
+    with open(_path(filename), "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        file.write(data.tobytes())
 
 
 def _swap_red_and_blue(image: np.ndarray) -> np.ndarray:
@@ -146,15 +80,14 @@ def decode_image(data: np.ndarray | bytes, mode: ImageReadMode = ImageReadMode.U
     """Decode a file's bytes to shape (H, W, C), with the channels that `mode` asks for."""
     check_type("mode", mode, ImageReadMode)
     data, cv2 = encoded(data), opencv()
-    _is_cmyk_jpeg(data)
     flags = (cv2.IMREAD_UNCHANGED, cv2.IMREAD_GRAYSCALE, cv2.IMREAD_COLOR)[mode]
-    return np.atleast_3d(_swap_red_and_blue(_imdecode(data, flags)))
+    return np.atleast_3d(_swap_red_and_blue(decoding.to_bgr(data, flags)))
 
 
 def read_image(filename: FileName, mode: ImageReadMode = ImageReadMode.UNCHANGED) -> np.ndarray:
-    """Read an image file to shape (H, W, C), with the channels that `mode` asks for."""
+    """Read an image file to shape (H, W, C), with the channels that `mode` asks for. As in MindSpore, none is alpha."""
     try:
-        return decode_image(read_file(filename), mode)
+        return np.ascontiguousarray(decode_image(read_file(filename), mode)[..., :3])
     except BadInput as error:
         raise RuntimeError(f"In {os.fspath(filename)!r}, {error}") from None
 

@@ -19,5 +19,6 @@ def pillow() -> Any:
     import PIL.Image
     import PIL.ImageEnhance
     import PIL.ImageOps
+    import PIL.JpegImagePlugin
 
     return PIL
