@@ -12,7 +12,7 @@ from msjax.base import versions
 from msjax.base.checks import check_int, check_type
 from msjax.base.errors import bad_value
 from msjax.dataset.rows import FileRow, Row, column_names
-from msjax.dataset.samplers import BuiltinSampler, Labels, Shuffle
+from msjax.dataset.samplers import BuiltinSampler, DistributedSampler, Labels, SequentialSampler, Shuffle
 from msjax.dataset.sources import MappableDataset
 from msjax.dataset.streams import Pass
 from msjax.mindrecord.shards import Files, open_shards
@@ -55,14 +55,11 @@ class MindDataset(MappableDataset):
         num_samples: int | None = None,
         cache: Any = None,
     ) -> None:
-        by_file = sampler is None and (shuffle is Shuffle.FILES or shuffle is Shuffle.INFILE)
-        order = False if by_file else shuffle
-        super().__init__(num_parallel_workers, sampler, num_samples, order, num_shards, shard_id, cache)
+        super().__init__(num_parallel_workers, sampler, num_samples, shuffle, num_shards, shard_id, cache)
         self.dataset_files, self.columns_list, self._shards = dataset_files, columns_list, open_shards(dataset_files)
         self._fields, self._starts = self._shards[0].fields, [0, *itertools.accumulate(map(len, self._shards))]
         self.column_names = self._fields.select(column_names("columns_list", columns_list) if columns_list else None)
-        if by_file:
-            self.sampler.add_child(_FileSampler(Shuffle(shuffle), self._starts))
+        self.sampler = self._by_file(self.sampler)
         if (padded_sample is None) != (num_padded is None):
             raise RuntimeError("'padded_sample' and 'num_padded' go together. Give both, or neither.")
         self.padded_sample, self.num_padded = padded_sample, check_int("num_padded", num_padded or 0, 0)
@@ -72,6 +69,24 @@ class MindDataset(MappableDataset):
                 f"{self._starts[-1]} rows and num_padded={num_padded} do not divide into {num_shards} shards. "
                 f"Set num_padded to {-self._starts[-1] % (num_shards or 1)}."
             )
+
+    def _by_file(self, sampler: BuiltinSampler) -> BuiltinSampler:
+        """Return a sampler that knows where the files begin, in place of one that shuffles by file."""
+        mode = sampler.get_shuffle_mode()
+        if mode not in (Shuffle.FILES, Shuffle.INFILE):
+            return sampler
+        if sampler.get_child() is not None or getattr(sampler, "replacement", False):
+            raise bad_value(f"a sampler with {mode} can have no child and no replacement. Use Shuffle.GLOBAL.")
+        ordered: BuiltinSampler = SequentialSampler(0, sampler.num_samples)
+        if isinstance(sampler, DistributedSampler):
+            ordered = DistributedSampler(
+                sampler.num_shards, sampler.shard_id, False, sampler.num_samples, sampler.offset
+            )
+        ordered.add_child(_FileSampler(mode, self._starts))
+        return ordered
+
+    def use_sampler(self, new_sampler: BuiltinSampler) -> None:
+        super().use_sampler(self._by_file(check_type("new_sampler", new_sampler, BuiltinSampler)))
 
     def _checked_padding(self, sample: dict[str, Any]) -> dict[str, Any]:
         if absent := [name for name in self.column_names if name not in check_type("padded_sample", sample, dict)]:

@@ -21,7 +21,7 @@ Labels = Callable[[str], np.ndarray]  # gives a source's whole column of classes
 
 
 class Shuffle(str, enum.Enum):  # noqa: UP042  it prints as MindSpore's does
-    """What a source shuffles. Text files tell FILES and INFILE apart; elsewhere all but FALSE mean every row."""
+    """What a source shuffles. All but FALSE mean every row, except FILES and INFILE for text and record files."""
 
     FALSE = "false"
     ADAPTIVE = "adaptive"

@@ -7,6 +7,7 @@ import itertools
 import json
 import os
 import sqlite3
+import stat
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, BinaryIO
@@ -32,8 +33,8 @@ def _remove(owner: int, *paths: str) -> None:
                 os.remove(path)
 
 
-def _index_rows(shard: Shard, indexed: Sequence[str]) -> Iterator[tuple[Any, ...]]:
-    numbers, values = itertools.count(), shard.scalars(indexed)
+def _index_rows(shard: Shard, indexed: Sequence[str], values: Iterator[dict[str, Any]]) -> Iterator[tuple[Any, ...]]:
+    numbers = itertools.count()
     for group, (rows, scalars, blobs) in enumerate(shard.groups):
         spans = (itertools.pairwise(shard.bounds(run, rows)) for run in (scalars, blobs))
         for scalar_span, blob_span, row in zip(*spans, itertools.islice(values, rows), strict=True):
@@ -47,13 +48,18 @@ def _write_index(path: str, shard: Shard) -> None:
     for place, name in enumerate(indexed):  # Fields lets only letters, digits and underscores into a name
         columns += [f"INC_{place} INT", f'"{name}_0" {_SQL_TYPES[shard.fields.schema[name]["type"]]}']
     key = ", ".join(["ROW_ID", *(f"INC_{place}" for place in range(len(indexed)))])
-    with contextlib.closing(sqlite3.connect(path)) as database, database:
+    # Both files are closed on leaving, since Windows can neither rename nor remove an open one.
+    with (
+        contextlib.closing(sqlite3.connect(path)) as database,
+        database,
+        contextlib.closing(shard.scalars(indexed)) as values,
+    ):
         database.execute("PRAGMA journal_mode = OFF")
         database.execute(f"CREATE TABLE INDEXES({', '.join(columns)}, PRIMARY KEY({key}))")
         database.execute("CREATE TABLE SHARD_NAME(NAME TEXT NOT NULL)")
         database.execute("INSERT INTO SHARD_NAME VALUES (?)", [shard.names[shard.number]])
         database.executemany(
-            f"INSERT INTO INDEXES VALUES ({','.join('?' * len(columns))})", _index_rows(shard, indexed)
+            f"INSERT INTO INDEXES VALUES ({','.join('?' * len(columns))})", _index_rows(shard, indexed, values)
         )
 
 
@@ -66,7 +72,8 @@ class Draft:
         self._pages: dict[str, list[dict[str, Any]]] = {BLOBS: [], SCALARS: []}
         self._scalars, self._rows = bytearray(), 0
         self.discard = weakref.finalize(self, _remove, os.getpid(), self._hidden, self._hidden + ".db")
-        open(self._hidden, "xb").close()
+        for suffix in ("", ".db"):  # as private as MindSpore's, from the first byte. SQLite fills an empty file.
+            os.close(os.open(self._hidden + suffix, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
 
     def _new_page(self, kind: str) -> None:
         blobs = kind == BLOBS
@@ -137,5 +144,8 @@ class Draft:
 
     def publish(self) -> None:
         """Give the finished files their names."""
-        for suffix in (".db", ""):
-            os.replace(self._hidden + suffix, self.path + suffix)
+        for suffix in ("", ".db"):  # the file that readers hold open goes first, so a refusal leaves a matching pair
+            if os.path.isfile(target := self.path + suffix) and not os.stat(target).st_mode & stat.S_IWUSR:
+                with contextlib.suppress(OSError):  # Windows does not replace a read-only file
+                    os.chmod(target, 0o600)
+            os.replace(self._hidden + suffix, target)

@@ -7,16 +7,19 @@ from collections.abc import Iterator
 from typing import Any
 
 from msjax.base.checks import check_int, check_type
+from msjax.base.errors import bad_type
 from msjax.mindrecord.shards import Files, open_shards
 
 
 class FileReader:
-    """Reads a list of files, or the whole set of one file, in order. `num_consumer` and `operator` have no effect."""
+    """Reads a list of files, or the whole set of one file, in order. One thread reads, whatever `num_consumer` is."""
 
     def __init__(
         self, file_name: Files, num_consumer: int = 4, columns: list[str] | None = None, operator: Any = None
     ) -> None:
         check_int("num_consumer", num_consumer, 1)
+        if operator is not None:
+            raise bad_type(f"'operator' is reserved, as in MindSpore, and must be None, but got {operator!r:.80}.")
         self._shards = shards = open_shards(file_name)
         wanted = shards[0].fields.select(list(dict.fromkeys(check_type("columns", columns or [], list))))
         self._rows = (shard.row(index, wanted) for shard in shards for index in range(len(shard)))

@@ -16,7 +16,7 @@ import itertools
 import json
 import os
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from typing import Any, BinaryIO, NamedTuple
 
 from msjax.base.checks import check_type
@@ -139,7 +139,7 @@ class Shard:
                 for place in range(rows):
                     yield self._record(file, scalars, rows, place), self._record(file, blobs, rows, place)
 
-    def scalars(self, wanted: Sequence[str]) -> Iterator[dict[str, Any]]:
+    def scalars(self, wanted: Sequence[str]) -> Generator[dict[str, Any], None, None]:
         """Yield some scalar fields of each row, without reading any blob."""
         with self._blamed("its rows"), open(self.path, "rb") as file:
             for rows, run, _ in self.groups:

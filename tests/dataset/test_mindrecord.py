@@ -241,3 +241,67 @@ def test_a_failed_write_leaves_the_earlier_files(tmp_path, monkeypatch):
         with pytest.raises(RuntimeError, match=message):
             made.commit()
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
+def test_files_are_private_from_the_start(tmp_path):
+    def modes():
+        return {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()}
+
+    before = os.umask(0)
+    try:
+        made = writer(tmp_path / "a", shards=2)
+        made.write_raw_data(numbered(0, 4))
+        assert modes() == {0o600}
+        made.commit()
+        assert modes() == {0o600}
+        FileWriter.open_for_append(tmp_path / "a0").commit()
+        assert modes() == {0o600}
+    finally:
+        os.umask(before)
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self/fd"), reason="the mock lists the open files")
+def test_writing_under_the_rules_of_windows(tmp_path, monkeypatch):
+    import fcntl
+
+    def replace(source, target, real=os.replace):
+        held = {os.path.realpath(f"/proc/self/fd/{name}") for name in os.listdir("/proc/self/fd")}
+        if held & {source, target} or (os.path.exists(target) and not os.stat(target).st_mode & 0o200):
+            raise PermissionError(13, "Access is denied")
+        real(source, target)
+
+    def fsync(descriptor):
+        if fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE == os.O_RDONLY:
+            raise OSError(9, "Bad file descriptor")
+
+    monkeypatch.setattr(os, "replace", replace)
+    monkeypatch.setattr(os, "fsync", fsync)
+    for name in ("fork", "fchmod", "pread", "pwrite"):
+        monkeypatch.delattr(os, name)
+    path = write(tmp_path / "a", numbered(0, 3))
+    reading = FileReader(path).get_next()
+    assert next(reading) == {"n": 0}
+    path.chmod(0o400)
+    more = FileWriter.open_for_append(path)
+    more.write_raw_data(numbered(3, 5))
+    more.commit()
+    assert numbers(path, shuffle=False, num_parallel_workers=2) == [0, 1, 2, 3, 4]
+    index = (tmp_path / "a.db").read_bytes()
+    with open(path, "rb"), pytest.raises(RuntimeError, match="Access is denied"):
+        writer(path, overwrite=True).commit()
+    assert (sorted(os.listdir(tmp_path)), (tmp_path / "a.db").read_bytes()) == (["a", "a.db"], index)
+
+
+def test_a_sampler_shuffles_by_file_too(tmp_path):
+    write(tmp_path / "a", numbered(0, 40), shards=2)
+    first, second = list(range(20)), list(range(20, 40))
+    found = numbers(tmp_path / "a0", sampler=ds.RandomSampler(shuffle=ds.Shuffle.FILES))
+    assert found in (first + second, second + first)
+    found = numbers(tmp_path / "a0", sampler=ds.DistributedSampler(2, 0, ds.Shuffle.INFILE))
+    assert max(found[:10]) < 20 <= min(found[10:])
+
+
+def test_a_readers_operator_is_refused(tmp_path):
+    with pytest.raises(TypeError, match="'operator'"):
+        FileReader(write(tmp_path / "a", numbered(0, 1)), operator=abs)
