@@ -11,10 +11,10 @@ from msjax.dataset.batching import BatchDataset as BatchDataset
 from msjax.dataset.batching import BatchInfo as BatchInfo
 from msjax.dataset.batching import BucketBatchByLengthDataset as BucketBatchByLengthDataset
 from msjax.dataset.batching import PaddedBatchDataset as PaddedBatchDataset
+from msjax.dataset.image_folder import ImageFolderDataset as ImageFolderDataset
 from msjax.dataset.image_sources import Cifar10Dataset as Cifar10Dataset
 from msjax.dataset.image_sources import Cifar100Dataset as Cifar100Dataset
 from msjax.dataset.image_sources import FashionMnistDataset as FashionMnistDataset
-from msjax.dataset.image_sources import ImageFolderDataset as ImageFolderDataset
 from msjax.dataset.image_sources import KMnistDataset as KMnistDataset
 from msjax.dataset.image_sources import MnistDataset as MnistDataset
 from msjax.dataset.iterators import DictIterator as DictIterator

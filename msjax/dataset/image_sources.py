@@ -1,34 +1,30 @@
-"""Sources of labelled images: the MNIST and CIFAR formats, and folders of image files."""
+"""Sources of labelled images: the MNIST and CIFAR formats."""
 
 from __future__ import annotations
 
 import gzip
 import math
 import os
+import re
 import struct
 import zlib
-from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from msjax.base.checks import check_bool, check_choice, check_int, check_type
+from msjax.base.checks import check_choice, check_type
 from msjax.base.errors import bad_value
-from msjax.dataset.base import check_callable
-from msjax.dataset.rows import FileRow, PipelineError, Row
+from msjax.dataset.rows import PipelineError, Row
 from msjax.dataset.sources import MappableDataset
-from msjax.dataset.streams import Step, failure
 
 Folder = str | os.PathLike[str]
 
 _BLOCK = 1 << 24
-_STRAY_NAMES = frozenset({"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "__macosx", "@eadir", "__pycache__"})
-_STRAY_ENDS = (".txt", ".md", ".csv", ".json", ".xml", ".yaml", ".yml", ".py", ".lnk", ".url", ":zone.identifier")
 
 
-def _check_folder(folder: Folder) -> str:
+def check_folder(folder: Folder) -> str:
     if not os.path.isdir(check_type("dataset_dir", folder, str, os.PathLike)):
         raise bad_value(f"'dataset_dir' must be a folder, but {os.fspath(folder)!r} is not one.")
     return os.fspath(folder)
@@ -50,7 +46,7 @@ class _PackedImages(MappableDataset):
         cache: Any = None,
     ) -> None:
         super().__init__(num_parallel_workers, sampler, num_samples, shuffle, num_shards, shard_id, cache)
-        self.dataset_dir = _check_folder(dataset_dir)
+        self.dataset_dir = check_folder(dataset_dir)
         self.usage = "all" if usage is None else check_choice("usage", usage, ("train", "test", "all"))
 
     def _read(self, files: dict[str, Path]) -> list[list[np.ndarray]]:
@@ -66,7 +62,8 @@ class _PackedImages(MappableDataset):
 
     @cached_property
     def _arrays(self) -> list[np.ndarray]:
-        files = {path.name.lower(): path for path in Path(self.dataset_dir).iterdir() if path.is_file()}
+        paths = [path for path in Path(self.dataset_dir).iterdir() if not path.is_dir()]
+        files = {path.name.lower(): path for path in paths if not path.name.startswith("._")}  # macOS adds those
         return [np.concatenate(parts) for parts in zip(*self._read(files), strict=True)]
 
     def _length(self) -> int:
@@ -108,7 +105,9 @@ class MnistDataset(_PackedImages):
         # Some unpackers write "images.idx3-ubyte". The unpacked file wins over a gzipped one beside it.
         named = {name.removesuffix(".gz").replace(".idx", "-idx"): files[name] for name in sorted(files, reverse=True)}
         parts = []
-        for prefix in {"train": ["train"], "test": ["t10k"], "all": ["t10k", "train"]}[self.usage]:
+        found = (re.fullmatch(r"(.*)-(images-idx3|labels-idx1)-ubyte", name) for name in named)
+        ending = {"train": "train", "test": "t10k", "all": ""}[self.usage]
+        for prefix in sorted({match[1] for match in found if match and match[1].endswith(ending)}):
             names = f"{prefix}-images-idx3-ubyte", f"{prefix}-labels-idx1-ubyte"
             absent = [name for name in names if name not in named]
             if len(absent) == 1:
@@ -137,12 +136,12 @@ class Cifar10Dataset(_PackedImages):
     """The binary version of CIFAR-10: `image` is uint8 of shape (32, 32, 3), and `label` is uint32."""
 
     column_names = ["image", "label"]  # noqa: RUF012
-    _prefixes = ("data_batch", "test_batch")
+    _words = ("data_batch", "test_batch", "batch")  # in the name of a file for training, for testing, and for "all"
 
     def _read(self, files: dict[str, Path]) -> list[list[np.ndarray]]:
-        train, test = self._prefixes
-        wanted = {"train": (train,), "test": (test,), "all": (train, test)}[self.usage]
-        paths = [files[name] for name in sorted(files) if name.startswith(wanted) and name.endswith(".bin")]
+        train, test, either = self._words
+        word = {"train": train, "test": test, "all": either}[self.usage]
+        paths = [files[name] for name in sorted(files) if name.endswith(".bin") and word in name]
         if not paths:
             raise self._nothing(f"the binary version's {train}*.bin or {test}*.bin")
         labels, parts = len(self.column_names) - 1, []
@@ -160,104 +159,4 @@ class Cifar100Dataset(Cifar10Dataset):
     """The binary version of CIFAR-100, with the columns `image`, `coarse_label` and `fine_label`."""
 
     column_names = ["image", "coarse_label", "fine_label"]  # noqa: RUF012
-    _prefixes = ("train", "test")
-
-
-def _entries(folder: str) -> list[os.DirEntry[str]]:
-    """List a folder by name, without what file managers and editors leave behind."""
-    with os.scandir(folder) as found:
-        kept = [entry for entry in found if not entry.name.startswith(".") and entry.name.lower() not in _STRAY_NAMES]
-    return sorted(kept, key=lambda entry: entry.name)
-
-
-class ImageFolderDataset(MappableDataset):
-    """One folder of images for each class. `image` is the file's bytes, or RGB if decoded, and `label` is int32."""
-
-    column_names = ["image", "label"]  # noqa: RUF012
-
-    def __init__(
-        self,
-        dataset_dir: Folder,
-        num_samples: int | None = None,
-        num_parallel_workers: int | None = None,
-        shuffle: bool | None = None,
-        sampler: Any = None,
-        extensions: list[str] | None = None,
-        class_indexing: dict[str, int] | None = None,
-        decode: bool = False,
-        num_shards: int | None = None,
-        shard_id: int | None = None,
-        cache: Any = None,
-        decrypt: Callable[[str], bytes] | None = None,
-    ) -> None:
-        super().__init__(num_parallel_workers, sampler, num_samples, shuffle, num_shards, shard_id, cache)
-        self.dataset_dir, self.decode = _check_folder(dataset_dir), check_bool("decode", decode)
-        self.extensions = [
-            check_type("extensions", end, str) for end in check_type("extensions", extensions or [], list, tuple)
-        ]
-        self.class_indexing = {
-            check_type("class_indexing", name, str): check_int("class_indexing", label, -(2**31), 2**31 - 1)
-            for name, label in check_type("class_indexing", class_indexing or {}, dict).items()
-        }
-        self.decrypt = None if decrypt is None else check_callable("decrypt", decrypt)
-
-    def get_class_indexing(self) -> dict[str, int]:
-        return dict(self._classes)
-
-    def num_classes(self) -> int:
-        return len(self._classes)
-
-    @cached_property
-    def _classes(self) -> dict[str, int]:
-        folders = [entry.name for entry in _entries(self.dataset_dir) if entry.is_dir()]
-        absent = sorted(self.class_indexing.keys() - set(folders))
-        if absent:
-            raise PipelineError(f"'class_indexing' names {absent[:8]}, but {self.dataset_dir} has no such folders.")
-        return dict(sorted(self.class_indexing.items())) or {name: label for label, name in enumerate(folders)}
-
-    @cached_property
-    def _files(self) -> tuple[list[str], np.ndarray]:
-        ends = tuple("." + end.lower().lstrip(".") for end in self.extensions)
-        paths, labels = [], []
-        for name, label in self._classes.items():
-            for entry in _entries(os.path.join(self.dataset_dir, name)):
-                lower = entry.name.lower()
-                if not entry.is_dir() and (lower.endswith(ends) if ends else not lower.endswith(_STRAY_ENDS)):
-                    paths.append(entry.path)
-                    labels.append(label)
-        if not paths:
-            raise PipelineError(
-                f"ImageFolderDataset found no {'/'.join(ends) or 'image'} files in the folders of {self.dataset_dir}. "
-                "It needs one folder for each class, with the images directly inside."
-            )
-        return paths, np.array(labels, np.int32)
-
-    @cached_property
-    def _decoder(self) -> Callable[[np.ndarray], np.ndarray]:
-        from msjax.dataset.vision import Decode
-
-        return Decode()
-
-    def _length(self) -> int:
-        return len(self._files[0])
-
-    def _labels(self, column: str) -> np.ndarray:
-        return self._files[1]
-
-    def _step(self) -> Step:
-        return super()._step()._replace(kind="builtin" if self.decrypt is None else "threads")
-
-    def _row(self, index: int) -> Row:
-        row = FileRow([None, self._files[1][index, ...].copy()])
-        row.path = self._files[0][index]
-        try:
-            if self.decrypt is None:
-                with open(row.path, "rb", buffering=0) as file:
-                    data = file.read()
-            else:
-                data = self.decrypt(row.path)
-            encoded = np.frombuffer(bytearray(data), np.uint8)
-            row[0] = self._decoder(encoded) if self.decode else encoded
-        except Exception as error:
-            raise failure("reading", error, row) from error
-        return row
+    _words = ("train", "test", "")

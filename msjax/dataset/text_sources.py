@@ -6,9 +6,9 @@ import csv
 import glob
 import itertools
 import os
-from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import Any
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,12 +39,41 @@ def _find_files(patterns: Any) -> list[str]:
     return sorted(paths)
 
 
-def _lines(path: str, newline: str | None = None) -> Iterator[str]:
+def _lines(path: str, newline: str) -> Iterator[str]:
     try:
         with open(path, encoding="utf-8-sig", newline=newline) as file:
             yield from file
     except UnicodeDecodeError as error:
         raise PipelineError(f"{path} is not UTF-8 text ({error.reason}). Save it as UTF-8.") from error
+
+
+def text_lines(path: str) -> Iterator[str]:
+    """Yield a file's lines without their ends. A lone carriage return ends one only if the file has no line feed."""
+    for number, line in enumerate(_lines(path, "\n")):
+        if number or line.endswith("\n"):
+            yield line.rstrip("\r\n")
+        else:
+            yield from line.removesuffix("\r").split("\r")
+
+
+def _in_turn(lanes: Iterable[Iterator[Any]]) -> Iterator[Any]:
+    """Take one record from each lane in turn, until all have ended."""
+    waiting = deque(lanes)
+    while len(waiting) > 1:
+        lane = waiting.popleft()
+        for record in lane:
+            yield record
+            waiting.append(lane)
+            break
+    yield from itertools.chain.from_iterable(waiting)
+
+
+class Piece(NamedTuple):
+    """Neighbouring records of one file."""
+
+    path: str
+    start: int = 0
+    stop: int | None = None
 
 
 def _whole(field: str) -> int:
@@ -56,9 +85,12 @@ def _whole(field: str) -> int:
 
 
 class StreamedSource(SourceDataset):
-    """Records of files, taken in the order of the files' names. A shard is a run of neighbouring records."""
+    """Records of files, which are taken in the order of their names. A shard is a run of neighbouring records.
 
-    _window = 100_000  # the records that a shuffle holds at once
+    As in MindSpore, the files are dealt out to `num_parallel_workers` readers, which give one record each in turn.
+    """
+
+    _window = 100_000  # the fewest records that a shuffle holds at once
 
     def __init__(
         self,
@@ -75,6 +107,7 @@ class StreamedSource(SourceDataset):
         self.dataset_files, self.shuffle_mode = _find_files(dataset_files), shuffle_mode(shuffle)
         self.num_samples = None if num_samples is None else check_int("num_samples", num_samples, 0)
         self.num_shards, self.shard_id = num_shards or 1, shard_id or 0
+        self._counts: dict[str, int] = {}
 
     def _records(self, path: str) -> Iterator[Any]:
         raise NotImplementedError
@@ -91,32 +124,49 @@ class StreamedSource(SourceDataset):
     def is_sharded(self) -> bool:
         return self.num_shards > 1
 
-    @cached_property
-    def _shard_size(self) -> int:
-        return -(-sum(map(self._count, self.dataset_files)) // self.num_shards)
+    def _length(self, piece: Piece) -> int:
+        if piece.path not in self._counts:
+            self._counts[piece.path] = self._count(piece.path)
+        return (self._counts[piece.path] if piece.stop is None else piece.stop) - piece.start
+
+    def _shard(self, files: list[Piece]) -> list[Piece]:
+        """Return this shard's records, with the files in the order given. A short shard wraps round to the start."""
+        left = -(-sum(map(self._length, files)) // self.num_shards)
+        start, pieces, round_and_round = self.shard_id * left, [], itertools.cycle(files)
+        while left:
+            file = next(round_and_round)
+            if (taken := min(self._length(file) - start, left)) > 0:
+                pieces.append(Piece(file.path, start, start + taken))
+                left -= taken
+            start = max(start - self._length(file), 0)
+        return pieces
+
+    def _pieces(self, paths: list[str]) -> list[Piece]:
+        files = [Piece(path) for path in paths]
+        return self._shard(files) if self.is_sharded() else files
 
     def _size(self) -> int:
-        return min(self._shard_size, self.num_samples or self._shard_size)
+        size = sum(map(self._length, self._pieces(self.dataset_files)))
+        return min(size, self.num_samples or size)
 
     def _stream(self, at: Pass) -> Stream:
         paths, mode, order = list(self.dataset_files), self.shuffle_mode, shared_order(at) if self.is_sharded() else at
         if mode not in (Shuffle.FALSE, Shuffle.INFILE):
             order.order(0, 0).shuffle(paths)
+        pieces, readers = self._pieces(paths), self._workers()
 
-        def in_file(place: int) -> Iterator[Any]:
-            records = self._records(paths[place])
-            return shuffled(records, self._window, order.order(0, 1, place)) if mode is Shuffle.INFILE else records
+        def read(place: int) -> Iterator[Any]:
+            path, start, stop = pieces[place]
+            records = itertools.islice(self._records(path), start, stop)
+            if mode is Shuffle.INFILE:
+                return shuffled(records, max(self._length(pieces[place]), 1), order.order(0, 1, place))
+            return records
 
-        def everything() -> Iterator[Any]:
-            return itertools.chain.from_iterable(map(in_file, range(len(paths))))
-
-        records = everything()
-        if self.num_shards > 1:
-            start = self.shard_id * self._shard_size
-            wrapped = itertools.chain.from_iterable(everything() for _ in range(self.num_shards))
-            records = itertools.islice(wrapped, start, start + self._shard_size)
+        lanes = (range(first, len(pieces), readers) for first in range(min(readers, len(pieces))))
+        records = _in_turn(itertools.chain.from_iterable(map(read, lane)) for lane in lanes)
         if mode not in (Shuffle.FALSE, Shuffle.FILES, Shuffle.INFILE):
-            records = shuffled(records, self._window, at.order(0, 2))
+            # Four files' worth, as in MindSpore, so that files that are each sorted or of one class are mixed.
+            records = shuffled(records, max(self._window, 4 * self.get_dataset_size() // len(paths)), at.order(0, 2))
         step = Step(type(self).__name__, self._parsed, self._depth)
         return Stream(enumerate(itertools.islice(records, self.num_samples or None)), (step,))
 
@@ -127,7 +177,7 @@ class TextFileDataset(StreamedSource):
     column_names = ["text"]  # noqa: RUF012
 
     def _records(self, path: str) -> Iterator[str]:
-        return (line.removesuffix("\n") for line in _lines(path) if line != "\n")
+        return filter(None, text_lines(path))
 
     def _parsed(self, record: str) -> Row:
         return [np.array(record)]
@@ -137,6 +187,7 @@ class CSVDataset(StreamedSource):
     """The records of UTF-8 CSV files. Without `column_names`, the first record of each file names the columns.
 
     Each of `column_defaults` makes its column int32, float32 or strings, and stands in for an empty number.
+    Columns past those are strings.
     """
 
     def __init__(
@@ -158,22 +209,29 @@ class CSVDataset(StreamedSource):
             raise bad_value(f"'field_delim' must be one character, not a quote or line end, but got {field_delim!r}.")
         self._has_header = not column_names
         self.column_names = rows.column_names("column_names", column_names) if column_names else self._header()
-        defaults = check_type("column_defaults", column_defaults or [""] * len(self.column_names), list, tuple)
+        defaults = check_type("column_defaults", column_defaults or [], list, tuple)
         self.column_defaults = [check_type("column_defaults", value, int, float, str) for value in defaults]
-        if len(defaults) != len(self.column_names):
+        if len(defaults) > len(self.column_names):
             raise bad_value(
                 f"'column_defaults' has {len(defaults)} values, but the columns of "
-                f"{self.dataset_files[0]} are {self.column_names}. Give one for each, and check the header."
+                f"{self.dataset_files[0]} are {self.column_names}. Check the header."
             )
+        self.column_defaults += [""] * (len(self.column_names) - len(defaults))
 
-    def _fields(self, path: str) -> Iterator[tuple[int, list[str]]]:
-        """Yield each record that is not blank, with its line number."""
+    def _fields(self, path: str, keep_blanks: bool = False) -> Iterator[tuple[int, list[str]]]:
+        """Yield each record with its line number. A blank one needs `keep_blanks`, and data somewhere after it."""
+        blanks: list[tuple[int, list[str]]] = []
+        started = not self._has_header
         csv.field_size_limit(2**31 - 1)  # Python's own limit is shorter than many documents
         reader = csv.reader(_lines(path, ""), delimiter=self.field_delim, strict=True)
         try:
             for fields in reader:
                 if any(map(str.strip, fields)):
+                    yield from blanks
                     yield reader.line_num, fields
+                    blanks, started = [], True
+                elif keep_blanks and started and len(fields) == len(self.column_names):
+                    blanks.append((reader.line_num, fields))
         except csv.Error as error:
             raise PipelineError(
                 f"{path}, line {reader.line_num}: {error}. Check its quotes, and field_delim={self.field_delim!r}."
@@ -196,7 +254,8 @@ class CSVDataset(StreamedSource):
         return names
 
     def _records(self, path: str) -> Iterator[tuple[str, int, list[str]]]:
-        records, names = self._fields(path), self.column_names
+        all_text = all(isinstance(default, str) for default in self.column_defaults)  # else MindSpore refuses blanks
+        records, names = self._fields(path, keep_blanks=all_text), self.column_names
         for line, fields in itertools.islice(records, 1 if self._has_header else 0):
             if [field.strip() for field in fields] != names:
                 raise PipelineError(f"{path}, line {line}: the header is {fields}, but the first file's is {names}.")

@@ -25,7 +25,7 @@ from msjax.base.protobuf import message_classes
 from msjax.dataset.rows import FileRow, PipelineError, Row, column_names
 from msjax.dataset.samplers import Shuffle
 from msjax.dataset.schema import Schema
-from msjax.dataset.text_sources import Files, StreamedSource
+from msjax.dataset.text_sources import Files, Piece, StreamedSource
 
 _CHUNK, _MOST_RECORD = 1 << 22, (1 << 31) - 1  # protobuf parses no longer message
 _TYPES = {"bytes_list": "uint8", "float_list": "float32", "int64_list": "int64"}
@@ -164,7 +164,7 @@ def _declared(schema: Any) -> tuple[dict[str, _Column], int]:
 class TFRecordDataset(StreamedSource):
     """The examples of TFRecord files. Without a `schema`, the first one gives the columns, each a vector.
 
-    Shards are dealt whole files, unless `shard_equal_rows` gives each an equal run of rows.
+    Shards are dealt whole files, anew after each shuffle, unless `shard_equal_rows` gives each an equal run of rows.
     """
 
     _window = 10_000
@@ -191,15 +191,12 @@ class TFRecordDataset(StreamedSource):
         self.column_names = column_names("columns_list", columns_list or list(columns))
         if absent := [name for name in self.column_names if name not in columns]:
             raise RuntimeError(f"There is no column {absent[0]!r}. The features are {list(columns)}.")
-        self._wanted, self._sharded = {name: columns[name] for name in self.column_names}, self.num_shards > 1
+        self._wanted = {name: columns[name] for name in self.column_names}
         self.shard_equal_rows = check_bool("shard_equal_rows", shard_equal_rows)
-        if not shard_equal_rows:
-            if len(self.dataset_files) < self.num_shards:
-                raise RuntimeError(
-                    f"{len(self.dataset_files)} files are too few for {num_shards} shards. Set shard_equal_rows=True."
-                )
-            self.dataset_files = self.dataset_files[self.shard_id :: self.num_shards]
-            self.num_shards, self.shard_id = 1, 0
+        if not shard_equal_rows and len(self.dataset_files) < self.num_shards:
+            raise RuntimeError(
+                f"{len(self.dataset_files)} files are too few for {num_shards} shards. Set shard_equal_rows=True."
+            )
 
     def _inferred(self) -> dict[str, _Column]:
         for path in self.dataset_files:
@@ -207,8 +204,8 @@ class TFRecordDataset(StreamedSource):
                 return {name: _Column(kind, [-1], False) for name, (kind, _) in sorted(_features(*record).items())}
         raise bad_value(f"the files hold no record: {self.dataset_files!r:.200}.")
 
-    def is_sharded(self) -> bool:
-        return self._sharded
+    def _shard(self, files: list[Piece]) -> list[Piece]:
+        return super()._shard(files) if self.shard_equal_rows else files[self.shard_id :: self.num_shards]
 
     def _count(self, path: str) -> int:
         return sum(1 for _ in _read(path, self.compression_type, skim=True))

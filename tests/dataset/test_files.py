@@ -112,6 +112,62 @@ def test_an_untidy_image_folder_loads_like_a_clean_one(photos):
     assert (labels, dataset.num_classes(), dataset.get_class_indexing()) == ([0, 0, 0, 1, 1], 2, {"cat": 0, "猫": 1})
 
 
+@pytest.fixture
+def folder_of(tmp_path, monkeypatch):
+    """Return a function that gives the rows of a folder of these files, as (name, label), and what was logged."""
+
+    def read(*names, **options):
+        for name in names:
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(name)
+        said = []
+        monkeypatch.setattr(ms.log, "warning", lambda text, *values: said.append(text % values))
+        found = rows(ds.ImageFolderDataset(tmp_path, shuffle=False, **options))
+        return [(bytes(data).decode(), label) for data, label in found], " ".join(said)
+
+    return read
+
+
+def test_a_folder_inside_a_class_is_never_passed_over_in_silence(folder_of):
+    with pytest.raises(RuntimeError, match=r"b.night is a folder inside the class 'b'"):
+        folder_of("a/1.png", "b/1.png", "b/night/more/2.png")
+    found, said = folder_of(extensions=[".png"])
+    assert found == [("a/1.png", 0), ("b/1.png", 1)]
+    assert "night" in said
+
+
+def test_hidden_images_and_their_folders_count(folder_of):
+    assert folder_of(".22/1.png", "a/.2.png", "a/._2.png", "a/.DS_Store") == ([(".22/1.png", 0), ("a/.2.png", 1)], "")
+
+
+@pytest.mark.parametrize("name", [".git/HEAD", ".ipynb_checkpoints/1.png", "loose.png", "a/2.txt", "a/.swp"])
+def test_what_may_be_a_row_or_a_class_is_named(folder_of, name):
+    found, said = folder_of("a/1.png", name)
+    assert found == [("a/1.png", 0)]
+    assert name.removeprefix("a/").split("/")[0] in said
+
+
+def test_notes_and_stray_folders_can_be_asked_for(folder_of):
+    asked = folder_of("a/1.txt", ".git/2.txt", extensions=[".txt"], class_indexing={".git": 0, "a": 1})
+    assert asked == ([(".git/2.txt", 0), ("a/1.txt", 1)], "")
+
+
+def test_packed_files_are_found_by_a_word_in_their_names(tmp_path):
+    for label, prefix in enumerate(["train", "t10k", "extra", "my-train"]):
+        (tmp_path / f"{prefix}-images-idx3-ubyte").write_bytes(idx(np.zeros((1, 28, 28), np.uint8)))
+        (tmp_path / f"{prefix}-labels-idx1-ubyte").write_bytes(idx(np.uint8([label])))
+    for label, name in enumerate(["data_batch_1", "test_batch", "extra_batch", "my_data_batch", "._data_batch_1"]):
+        (tmp_path / f"{name}.bin").write_bytes(bytes([label]) + bytes(3072))
+
+    def labels(kind):
+        return [
+            [label for _, label in rows(kind(tmp_path, usage, shuffle=False))] for usage in ("train", "test", "all")
+        ]
+
+    assert labels(ds.MnistDataset) == [[3, 0], [1], [2, 3, 1, 0]]  # as MindSpore 2.10 gives
+    assert labels(ds.Cifar10Dataset) == [[0, 3], [1], [0, 2, 3, 1]]
+
+
 def test_choosing_among_images(photos):
     assert len(ds.ImageFolderDataset(photos, extensions=[".jpg"])) == 2
     assert [label for _, label in rows(ds.ImageFolderDataset(photos, class_indexing={"猫": 7}))] == [7, 7]
@@ -152,6 +208,47 @@ def test_csv_as_people_save_it(tmp_path, text):
     assert dataset.output_types()[:2] == [np.int32, np.float32]
 
 
+def test_a_csv_of_text_keeps_its_blank_records(tmp_path):
+    assert rows(ds.CSVDataset(written(tmp_path, ",\na,b\n, \n\n1,2\n,\n"), shuffle=False)) == [["", " "], ["1", "2"]]
+    assert rows(ds.CSVDataset(written(tmp_path, 'a\nx\n""\ny\n'), shuffle=False)) == [["x"], [""], ["y"]]
+
+
+def test_csv_columns_without_a_default_are_text(tmp_path):
+    assert rows(ds.CSVDataset(written(tmp_path, "a,b\n1,2\n"), column_defaults=[0])) == [[1, "2"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [("a\rb\nc\rd", ["a\rb", "c\rd"]), ("a\r\r\nb\x0c\u2028c\r\n", ["a", "b\x0c\u2028c"]), ("a\rb\r", ["a", "b"])],
+)
+def test_where_lines_end(tmp_path, text, lines):
+    path = written(tmp_path, text)
+    assert rows(ds.TextFileDataset(path, shuffle=False)) == [[line] for line in lines]
+    assert list(ds.text.Vocab.from_file(path).vocab()) == lines
+
+
+def test_an_empty_last_line_moves_the_special_tokens_after_it(tmp_path):
+    vocab = ds.text.Vocab.from_file(written(tmp_path, "a\nb\n\n"), special_tokens=["S"], special_first=False)
+    assert vocab.vocab() == {"a": 0, "b": 1, "": 2, "S": 3}  # as MindSpore 2.10 gives
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, [0, 10, 1, 11, 2, 30, 3, 20, 21, 22, 23, 24, 40, 41]),
+        ({"num_samples": 5}, [0, 10, 1, 11, 2]),
+        ({"num_shards": 2, "shard_id": 0}, [0, 10, 1, 11, 2, 3, 20]),
+        ({"num_shards": 2, "shard_id": 1}, [21, 30, 22, 23, 24, 40, 41]),
+        ({"num_shards": 4, "shard_id": 3}, [40, 0, 41, 1]),
+    ],
+)
+def test_two_readers_give_the_order_of_mindspore_2_10(tmp_path, options, expected):
+    for place, count in enumerate([4, 2, 5, 1, 2]):
+        written(tmp_path, "".join(f"{10 * place + i}\n" for i in range(count)), f"{place}.txt")
+    dataset = ds.TextFileDataset(str(tmp_path / "*"), num_parallel_workers=2, shuffle=False, **options)
+    assert [int(line) for (line,) in rows(dataset)] == expected
+
+
 def test_csv_without_a_header_and_with_long_fields(tmp_path):
     path = written(tmp_path, f'1;"two\nlines"\n2;{"x" * 200_000}\n')
     assert rows(ds.CSVDataset(path, ";", column_names=["a", "b"], shuffle=False)) == [
@@ -188,7 +285,10 @@ def test_text_files(tmp_path):
     paths = [written(tmp_path, "\ufeffa \r\n\r\n猫\r\nc", "z[1].txt"), written(tmp_path, "d\n\ne\n", "y.txt")]
 
     def lines(files=paths, **options):
-        return "".join(line for (line,) in rows(ds.TextFileDataset(files, **({"shuffle": False} | options))))
+        return "".join(
+            line
+            for (line,) in rows(ds.TextFileDataset(files, **({"shuffle": False, "num_parallel_workers": 1} | options)))
+        )
 
     assert lines() == lines(str(tmp_path / "*.txt")) == "dea 猫c"
     assert [lines(num_shards=4, shard_id=k) for k in range(4)] == ["de", "a 猫", "cd", "ea "]

@@ -100,12 +100,14 @@ def test_orders_and_shards(tmp_path, kind, compress):
         (tmp_path / f"part{place}").write_bytes(compress(b"".join(record({"i": [i]}) for i in held)))
 
     def numbers(shuffle=False, **options):
+        options.setdefault("num_parallel_workers", 1)
         dataset = ds.TFRecordDataset(str(tmp_path / "part*"), shuffle=shuffle, compression_type=kind, **options)
         found = [int(i[0]) for (i,) in dataset.create_tuple_iterator(output_numpy=True)]
         assert len(found) == len(dataset)
         return found
 
     assert numbers(num_samples=5) == [0, 1, 2, 3, 10]
+    assert numbers(num_samples=6, num_parallel_workers=3) == [0, 10, 20, 1, 11, 21]
     assert [numbers(num_shards=2, shard_id=i) for i in (0, 1)] == [files[0] + files[2], files[1]]
     assert numbers(num_shards=2, shard_id=1, shard_equal_rows=True) == [*files[2], 0]
     assert sorted(numbers(True)) == sorted(numbers(ds.Shuffle.FILES)) == files[0] + files[1] + files[2]
@@ -114,6 +116,25 @@ def test_orders_and_shards(tmp_path, kind, compress):
     (tmp_path / "part1").write_bytes((tmp_path / "part1").read_bytes()[:-3])
     with pytest.raises(RuntimeError, match=r"part1, record .* cut short"):
         numbers()
+
+
+@pytest.mark.parametrize("layout", [[[0], [1], [2]], [[0, 1, 2]]], ids=["a file a class", "one sorted file"])
+def test_the_default_shuffle_mixes_classes_longer_than_its_least_window(tmp_path, layout):
+    for place, labels in enumerate(layout):
+        (tmp_path / str(place)).write_bytes(b"".join(record({"i": [label]}) * 11_000 for label in labels))
+    dataset = ds.TFRecordDataset(str(tmp_path / "*"), num_parallel_workers=1).batch(600)
+    (labels,) = next(dataset.create_tuple_iterator(output_numpy=True))
+    assert np.bincount(labels.ravel(), minlength=3).min() > 120
+
+
+def test_shuffled_shards_are_dealt_other_files_in_each_epoch(tmp_path):
+    for label in range(6):
+        (tmp_path / str(label)).write_bytes(record({"i": [label]}))
+    shards = [ds.TFRecordDataset(str(tmp_path / "*"), num_shards=2, shard_id=i) for i in (0, 1)]
+    iterators = [shard.create_tuple_iterator(output_numpy=True) for shard in shards]
+    epochs = [[frozenset(i.item() for (i,) in iterator) for iterator in iterators] for _ in range(6)]
+    assert all(len(one) == len(other) == 3 and not one & other for one, other in epochs)
+    assert len({one for one, _ in epochs}) > 1
 
 
 def test_damage_names_the_file(one):

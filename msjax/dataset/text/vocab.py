@@ -5,7 +5,6 @@ from __future__ import annotations
 import collections
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,9 @@ from msjax.base import dtypes
 from msjax.base.checks import check_bool, check_int, check_type
 from msjax.base.errors import bad_value
 from msjax.dataset.base import Dataset
-from msjax.dataset.rows import column_names
+from msjax.dataset.rows import PipelineError, column_names
 from msjax.dataset.text.strings import fitted, number_type, texts
+from msjax.dataset.text_sources import text_lines
 from msjax.dataset.transforms.base import BadInput, BuiltIn
 
 
@@ -62,10 +62,12 @@ class Vocab:
     ) -> Vocab:
         """Take a token from each line of a UTF-8 file, up to the first of the characters in `delimiter`."""
         try:
-            text = Path(file_path).read_text(encoding="utf-8-sig").rstrip("\n")
-        except (OSError, UnicodeDecodeError) as error:
-            raise bad_value(f"cannot read {file_path} as UTF-8 text: {error}.") from error
-        words = text.split("\n") if text else []
+            words = list(text_lines(os.fspath(file_path)))
+        except (OSError, PipelineError) as error:
+            raise bad_value(f"cannot read {file_path} as UTF-8 text: {error}") from error
+        # MindSpore gives an id to an empty line at the end. That counts only if it moves the special tokens.
+        while words and not words[-1] and (special_first or not special_tokens):
+            words.pop()
         for mark in check_type("delimiter", delimiter, str):
             words = [word.partition(mark)[0] for word in words]
         size = None if vocab_size in (None, -1) else check_int("vocab_size", vocab_size, 1)
