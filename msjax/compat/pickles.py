@@ -9,6 +9,12 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import IO, Any
 
+from msjax import nn, ops
+from msjax.mint.nn.weighted_layers import _Conv as _MintConv
+from msjax.nn.layers.convolution import _Conv
+from msjax.nn.layers.pooling import _Pool
+from msjax.train import Model
+
 # Files whose names are not in the namespace above them, or mean something else there.
 _MOVED = {
     "msjax.nn.accumulation": "msjax.nn.training.accumulation",
@@ -17,10 +23,17 @@ _MOVED = {
     "msjax.ops.inner_arrays": "msjax.ops.array.inner_arrays",
     "msjax.mint.nn.losses": "msjax.mint.nn.functional",
 }
+_CACHES = ("msjax.train.step", "msjax.train.python_state")
 
 
 class _Dropped:
-    """Stands for a cache of compiled programs, which was stored empty."""
+    """Stands for a cache of compiled programs, or a part of one."""
+
+    def __init__(self, *args: Any) -> None:
+        pass
+
+    def __setstate__(self, state: Any) -> None:
+        pass
 
 
 def _homes(module: str) -> Iterator[str]:
@@ -35,7 +48,7 @@ class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if not module.startswith("msjax."):
             return super().find_class(module, name)
-        if name == "_Shelf":
+        if (module, name) == ("msjax.transforms.compiled", "_Shelf") or module in _CACHES:
             return _Dropped
         for home in _homes(module):
             with contextlib.suppress(ModuleNotFoundError, AttributeError):
@@ -52,6 +65,20 @@ def _upgrade(value: Any) -> None:
         return
     if isinstance(state.get("_programs"), _Dropped):
         del state["_programs"]
+    if isinstance(value, Model):
+        state.pop("_steps", None)
+    elif isinstance(value, (_Conv, _Pool, _MintConv)) and (window := state.pop("_window", None)) is not None:
+        state.pop("_extra", None)
+        state.pop("_zeros", None)
+        if isinstance(value, _Pool):
+            state.update(_rank=window.rank, dilation=state.get("dilation", 1))
+    elif isinstance(value, nn.Softmax) and type(state.get("softmax")) is ops.Softmax:
+        if vars(state["softmax"]).get("attrs") == ops.Softmax(state["axis"]).attrs:
+            del state["softmax"]
+    elif isinstance(value, nn.Range) and "values" in state:
+        state["result_tensor"] = state.pop("values")
+    elif isinstance(value, nn.RNNCell):
+        state.pop("nonlinearity", None)
 
 
 def unpickle(file: IO[bytes] | str | os.PathLike[str]) -> Any:

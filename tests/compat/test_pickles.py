@@ -81,6 +81,17 @@ def test_unpickle_finds_what_has_moved(tmp_path):
     assert isinstance(cosine, nn.Cell)  # and not the metric of that name
 
 
+def test_unpickle_gives_a_layer_the_attributes_that_it_now_reads():
+    pool, softmax, x = nn.MaxPool1d(2), nn.Softmax(), Tensor([[[1.0, 3.0, 2.0]]])
+    vars(pool)["_window"] = pool._window
+    del vars(pool)["_rank"]
+    softmax.softmax = ops.Softmax()
+    pool, softmax = unpickle(io.BytesIO(pickle.dumps((pool, softmax))))
+    pool.stride, softmax.axis = 2, 0
+    assert pool(x).tolist() == [[[3]]]
+    assert softmax(x).tolist() == [[[1, 1, 1]]]
+
+
 def test_unpickle_names_what_it_cannot_find():
     with pytest.raises(pickle.UnpicklingError, match=r"msjax\.nn\.linear\.Sparse"):
         unpickle(io.BytesIO(b"cmsjax.nn.linear\nSparse\n."))

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from msjax import nn
+from msjax import nn, ops
 from msjax.core.tensor import Tensor
 from msjax.mint.nn import functional
 from msjax.nn.cell.cell import Cell
+from msjax.nn.layers.held_operator import held_operator, operator, replaced
 from msjax.nn.layers.padding import PadLastAxes
 
 __all__ = [
@@ -176,33 +177,45 @@ class Threshold(Cell):
 class BCEWithLogitsLoss(Cell):
     """Layer form of `functional.binary_cross_entropy_with_logits`."""
 
+    bce_with_logits = held_operator(lambda self: ops.BCEWithLogitsLoss(self.reduction))
+
     def __init__(self, weight: Tensor | None = None, reduction: str = "mean", pos_weight: Tensor | None = None) -> None:
         super().__init__()
         self.weight, self.reduction, self.pos_weight = weight, reduction, pos_weight
 
     def construct(self, input: Tensor, target: Tensor) -> Tensor:
+        if replaced(self, "bce_with_logits"):
+            return operator(self, "bce_with_logits")(input, target, self.weight, self.pos_weight)
         return functional.binary_cross_entropy_with_logits(input, target, self.weight, self.reduction, self.pos_weight)
 
 
 class SmoothL1Loss(Cell):
     """Layer form of `functional.smooth_l1_loss`."""
 
+    smooth_l1_loss = held_operator(lambda _: ops.smooth_l1_loss)
+
     def __init__(self, reduction: str = "mean", beta: float = 1.0) -> None:
         super().__init__()
         self.reduction, self.beta = reduction, beta
 
     def construct(self, input: Tensor, target: Tensor) -> Tensor:
+        if replaced(self, "smooth_l1_loss"):
+            return operator(self, "smooth_l1_loss")(input, target, self.beta, self.reduction)
         return functional.smooth_l1_loss(input, target, self.reduction, self.beta)
 
 
 class BCELoss(Cell):
     """Layer form of `functional.binary_cross_entropy`."""
 
+    bce_loss = held_operator(lambda self: nn.BCELoss(self.weight, self.reduction))
+
     def __init__(self, weight: Tensor | None = None, reduction: str = "mean") -> None:
         super().__init__()
         self.weight, self.reduction = weight, reduction
 
     def construct(self, input: Tensor, target: Tensor) -> Tensor:
+        if replaced(self, "bce_loss"):
+            return operator(self, "bce_loss")(input, target)
         return functional.binary_cross_entropy(input, target, self.weight, self.reduction)
 
 

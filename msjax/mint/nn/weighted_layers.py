@@ -16,6 +16,7 @@ from msjax.core.tensor import Tensor
 from msjax.mint.nn import functional
 from msjax.mint.nn.windowed import Sizes, padding_of
 from msjax.nn.cell.cell import Cell
+from msjax.nn.layers.held_operator import held_operator, operator
 from msjax.ops.nn.batch_normalization import normalize_batch
 from msjax.ops.nn.windows import make_window
 
@@ -60,8 +61,8 @@ class _Conv(Cell):
         super().__init__()
         self.in_channels, self.out_channels, self.groups = _channels(in_channels, out_channels, groups)
         pad_mode, widths = padding_of(padding, stride, self._rank)
-        self._window = make_window(self._rank, kernel_size, stride, widths, dilation, pad_mode=pad_mode)
-        self.kernel_size, self.stride, self.dilation = self._window.size, self._window.stride, self._window.dilation
+        window = make_window(self._rank, kernel_size, stride, widths, dilation, pad_mode=pad_mode)
+        self.kernel_size, self.stride, self.dilation = window.size, window.stride, window.dilation
         self.padding = padding if isinstance(padding, str) else widths
         self.padding_mode = check_choice("padding_mode", padding_mode, ("zeros", "reflect", "replicate", "circular"))
         shape = (out_channels, in_channels // groups, *self.kernel_size)
@@ -73,14 +74,18 @@ class _Conv(Cell):
         padding = self.padding
         if self.padding_mode != "zeros":
             check_rank("input", check_type("input", input, Tensor), self._rank + 1, self._rank + 2)
-            pairs = self._window.pads(self._window.lengths(input.shape))
+            pad_mode, widths = padding_of(padding, self.stride, self._rank)
+            window = make_window(self._rank, self.kernel_size, self.stride, widths, self.dilation, pad_mode=pad_mode)
+            pairs = window.pads(window.lengths(input.shape))
             input, padding = functional.pad(input, [n for pair in pairs[::-1] for n in pair], self.padding_mode), 0
-        convolve = (functional.conv1d, functional.conv2d, functional.conv3d)[self._rank - 1]
+        convolve = operator(self, f"conv{self._rank}d")
         return convolve(input, self.weight, self.bias, self.stride, padding, self.dilation, self.groups)
 
 
 class Conv1d(_Conv):
     """Layer form of `functional.conv1d`."""
+
+    conv1d = held_operator(lambda _: functional.conv1d)
 
     _rank = 1
 
@@ -88,11 +93,15 @@ class Conv1d(_Conv):
 class Conv2d(_Conv):
     """Layer form of `functional.conv2d`."""
 
+    conv2d = held_operator(lambda _: functional.conv2d)
+
     _rank = 2
 
 
 class Conv3d(_Conv):
     """Layer form of `functional.conv3d`."""
+
+    conv3d = held_operator(lambda _: functional.conv3d)
 
     _rank = 3
 

@@ -43,11 +43,11 @@ def _tensor_grad_overflow(grad: Tensor) -> Tensor:
 
 @kernel()
 def _next_scale(
-    scale: Array, overflow: Array, step: Array, changed_at: Array, factor: Array, window: Array
+    scale: Array, overflow: Array, step: Array, changed_at: Array, factor: Array, window: Array, least: Array
 ) -> tuple[Array, Array, Array]:
     overflow, due = overflow.reshape(()).astype(bool), step - changed_at >= window
     grown = jnp.where(due & jnp.isfinite(scale * factor), scale * factor, scale)
-    after = jnp.where(overflow, jnp.maximum(scale / factor, 1), grown)
+    after = jnp.where(overflow, jnp.maximum(scale / factor, least), grown)
     return after.astype(scale.dtype), step + 1, jnp.where(overflow | due, step, changed_at)
 
 
@@ -76,6 +76,8 @@ class DynamicLossScaleUpdateCell(Cell):
     An overflow divides it by `scale_factor`, down to 1, and `scale_window` steps without one multiply it.
     """
 
+    minimum_loss_scale: Tensor | float = 1.0
+
     def __init__(self, loss_scale_value: float, scale_factor: float, scale_window: int) -> None:
         super().__init__()
         self.loss_scale_value = loss_scale_value
@@ -90,7 +92,8 @@ class DynamicLossScaleUpdateCell(Cell):
 
     def construct(self, loss_scale: Tensor, overflow: Any) -> Any:
         counters = (self.cur_iter, self.last_overflow_iter)
-        results = _next_scale(loss_scale, overflow, *counters, self.scale_factor, self.scale_window)
+        settings = (self.scale_factor, self.scale_window, self.minimum_loss_scale)
+        results = _next_scale(loss_scale, overflow, *counters, *settings)
         for target, result in zip((loss_scale, *counters), results, strict=True):
             write(target, result)
         return overflow

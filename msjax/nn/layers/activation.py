@@ -14,6 +14,7 @@ from msjax.base.errors import bad_value
 from msjax.core.parameter import Parameter
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
+from msjax.nn.layers.held_operator import held_operator, operator
 
 __all__ = [
     "Tanh", "GELU", "PReLU", "LogSoftmax", "LogSoftmaxExt", "PReLUExt", "Softmax", "Softmax2d", "Softmin", "ReLU",
@@ -26,8 +27,10 @@ __all__ = [
 class Tanh(Cell):
     """Layer form of `ops.tanh`."""
 
+    tanh = held_operator(lambda _: ops.Tanh())
+
     def construct(self, x: Tensor) -> Tensor:
-        return ops.tanh(x)
+        return operator(self, "tanh", ops.tanh)(x)
 
 
 class GELU(Cell):
@@ -35,14 +38,17 @@ class GELU(Cell):
 
     def __init__(self, approximate: bool = True) -> None:
         super().__init__()
-        self.approximate = check_bool("approximate", approximate)
+        self.approximate: str | bool = "tanh" if check_bool("approximate", approximate) else "none"
 
     def construct(self, x: Tensor) -> Tensor:
-        return ops.gelu(x, "tanh" if self.approximate else "none")
+        form = self.approximate
+        return ops.gelu(x, form if isinstance(form, str) else "tanh" if form else "none")
 
 
 class PReLU(Cell):
     """Layer form of `ops.prelu`. `w` is the first slope of every channel, or a list or Tensor with one for each."""
+
+    prelu = held_operator(lambda _: ops.PReLU())
 
     def __init__(self, channel: int = 1, w: Any = 0.25) -> None:
         super().__init__()
@@ -56,29 +62,33 @@ class PReLU(Cell):
         self.w = Parameter(slopes, name="a")
 
     def construct(self, x: Tensor) -> Tensor:
-        return ops.prelu(x, ops.cast(self.w, x.dtype))
+        return operator(self, "prelu", ops.prelu)(x, ops.cast(self.w, x.dtype))
 
 
 class LogSoftmax(Cell):
     """Layer form of `ops.log_softmax`."""
+
+    log_softmax = held_operator(lambda self: ops.LogSoftmax(self.axis))
 
     def __init__(self, axis: int = -1) -> None:
         super().__init__()
         self.axis = check_int("axis", axis)
 
     def construct(self, x: Tensor) -> Tensor:
-        return ops.log_softmax(x, self.axis)
+        return operator(self, "log_softmax", lambda x: ops.log_softmax(x, self.axis))(x)
 
 
 class LogSoftmaxExt(Cell):
     """Layer form of `ops.LogSoftmaxExt`."""
+
+    log_softmax = held_operator(lambda _: ops.LogSoftmaxExt())
 
     def __init__(self, dim: int | None = None) -> None:
         super().__init__()
         self.dim = dim
 
     def construct(self, x: Tensor) -> Tensor:
-        return ops.LogSoftmaxExt()(x, self.dim)
+        return operator(self, "log_softmax", ops.LogSoftmaxExt())(x, dim=self.dim)
 
 
 class PReLUExt(Cell):
@@ -96,21 +106,25 @@ class PReLUExt(Cell):
 class Softmax(Cell):
     """Layer form of `ops.softmax`."""
 
+    softmax = held_operator(lambda self: ops.Softmax(self.axis))
+
     def __init__(self, axis: int | tuple[int, ...] = -1) -> None:
         super().__init__()
+        check_ints("axis", axis)
         self.axis = axis
-        self.softmax = ops.Softmax(axis)
 
     def construct(self, input: Tensor) -> Tensor:
-        return self.softmax(input)
+        return operator(self, "softmax", lambda x: ops.softmax(x, self.axis))(input)
 
 
 class Softmax2d(Cell):
     """The softmax over the channels of a CHW or NCHW input."""
 
+    softmax = held_operator(lambda _: ops.Softmax(-3))
+
     def construct(self, x: Tensor) -> Tensor:
         check_rank("x", x, 3, 4)
-        return ops.softmax(x, -3)
+        return operator(self, "softmax", lambda x: ops.softmax(x, -3))(x)
 
 
 class Softmin(Cell):
@@ -127,22 +141,28 @@ class Softmin(Cell):
 class ReLU(Cell):
     """Layer form of `ops.relu`."""
 
+    relu = held_operator(lambda _: ops.ReLU())
+
     def construct(self, input: Tensor) -> Tensor:
-        return ops.relu(input)
+        return operator(self, "relu", ops.relu)(input)
 
 
 class ReLU6(Cell):
     """Layer form of `ops.relu6`."""
 
+    relu6 = held_operator(lambda _: ops.ReLU6())
+
     def construct(self, x: Tensor) -> Tensor:
-        return ops.relu6(x)
+        return operator(self, "relu6", ops.relu6)(x)
 
 
 class Sigmoid(Cell):
     """Layer form of `ops.sigmoid`."""
 
+    sigmoid = held_operator(lambda _: ops.Sigmoid())
+
     def construct(self, x: Tensor) -> Tensor:
-        return ops.sigmoid(x)
+        return operator(self, "sigmoid", ops.sigmoid)(x)
 
 
 class LogSigmoid(Cell):
@@ -162,29 +182,37 @@ class SiLU(Cell):
 class SeLU(Cell):
     """Layer form of `ops.selu`."""
 
+    selu = held_operator(lambda _: ops.SeLU())
+
     def construct(self, input_x: Tensor) -> Tensor:
-        return ops.selu(input_x)
+        return operator(self, "selu", ops.selu)(input_x)
 
 
 class Mish(Cell):
     """Layer form of `ops.mish`."""
 
+    mish = held_operator(lambda _: ops.Mish())
+
     def construct(self, input_x: Tensor) -> Tensor:
-        return ops.mish(input_x)
+        return operator(self, "mish", ops.mish)(input_x)
 
 
 class FastGelu(Cell):
     """Layer form of `ops.fast_gelu`."""
 
+    fast_gelu = held_operator(lambda _: ops.FastGeLU())
+
     def construct(self, x: Tensor) -> Tensor:
-        return ops.fast_gelu(x)
+        return operator(self, "fast_gelu", ops.fast_gelu)(x)
 
 
 class Softsign(Cell):
     """Layer form of `ops.softsign`."""
 
+    softsign = held_operator(lambda _: ops.Softsign())
+
     def construct(self, x: Tensor) -> Tensor:
-        return ops.softsign(x)
+        return operator(self, "softsign", ops.softsign)(x)
 
 
 class Tanhshrink(Cell):
@@ -197,15 +225,19 @@ class Tanhshrink(Cell):
 class HSwish(Cell):
     """Layer form of `ops.hardswish`."""
 
+    hswish = held_operator(lambda _: ops.HSwish())
+
     def construct(self, input: Tensor) -> Tensor:
-        return ops.hardswish(input)
+        return operator(self, "hswish", ops.hardswish)(input)
 
 
 class HSigmoid(Cell):
     """Layer form of `ops.hardsigmoid`."""
 
+    hsigmoid = held_operator(lambda _: ops.HSigmoid())
+
     def construct(self, input: Tensor) -> Tensor:
-        return ops.hardsigmoid(input)
+        return operator(self, "hsigmoid", ops.hardsigmoid)(input)
 
 
 class LeakyReLU(Cell):
@@ -220,7 +252,7 @@ class LeakyReLU(Cell):
 
 
 class RReLU(Cell):
-    """Layer form of `ops.rrelu`."""
+    """Layer form of `ops.rrelu`. In evaluation the slope is the middle of its range."""
 
     def __init__(self, lower: float = 1 / 8, upper: float = 1 / 3) -> None:
         super().__init__()
@@ -228,29 +260,35 @@ class RReLU(Cell):
         self.upper = check_number("upper", upper, lower)
 
     def construct(self, x: Tensor) -> Tensor:
+        if not self.training:
+            return ops.leaky_relu(x, (self.lower + self.upper) / 2)
         return ops.rrelu(x, self.lower, self.upper)
 
 
 class ELU(Cell):
     """Layer form of `ops.elu`."""
 
+    elu = held_operator(lambda self: ops.Elu(float(self.alpha)))
+
     def __init__(self, alpha: float = 1.0) -> None:
         super().__init__()
         self.alpha = check_number("alpha", alpha)
 
     def construct(self, x: Tensor) -> Tensor:
-        return ops.elu(x, self.alpha)
+        return operator(self, "elu", lambda x: ops.elu(x, self.alpha))(x)
 
 
 class CELU(Cell):
     """Layer form of `ops.celu`."""
 
+    celu = held_operator(lambda self: ops.CeLU(float(self.alpha)))
+
     def __init__(self, alpha: float = 1.0) -> None:
         super().__init__()
         self.alpha = check_number("alpha", alpha)
 
     def construct(self, x: Tensor) -> Tensor:
-        return ops.celu(x, self.alpha)
+        return operator(self, "celu", lambda x: ops.celu(x, self.alpha))(x)
 
 
 class Hardtanh(Cell):
@@ -280,23 +318,27 @@ class Threshold(Cell):
 class HShrink(Cell):
     """Layer form of `ops.hardshrink`."""
 
+    hshrink = held_operator(lambda self: ops.HShrink(self.lambd))
+
     def __init__(self, lambd: float = 0.5) -> None:
         super().__init__()
         self.lambd = check_number("lambd", lambd)
 
     def construct(self, input: Tensor) -> Tensor:
-        return ops.hardshrink(input, self.lambd)
+        return operator(self, "hshrink", lambda x: ops.hardshrink(x, self.lambd))(input)
 
 
 class SoftShrink(Cell):
     """Layer form of `ops.softshrink`."""
+
+    softshrink = held_operator(lambda self: ops.SoftShrink(self.lambd))
 
     def __init__(self, lambd: float = 0.5) -> None:
         super().__init__()
         self.lambd = check_number("lambd", lambd, 0)
 
     def construct(self, input: Tensor) -> Tensor:
-        return ops.softshrink(input, self.lambd)
+        return operator(self, "softshrink", lambda x: ops.softshrink(x, self.lambd))(input)
 
 
 class GLU(Cell):

@@ -5,9 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from msjax import ops
-from msjax.base.checks import check_bool
+from msjax.base import dtypes
+from msjax.base.checks import check_bool, check_ints, check_type
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
+from msjax.nn.layers.held_operator import held_operator, operator, replaced
 from msjax.ops.nn.adaptive_pooling import check_output_size
 
 __all__ = [
@@ -47,19 +49,23 @@ class AdaptiveAvgPool1d(_Adaptive):
 class AdaptiveAvgPool2d(_Adaptive):
     """Layer form of `ops.adaptive_avg_pool2d`."""
 
+    adaptive_avgpool2d = held_operator(lambda self: ops.AdaptiveAvgPool2D(self.output_size))
+
     _rank = 2
 
     def construct(self, input: Tensor) -> Tensor:
-        return ops.adaptive_avg_pool2d(input, self.output_size)
+        return operator(self, "adaptive_avgpool2d", lambda x: ops.adaptive_avg_pool2d(x, self.output_size))(input)
 
 
 class AdaptiveAvgPool3d(_Adaptive):
     """Layer form of `ops.adaptive_avg_pool3d`."""
 
+    adaptive_avg_pool3d = held_operator(lambda self: ops.AdaptiveAvgPool3D(self.output_size))
+
     _rank = 3
 
     def construct(self, input: Tensor) -> Tensor:
-        return ops.adaptive_avg_pool3d(input, self.output_size)
+        return operator(self, "adaptive_avg_pool3d", lambda x: ops.adaptive_avg_pool3d(x, self.output_size))(input)
 
 
 class AdaptiveMaxPool1d(_Adaptive):
@@ -83,9 +89,15 @@ class AdaptiveMaxPool2d(_AdaptiveWithIndices):
 class AdaptiveMaxPool3d(_AdaptiveWithIndices):
     """Layer form of `ops.adaptive_max_pool3d`."""
 
+    adaptive_max_pool3d = held_operator(lambda _: ops.AdaptiveMaxPool3D())
+
     _rank = 3
 
     def construct(self, input: Tensor) -> Any:
+        if replaced(self, "adaptive_max_pool3d"):
+            sizes = Tensor(check_ints("output_size", self.output_size, 3), dtypes.int32)
+            results = operator(self, "adaptive_max_pool3d")(input, sizes)
+            return results if self.return_indices else results[0]
         return ops.adaptive_max_pool3d(input, self.output_size, self.return_indices)
 
 
@@ -102,22 +114,27 @@ class _Fractional(Cell):
         self.kernel_size, self.output_size, self.output_ratio = kernel_size, output_size, output_ratio
         self.return_indices, self._random_samples = return_indices, _random_samples
 
+    def _samples(self, x: Tensor, rank: int) -> Tensor | None:
+        if self._random_samples is not None or self.training:
+            return self._random_samples
+        return ops.full((*check_type("input", x, Tensor).shape[:-rank], rank), 0.5)
+
 
 class FractionalMaxPool2d(_Fractional):
-    """Layer form of `ops.fractional_max_pool2d`."""
+    """Layer form of `ops.fractional_max_pool2d`. In evaluation each sample that is not given is 0.5."""
 
     def construct(self, input: Tensor) -> Any:
         return ops.fractional_max_pool2d(
-            input, self.kernel_size, self.output_size, self.output_ratio, self.return_indices, self._random_samples
+            input, self.kernel_size, self.output_size, self.output_ratio, self.return_indices, self._samples(input, 2)
         )
 
 
 class FractionalMaxPool3d(_Fractional):
-    """Layer form of `ops.fractional_max_pool3d`."""
+    """Layer form of `ops.fractional_max_pool3d`. In evaluation each sample that is not given is 0.5."""
 
     def construct(self, input: Tensor) -> Any:
         return ops.fractional_max_pool3d(
-            input, self.kernel_size, self.output_size, self.output_ratio, self.return_indices, self._random_samples
+            input, self.kernel_size, self.output_size, self.output_ratio, self.return_indices, self._samples(input, 3)
         )
 
 

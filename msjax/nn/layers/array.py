@@ -9,6 +9,7 @@ from msjax.base import dtypes
 from msjax.base.checks import check_int, check_ints
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
+from msjax.nn.layers.held_operator import held_operator, operator, replaced
 
 __all__ = [
     "OneHot", "Range", "Roll", "Tril", "Triu", "MatrixDiag", "MatrixDiagPart", "MatrixSetDiag",
@@ -19,6 +20,8 @@ __all__ = [
 class OneHot(Cell):
     """Layer form of `ops.one_hot`."""
 
+    onehot = held_operator(lambda self: ops.OneHot(self.axis))
+
     def __init__(
         self, axis: int = -1, depth: int = 1, on_value: Any = 1.0, off_value: Any = 0.0, dtype: Any = dtypes.float32
     ) -> None:
@@ -28,6 +31,8 @@ class OneHot(Cell):
 
     def construct(self, indices: Tensor) -> Tensor:
         on, off = ops.cast(self.on_value, self.dtype), ops.cast(self.off_value, self.dtype)
+        if replaced(self, "onehot"):
+            return operator(self, "onehot")(indices, self.depth, on, off)
         return ops.one_hot(indices, self.depth, on, off, self.axis)
 
 
@@ -37,10 +42,10 @@ class Range(Cell):
     def __init__(self, start: float, limit: float | None = None, delta: float = 1) -> None:
         super().__init__()
         values = ops.arange(start, limit, delta)
-        self.values = values if values.is_floating_point() else values.int()
+        self.result_tensor = values if values.is_floating_point() else values.int()
 
     def construct(self) -> Tensor:
-        return self.values.copy()
+        return self.result_tensor.copy()
 
 
 class Roll(Cell):

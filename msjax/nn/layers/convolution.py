@@ -18,8 +18,9 @@ from msjax.core.initializer import initializer
 from msjax.core.parameter import Parameter
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
-from msjax.nn.layers.held_operator import held_operator
+from msjax.nn.layers.held_operator import held_operator, operator, replaced
 from msjax.nn.layers.linear import default_inits
+from msjax.nn.layers.windows import window_for
 from msjax.ops.nn.convolution import check_output_padding, convolve, convolve_transposed
 from msjax.ops.nn.windows import Window, make_window
 
@@ -29,6 +30,8 @@ __all__ = ["Conv1d", "Conv2d", "Conv3d", "Conv1dTranspose", "Conv2dTranspose", "
 class _Conv(Cell):
     """Holds the weights. As in MindSpore, a 1-D layer stores those and its settings as a 2-D layer of height 1."""
 
+    _rank: int
+    _operator: str  # the name of the held operator that convolves
     _transposed = False
 
     def __init__(
@@ -54,7 +57,7 @@ class _Conv(Cell):
                 f"'group' must divide in_channels={in_channels} and out_channels={out_channels}, but is {group}."
             )
         self.has_bias = check_bool("has_bias", has_bias)
-        self._window, self.pad_mode, self.data_format = window, pad_mode, data_format
+        self.pad_mode, self.data_format = pad_mode, data_format
         height = (1,) * (window.rank == 1)
         self.kernel_size, self.stride, self.dilation = (
             height + window.size,
@@ -76,13 +79,36 @@ class _Conv(Cell):
         self.bias = Parameter(initializer(bias_init, out_channels, dtype), "bias") if has_bias else None
         vars(self).update(weight_init=weight_init, bias_init=bias_init)  # not registered, even if they are Parameters
 
+    @property
+    def _window(self) -> Window:
+        settings = self.kernel_size, self.stride, self.padding, self.dilation
+        return window_for(self._rank, *settings, self.pad_mode, False, None if self._rank == 1 else self.data_format)
+
     def construct(self, x: Tensor) -> Tensor:
-        return convolve(x, self.weight, self.bias if self.has_bias else None, window=self._window, groups=self.group)
+        if not replaced(self, self._operator, "bias_add"):
+            return self._convolve(x, self.bias if self.has_bias else None)
+        y = self._by_operator(x.unsqueeze(2) if self._rank == 1 else x)
+        y = operator(self, "bias_add")(y, self.bias) if self.has_bias else y
+        return y.squeeze(2) if self._rank == 1 else y
+
+    def _convolve(self, x: Tensor, bias: Tensor | None) -> Tensor:
+        return convolve(x, self.weight, bias, window=self._window, groups=self.group)
+
+    def _by_operator(self, x: Tensor) -> Tensor:
+        return operator(self, self._operator)(x, self.weight)
 
     def _operator_settings(self) -> dict[str, Any]:
-        names = "kernel_size", "pad_mode", "stride", "dilation", "group"
-        channels = self.in_channels if self._transposed else self.out_channels
-        return {"out_channel": channels, "pad": self.padding, **{name: getattr(self, name) for name in names}}
+        window, height = self._window, (1,) * (self._rank == 1)
+        sides = () if window.padding == "same" else tuple(side for pair in window.padding for side in pair)
+        return {
+            "out_channel": self.in_channels if self._transposed else self.out_channels,
+            "kernel_size": height + window.size,
+            "stride": height + window.stride,
+            "dilation": height + window.dilation,
+            "pad_mode": self.pad_mode,
+            "pad": (0, 0) * len(height) + sides if any(sides) else 0,
+            "group": self.group,
+        }
 
     @held_operator
     def bias_add(self) -> ops.BiasAdd:
@@ -107,11 +133,24 @@ class _Conv(Cell):
 
 class _ConvTranspose(_Conv):
     _transposed = True
-    _extra: tuple[int, ...] | None
+    _operator = "conv2d_transpose"
 
-    def construct(self, x: Tensor) -> Tensor:
-        bias = self.bias if self.has_bias else None
-        return convolve_transposed(x, self.weight, bias, window=self._window, groups=self.group, extra=self._extra)
+    def _extra(self) -> tuple[int, ...] | None:
+        return check_output_padding(0, self._window, self.pad_mode)
+
+    def _convolve(self, x: Tensor, bias: Tensor | None) -> Tensor:
+        return convolve_transposed(x, self.weight, bias, window=self._window, groups=self.group, extra=self._extra())
+
+    def _by_operator(self, x: Tensor) -> Tensor:
+        window, mode = self._window, self.pad_mode.lower()
+        lengths = x.shape[-self._rank :]
+        axes = zip(lengths, window.stride, window.spans, window.pads(lengths), strict=True)
+        if mode == "pad":
+            sizes = [(length - 1) * stride + span - sum(pads) for length, stride, span, pads in axes]
+        else:
+            sizes = [length * stride + (mode == "valid") * max(span - stride, 0) for length, stride, span, _ in axes]
+        shape = (x.shape[0], self.out_channels, *x.shape[2 : -self._rank], *sizes)
+        return operator(self, self._operator)(x, self.weight, shape)
 
 
 @kernel(MOVE)
@@ -121,6 +160,8 @@ def _append_zeros(x: Array, *, counts: tuple[int, ...]) -> Array:
 
 class Conv1d(_Conv):
     """Layer form of `ops.conv1d`. By default it pads "same" and has no bias."""
+
+    _rank, _operator = 1, "conv2d"
 
     def __init__(
         self,
@@ -157,6 +198,8 @@ class Conv1d(_Conv):
 
 class Conv2d(_Conv):
     """Layer form of `ops.conv2d`. By default it pads "same" and has no bias."""
+
+    _rank, _operator = 2, "conv2d"
 
     def __init__(
         self,
@@ -197,6 +240,8 @@ class Conv2d(_Conv):
 class Conv3d(_Conv):
     """Layer form of `ops.conv3d`. By default it pads "same" and has no bias."""
 
+    _rank, _operator = 3, "conv3d"
+
     def __init__(
         self,
         in_channels: int,
@@ -236,6 +281,8 @@ class Conv3d(_Conv):
 class Conv1dTranspose(_ConvTranspose):
     """The transpose of `Conv1d`."""
 
+    _rank = 1
+
     def __init__(
         self,
         in_channels: int,
@@ -255,11 +302,18 @@ class Conv1dTranspose(_ConvTranspose):
         super().__init__(
             in_channels, out_channels, window, pad_mode, padding, group, has_bias, weight_init, bias_init, "NCHW", dtype
         )
-        self._extra = check_output_padding(0, window, pad_mode)
+
+    @held_operator
+    def conv2d_transpose(self) -> ops.Conv2DBackpropInput:
+        return ops.Conv2DBackpropInput(**self._operator_settings())
+
+    expand_dims, squeeze = Conv1d.expand_dims, Conv1d.squeeze
 
 
 class Conv2dTranspose(_ConvTranspose):
     """The transpose of `Conv2d`. As in MindSpore, `output_padding` appends zeros, unlike in `ops.conv_transpose2d`."""
+
+    _rank = 2
 
     def __init__(
         self,
@@ -282,12 +336,12 @@ class Conv2dTranspose(_ConvTranspose):
             in_channels, out_channels, window, pad_mode, padding, group, has_bias, weight_init, bias_init, "NCHW", dtype
         )
         self.output_padding = output_padding
-        self._extra = check_output_padding(0, window, pad_mode)
-        self._zeros = check_output_padding(output_padding, window, pad_mode) or ()
+        check_output_padding(output_padding, window, pad_mode)
 
     def construct(self, x: Tensor) -> Tensor:
         y = super().construct(x)
-        return _append_zeros(y, counts=self._zeros) if any(self._zeros) else y
+        zeros = self.output_padding != 0 and check_output_padding(self.output_padding, self._window, self.pad_mode)
+        return _append_zeros(y, counts=zeros) if zeros and any(zeros) else y
 
     @held_operator
     def conv2d_transpose(self) -> ops.Conv2DTranspose:
@@ -296,6 +350,8 @@ class Conv2dTranspose(_ConvTranspose):
 
 class Conv3dTranspose(_ConvTranspose):
     """The transpose of `Conv3d`."""
+
+    _rank, _operator = 3, "conv3d_transpose"
 
     def __init__(
         self,
@@ -330,4 +386,14 @@ class Conv3dTranspose(_ConvTranspose):
             dtype,
         )
         self.output_padding = output_padding
-        self._extra = check_output_padding(output_padding, window, pad_mode)
+        check_output_padding(output_padding, window, pad_mode)
+
+    def _extra(self) -> tuple[int, ...] | None:
+        return check_output_padding(self.output_padding, self._window, self.pad_mode)
+
+    _by_operator = _Conv._by_operator
+
+    @held_operator
+    def conv3d_transpose(self) -> ops.Conv3DTranspose:
+        settings = self._operator_settings() | {"out_channel": self.out_channels}
+        return ops.Conv3DTranspose(self.in_channels, **settings, output_padding=self.output_padding)

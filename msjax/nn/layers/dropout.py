@@ -10,6 +10,7 @@ from msjax.base.checks import check_bool, check_float, check_number, check_type
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
+from msjax.nn.layers.held_operator import held_operator, operator, replaced
 from msjax.ops.nn.dropout import drop_channels
 
 __all__ = ["Dropout", "Dropout1d", "Dropout2d", "Dropout3d", "DropoutExt", "Dropout2dExt"]
@@ -21,6 +22,8 @@ class Dropout(Cell):
     As in MindSpore, `dtype` has no effect: the output has the input's.
     """
 
+    dropout = held_operator(lambda self: ops.Dropout(float(self.keep_prob if self.p is None else 1 - self.p)))
+
     def __init__(self, keep_prob: float = 0.5, p: Any = None, dtype: Any = dtypes.float32) -> None:
         super().__init__()
         if isinstance(p, dtypes.Type):  # the second argument of 1.8
@@ -30,7 +33,10 @@ class Dropout(Cell):
         self.p = None if p is None else check_number("p", p, 0, 1, "[)")
 
     def construct(self, x: Tensor) -> Tensor:
-        return ops.dropout(x, 1 - self.keep_prob if self.p is None else self.p, bool(self.training))
+        drops = bool(self.training) and self.keep_prob != 1 and self.p != 0
+        if drops and replaced(self, "dropout"):
+            return operator(self, "dropout")(x)[0]
+        return ops.dropout(x, 1 - self.keep_prob if self.p is None else self.p, drops)
 
     def extend_repr(self) -> str:
         return f"keep_prob={self.keep_prob}" if self.p is None else f"p={self.p}"
@@ -44,7 +50,17 @@ class _ChannelDropout(Cell):
         self.p = check_number("p", p, 0, 1)
 
     def construct(self, x: Tensor) -> Tensor:
+        if self.training and self.p and replaced(self, name := f"dropout{self._spatial}d"):
+            return operator(self, name)(x)[0]
         return drop_channels(x, self.p, bool(self.training), self._spatial)
+
+    @property
+    def keep_prob(self) -> float:
+        return 1.0 - self.p
+
+    @keep_prob.setter
+    def keep_prob(self, share: float) -> None:
+        self.p = 1.0 - share
 
     def extend_repr(self) -> str:
         return f"p={self.p}"
@@ -55,15 +71,27 @@ class Dropout1d(_ChannelDropout):
 
     _spatial = 1
 
+    @property
+    def prob(self) -> float:
+        return self.p
+
+    @prob.setter
+    def prob(self, share: float) -> None:
+        self.p = share
+
 
 class Dropout2d(_ChannelDropout):
     """Layer form of `ops.dropout2d`."""
+
+    dropout2d = held_operator(lambda self: ops.Dropout2D(self.keep_prob))
 
     _spatial = 2
 
 
 class Dropout3d(_ChannelDropout):
     """Layer form of `ops.dropout3d`."""
+
+    dropout3d = held_operator(lambda self: ops.Dropout3D(self.keep_prob))
 
     _spatial = 3
 

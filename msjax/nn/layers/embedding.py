@@ -18,6 +18,7 @@ from msjax.core.initializer import Normal, initializer
 from msjax.core.parameter import Parameter
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
+from msjax.nn.layers.held_operator import held_operator, operator, replaced
 
 __all__ = ["Embedding", "EmbeddingExt", "EmbeddingLookup", "MultiFieldEmbeddingLookup"]
 
@@ -38,6 +39,12 @@ class Embedding(Cell):
     With `use_one_hot`, an id outside the table gives zeros, as the product with a one-hot vector would, in `dtype`.
     """
 
+    gather = held_operator(lambda _: ops.Gather())
+    one_hot = held_operator(lambda _: ops.OneHot())
+    array_mul = held_operator(lambda _: ops.MatMul())
+    on_value = held_operator(lambda self: Tensor(1.0, self.dtype))
+    off_value = held_operator(lambda self: Tensor(0.0, self.dtype))
+
     def __init__(
         self,
         vocab_size: int,
@@ -56,9 +63,15 @@ class Embedding(Cell):
         self.embedding_table = Parameter(table, name="embedding_table")
 
     def construct(self, ids: Tensor) -> Tensor:
-        if self.use_one_hot:
-            return ops.cast(ops.EmbeddingLookup()(self.embedding_table, ids, 0), self.dtype)
-        return ops.gather(self.embedding_table, ids, 0)
+        table = self.embedding_table
+        if not self.use_one_hot:
+            if replaced(self, "gather"):
+                return operator(self, "gather")(table, ids.reshape(-1), 0).reshape(*ids.shape, self.embedding_size)
+            return ops.gather(table, ids, 0)
+        if replaced(self, "one_hot", "array_mul", "on_value", "off_value"):
+            rows = operator(self, "one_hot")(ids.reshape(-1), self.vocab_size, self.on_value, self.off_value)
+            return operator(self, "array_mul")(rows, table.astype(self.dtype)).reshape(*ids.shape, self.embedding_size)
+        return ops.cast(ops.EmbeddingLookup()(table, ids, 0), self.dtype)
 
     def extend_repr(self) -> str:
         return (
@@ -119,8 +132,12 @@ class EmbeddingLookup(Cell):
     """Look up a vector for each index, shortened to `max_norm` if that is given.
 
     With the target "CPU", an index outside the table gives zeros. `slice_mode` and `manual_shapes` describe how to
-    share the table among devices, and have no effect on one. Gradients are dense whatever `sparse` says.
+    share the table among devices, and have no effect on one. With `sparse`, weight decay and the lazy optimizers
+    leave alone the rows that a batch does not use. The gradient itself is a dense Tensor.
     """
+
+    embeddinglookup = held_operator(lambda _: ops.EmbeddingLookup())
+    gatherv2 = held_operator(lambda self: ops.SparseGatherV2() if self.sparse else ops.Gather())
 
     BATCH_SLICE = "batch_slice"
     FIELD_SLICE = "field_slice"
@@ -152,10 +169,15 @@ class EmbeddingLookup(Cell):
         self.max_norm = None if max_norm is None else check_number("max_norm", max_norm, 0, ends="()")
         table = _table(param_init, (self.vocab_size, self.embedding_size), dtype)
         self.embedding_table = Parameter(table, name="embedding_table")
+        vars(self.embedding_table)["_row_sparse"] = sparse
 
     def _vectors(self, indices: Tensor) -> Tensor:
         table = self.embedding_table
-        found = ops.EmbeddingLookup()(table, indices, 0) if self.target == "CPU" else ops.gather(table, indices, 0)
+        vars(table)["_row_sparse"] = self.sparse
+        if self.target == "CPU":
+            found = operator(self, "embeddinglookup", ops.EmbeddingLookup())(table, indices, 0)
+        else:
+            found = operator(self, "gatherv2", ops.gather)(table, indices, 0)
         return found if self.max_norm is None else _limit_length(found, self.max_norm)
 
     def construct(self, indices: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ from msjax.core.primitive import Primitive
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
 from msjax.nn.layers.activation import get_activation
-from msjax.nn.layers.held_operator import held_operator
+from msjax.nn.layers.held_operator import held_operator, operator, replaced
 from msjax.ops.linalg.matmul import matrix_product
 
 __all__ = ["Dense", "Linear", "BiDense", "MatMul", "Flatten", "Unflatten", "Identity"]
@@ -58,7 +58,15 @@ class Dense(Cell):
         self.activation_flag = self.activation is not None
 
     def construct(self, x: Tensor) -> Tensor:
+        if replaced(self, "matmul", "bias_add"):
+            return self._by_operators(x)
         y = ops.dense(x, self.weight, self.bias if self.has_bias else None)
+        return self.activation(y) if self.activation_flag else y
+
+    def _by_operators(self, x: Tensor) -> Tensor:
+        y = operator(self, "matmul")(x if x.ndim == 2 else x.reshape(-1, x.shape[-1]), self.weight)
+        y = operator(self, "bias_add")(y, self.bias) if self.has_bias else y
+        y = y if x.ndim == 2 else y.reshape(*x.shape[:-1], y.shape[-1])
         return self.activation(y) if self.activation_flag else y
 
     @held_operator
@@ -86,6 +94,8 @@ class Dense(Cell):
 class Linear(Cell):
     """`Dense` with PyTorch's arguments. Its Parameters start uniform within `1 / sqrt(in_features)`."""
 
+    dense = held_operator(lambda _: ops.Dense())
+
     def __init__(
         self,
         in_features: int,
@@ -104,7 +114,7 @@ class Linear(Cell):
         self.bias = Parameter(initializer(bias_init, out_features, dtype), "bias") if bias else None
 
     def construct(self, input: Tensor) -> Tensor:
-        return ops.dense(input, self.weight, self.bias)
+        return operator(self, "dense", ops.dense)(input, self.weight, self.bias)
 
     def extend_repr(self) -> str:
         text = f"input_features={self.in_features}, output_features={self.out_features}"

@@ -12,7 +12,7 @@ from msjax.core.initializer import initializer
 from msjax.core.parameter import Parameter
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
-from msjax.nn.layers.held_operator import held_operator
+from msjax.nn.layers.held_operator import held_operator, operator, replaced
 from msjax.nn.training.distributed import own_group
 from msjax.ops.nn.batch_normalization import channel_axis, normalize_batch
 from msjax.ops.nn.normalization import normalize_layer
@@ -43,6 +43,10 @@ class _RunningNorm(Cell):
         weights = self.gamma, self.beta, self.moving_mean, self.moving_variance
         return normalize_batch(x, *weights, training, self.eps, momentum, **options)[0]
 
+    def _by_operator(self, name: str, x: Tensor) -> Tensor:
+        check_rank("x", check_type("x", x, Tensor), *self._ranks)
+        return operator(self, name)(x, self.gamma, self.beta, self.moving_mean, self.moving_variance)[0]
+
     def _describe(self, momentum: float) -> str:
         return (
             f"num_features={self.num_features}, eps={self.eps}, momentum={momentum}, gamma={self.gamma}, "
@@ -72,11 +76,14 @@ class _BatchNorm(_RunningNorm):
             raise bad_value(f"'use_batch_statistics' must be True, False or None, but got {use_batch_statistics!r}.")
         self.momentum = 1.0 - check_number("momentum", momentum, 0, 1)
         self.use_batch_statistics = use_batch_statistics
-        self.format, self._axis = data_format, channel_axis(data_format)
+        channel_axis(data_format)
+        self.format = data_format
 
     def construct(self, x: Tensor) -> Tensor:
         training = self.training if self.use_batch_statistics is None else self.use_batch_statistics
-        return self._normalize(x, training, self.momentum, axis=self._axis)
+        if replaced(self, name := "bn_train" if training else "bn_infer"):
+            return self._by_operator(name, x)
+        return self._normalize(x, training, self.momentum, axis=channel_axis(self.format))
 
     @held_operator
     def bn_train(self) -> ops.BatchNorm:
@@ -161,6 +168,8 @@ class SyncBatchNorm(_BatchNorm):
 
 
 class _InstanceNorm(_RunningNorm):
+    instance_bn = held_operator(lambda self: ops.InstanceNorm(self.eps, self.momentum))
+
     def __init__(
         self,
         num_features: int,
@@ -175,6 +184,8 @@ class _InstanceNorm(_RunningNorm):
         self.momentum = check_float("momentum", momentum, 0, 1)
 
     def construct(self, x: Tensor) -> Tensor:
+        if replaced(self, "instance_bn"):
+            return self._by_operator("instance_bn", x)
         return self._normalize(x, True, self.momentum, per_sample=True)
 
     def extend_repr(self) -> str:
@@ -223,6 +234,9 @@ class LayerNorm(Cell):
         self.beta = Parameter(initializer(beta_init, normalized_shape, dtype), "beta")
 
     def construct(self, input_x: Tensor) -> Tensor:
+        if replaced(self, "layer_norm"):
+            gamma, beta = self.gamma.astype(input_x.dtype), self.beta.astype(input_x.dtype)
+            return operator(self, "layer_norm")(input_x, gamma, beta)[0]
         return normalize_layer(
             input_x,
             self.gamma,

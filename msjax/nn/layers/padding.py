@@ -9,6 +9,7 @@ from msjax.base.checks import check_choice, check_ints, check_number, check_type
 from msjax.base.errors import bad_value
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
+from msjax.nn.layers.held_operator import held_operator, operator, replaced
 from msjax.ops.array.padding import check_pairs
 
 __all__ = [
@@ -20,12 +21,16 @@ __all__ = [
 class Pad(Cell):
     """Pad every axis, from the first, by a pair of widths: with zeros, or as `ops.mirror_pad` does."""
 
+    pad = held_operator(lambda self: ops.Pad(self.paddings) if self.mode == "CONSTANT" else ops.MirrorPad(self.mode))
+
     def __init__(self, paddings: Any, mode: str = "CONSTANT") -> None:
         super().__init__()
         self.mode = check_choice("mode", mode, ("CONSTANT", "REFLECT", "SYMMETRIC"))
         self.paddings = check_pairs("paddings", check_type("paddings", paddings, tuple))
 
     def construct(self, x: Tensor) -> Tensor:
+        if replaced(self, "pad"):
+            return operator(self, "pad")(x, *(() if self.mode == "CONSTANT" else (Tensor(self.paddings),)))
         return ops.pad(x, self.paddings) if self.mode == "CONSTANT" else ops.mirror_pad(x, self.paddings, self.mode)
 
 
@@ -39,12 +44,13 @@ class PadLastAxes(Cell):
     def __init__(self, padding: int | tuple[int, ...]) -> None:
         super().__init__()
         widths = check_ints("padding", check_type("padding", padding, int, tuple))
-        self.padding = widths * (2 * self._axes) if isinstance(padding, int) else widths
+        self.padding: Any = widths * (2 * self._axes) if isinstance(padding, int) else widths
         if len(self.padding) % 2 or len(self.padding) > 2 * self._axes:
             raise bad_value(f"'padding' must be an int, or two for each of up to {self._axes} axes, but is {padding}.")
 
     def construct(self, x: Tensor) -> Tensor:
-        return ops.pad(x, self.padding, self._mode, self.value)
+        widths = (self.padding,) * (2 * self._axes) if isinstance(self.padding, int) else self.padding
+        return ops.pad(x, widths, self._mode, self.value)
 
 
 class _ConstantPad(PadLastAxes):

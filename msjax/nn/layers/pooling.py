@@ -9,14 +9,20 @@ from msjax.base.checks import check_bool, check_int
 from msjax.base.errors import bad_value
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
+from msjax.nn.layers.held_operator import held_operator, operator, replaced
+from msjax.nn.layers.windows import window_for
 from msjax.ops.nn.pooling import avg_pool, max_pool
-from msjax.ops.nn.windows import make_window
+from msjax.ops.nn.windows import Window, make_window
 
 __all__ = [
     "MaxPool1d", "MaxPool2d", "MaxPool3d", "MaxPool2dExt",
     "AvgPool1d", "AvgPool2d", "AvgPool3d", "AvgPool1dExt", "AvgPool2dExt", "AvgPool3dExt",
     "LPPool1d", "LPPool2d",
 ]  # fmt: skip
+
+
+def _sides(window: Window) -> tuple[int, ...]:
+    return tuple(side for pair in window.pads((1,) * window.rank) for side in pair)
 
 
 class _Pool(Cell):
@@ -34,7 +40,7 @@ class _Pool(Cell):
         super().__init__()
         if isinstance(padding, str):  # in 1.8 the fourth argument is the format
             data_format, padding = padding, 0
-        self._window = make_window(
+        make_window(
             rank,
             kernel_size,
             stride,
@@ -44,8 +50,30 @@ class _Pool(Cell):
             ceil_mode=ceil_mode,
             data_format=data_format,
         )
-        self.kernel_size, self.stride, self.pad_mode = kernel_size, stride, pad_mode.upper()
-        self.padding, self.ceil_mode, self.format = padding, ceil_mode, data_format or "NCHW"
+        self._rank, self.kernel_size, self.stride, self.pad_mode = rank, kernel_size, stride, pad_mode.upper()
+        self.padding, self.dilation, self.ceil_mode = padding, dilation, ceil_mode
+        self.format = data_format or "NCHW"
+
+    @property
+    def _window(self) -> Window:
+        settings = self.kernel_size, self.stride, self.padding, self.dilation, self.pad_mode, self.ceil_mode
+        return window_for(self._rank, *settings, self.format if self._rank == 2 else None)
+
+    def _lifted(self, rank: int) -> Window:
+        """Return the window with leading axes of length 1, as an operator of a higher rank takes it."""
+        window, more = self._window, rank - self._rank
+        sizes = ((1,) * more + setting for setting in (window.size, window.stride, window.dilation))
+        return Window(
+            *sizes, ((0, 0),) * more + (((0, 0),) * self._rank if window.padding == "same" else window.padding)
+        )
+
+    def _by_operator(self, name: str, x: Tensor, rank: int) -> list[Tensor]:
+        """Return the results of a held operator, which takes a batch with `rank` spatial axes."""
+        batched, more = x.ndim == self._rank + 2, rank - self._rank
+        x = x if batched else x.unsqueeze(0)
+        results = operator(self, name)(x.reshape(*x.shape[:2], *(1,) * more, *x.shape[2:]))
+        results = results if isinstance(results, tuple) else (results,)
+        return [y.reshape(*y.shape[(not batched) : 2], *y.shape[2 + more :]) for y in results]
 
     def extend_repr(self) -> str:
         return f"kernel_size={self.kernel_size}, stride={self.stride}, pad_mode={self.pad_mode}"
@@ -65,14 +93,27 @@ class _MaxPool(_Pool):
         data_format: str | None = None,
     ) -> None:
         super().__init__(rank, kernel_size, stride, pad_mode, padding, dilation, ceil_mode, data_format)
-        self.dilation, self.return_indices = dilation, check_bool("return_indices", return_indices)
-        if self.pad_mode != "PAD" and (return_indices or ceil_mode or max(self._window.dilation) > 1):
+        self.return_indices = check_bool("return_indices", return_indices)
+        if self.pad_mode.upper() != "PAD" and (return_indices or ceil_mode or max(self._window.dilation) > 1):
             raise bad_value(f"'dilation', 'return_indices' and 'ceil_mode' need pad_mode='pad', but got {pad_mode!r}.")
         if return_indices and self._window.channels_last:
             raise bad_value("'return_indices' needs data_format='NCHW'. Transpose the input first.")
 
     def construct(self, x: Tensor) -> Any:
-        return max_pool(x, self._window, self.return_indices)
+        if not replaced(self, "max_pool"):
+            return max_pool(x, self._window, self.return_indices)
+        results = self._by_operator("max_pool", x, 3 if self.pad_mode.upper() == "PAD" else max(self._rank, 2))
+        return tuple(results) if self.return_indices else results[0]
+
+    @held_operator
+    def max_pool(self) -> Any:
+        if self.pad_mode.upper() != "PAD" and self._rank < 3:
+            window = self._lifted(2)
+            return ops.MaxPool(window.size, window.stride, self.pad_mode, self.format)
+        window = self._lifted(3)
+        if self._rank == 3 and not self.return_indices and max(window.dilation) == 1:
+            return ops.MaxPool3D(window.size, window.stride, self.pad_mode, _sides(window), self.ceil_mode or None)
+        return ops.MaxPool3DWithArgmax(window.size, window.stride, _sides(window)[::2], window.dilation, self.ceil_mode)
 
 
 class _AvgPool(_Pool):
@@ -93,8 +134,26 @@ class _AvgPool(_Pool):
         self.divisor_override = None if divisor_override is None else check_int("divisor_override", divisor_override, 1)
 
     def construct(self, x: Tensor) -> Tensor:
-        count_pad = self.count_include_pad and (self.pad_mode != "SAME" or self._window.rank == 3)
-        return avg_pool(x, window=self._window, count_pad=count_pad, divisor=self.divisor_override or 0)
+        if replaced(self, "avg_pool"):
+            return self._by_operator("avg_pool", x, self._operator_rank())[0]
+        return avg_pool(x, window=self._window, count_pad=self._counts_pad(), divisor=self.divisor_override or 0)
+
+    def _counts_pad(self) -> bool:
+        return self.count_include_pad and (self.pad_mode.upper() != "SAME" or self._rank == 3)
+
+    def _operator_rank(self) -> int:
+        is_plain = (
+            self.pad_mode.upper() != "PAD" and self.count_include_pad and not (self.ceil_mode or self.divisor_override)
+        )
+        return max(self._rank, 2) if is_plain else 3
+
+    @held_operator
+    def avg_pool(self) -> Any:
+        window = self._lifted(self._operator_rank())
+        if window.rank == 2:
+            return ops.AvgPool(window.size, window.stride, self.pad_mode, self.format)
+        options = self.ceil_mode, self._counts_pad(), self.divisor_override or 0
+        return ops.AvgPool3D(window.size, window.stride, self.pad_mode, _sides(window), *options)
 
 
 class MaxPool1d(_MaxPool):

@@ -72,13 +72,13 @@ class _Layers(_Recurrent):
     def construct(self, x: Tensor, hx: Any = None, seq_length: Tensor | None = None) -> tuple[Tensor, Any]:
         check_rank("x", check_type("x", x, Tensor), 3)
         x = x.swapaxes(0, 1) if self.batch_first else x
-        count, paired = len(self.w_ih_list), self.mode == "LSTM"
+        count, paired = self.num_layers * (1 + self.bidirectional), self.mode == "LSTM"
         if hx is None:
             state = (ops.zeros((count, x.shape[1], self.hidden_size), x.dtype),) * (1 + paired)
         else:
             state = self._parts(hx)
-        biases = (self.b_ih_list, self.b_hh_list) if self.has_bias else ([None] * count,) * 2
-        weights = list(zip(self.w_ih_list, self.w_hh_list, *biases, strict=True))
+        biases = (self.b_ih_list, self.b_hh_list) if self.has_bias else ([None] * len(self.w_ih_list),) * 2
+        weights = list(zip(self.w_ih_list, self.w_hh_list, *biases, strict=True))[:count]
         rate = self.dropout if self.training else 0.0
         results = run_layers(self.mode, x, state, weights, 1 + self.bidirectional, rate, seq_length)
         y, *last = (result if result.dtype == x.dtype else result.astype(x.dtype) for result in results)
@@ -136,7 +136,14 @@ class RNNCell(_Step):
         dtype: dtypes.Type = dtypes.float32,
     ) -> None:
         super().__init__(_plain_mode(nonlinearity), input_size, hidden_size, has_bias, dtype)
-        self.nonlinearity = nonlinearity
+
+    @property
+    def nonlinearity(self) -> str:
+        return self.mode.removeprefix("RNN_").lower()
+
+    @nonlinearity.setter
+    def nonlinearity(self, name: str) -> None:
+        self.mode = _plain_mode(name)
 
 
 class GRUCell(_Step):

@@ -9,6 +9,7 @@ from msjax.base.checks import check_type
 from msjax.core.sparse import COOTensor, CSRTensor
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
+from msjax.nn.layers.held_operator import held_operator, operator, replaced
 
 __all__ = ["SparseToDense", "SparseTensorDenseMatmul"]
 
@@ -16,7 +17,11 @@ __all__ = ["SparseToDense", "SparseTensorDenseMatmul"]
 class SparseToDense(Cell):
     """Layer form of a sparse tensor's `to_dense`."""
 
+    sparse_to_dense = held_operator(lambda _: ops.SparseToDense())
+
     def construct(self, sparse_tensor: COOTensor | CSRTensor) -> Tensor:
+        if replaced(self, "sparse_to_dense"):
+            return operator(self, "sparse_to_dense")(sparse_tensor.indices, sparse_tensor.values, sparse_tensor.shape)
         return check_type("sparse_tensor", sparse_tensor, COOTensor, CSRTensor).to_dense()
 
 

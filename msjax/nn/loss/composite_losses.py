@@ -17,7 +17,7 @@ from msjax.core.dispatch import kernel
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
 from msjax.nn.layers.activation import get_activation
-from msjax.nn.loss.loss import LossBase
+from msjax.nn.loss.loss import LossBase, ReducedLoss
 from msjax.ops.loss.class_losses import picked
 from msjax.ops.loss.loss_reduction import LIKE_SCORES, check_labels, reduced
 
@@ -89,7 +89,7 @@ def _focal(logits: Array, labels: Array, weight: Array | None, *, gamma: float, 
     return reduced(losses.mean(-1), reduction)
 
 
-class FocalLoss(LossBase):
+class FocalLoss(ReducedLoss):
     """Cross-entropy scaled by `(1 - p) ** gamma`. Axis 1 of the labels holds one class number, or a share for each."""
 
     def __init__(self, weight: Tensor | None = None, gamma: float = 2.0, reduction: str = "mean") -> None:
@@ -97,6 +97,8 @@ class FocalLoss(LossBase):
         self.weight, self.gamma = check_type("weight", weight, Tensor, type(None)), check_float("gamma", gamma)
 
     def construct(self, logits: Tensor, labels: Tensor) -> Tensor:
+        if check_type("labels", labels, Tensor).shape[1:2] == (1,) and check_type("logits", logits, Tensor).ndim > 1:
+            check_labels("labels", labels.astype(dtypes.int32), logits.shape[1])
         return _focal(logits, labels, self.weight, gamma=self.gamma, reduction=self.reduction)
 
 
@@ -116,7 +118,7 @@ def _sampled_softmax(
     return -jax.nn.log_softmax(scores)[:, : labels.shape[1]].mean(1)
 
 
-class SampledSoftmaxLoss(LossBase):
+class SampledSoftmaxLoss(ReducedLoss):
     """Cross-entropy over the true classes and a uniform sample of the others, or the given `sampled_values`."""
 
     def __init__(
@@ -137,6 +139,8 @@ class SampledSoftmaxLoss(LossBase):
 
     def construct(self, weights: Tensor, biases: Tensor, labels: Tensor, logits: Tensor) -> Tensor:
         labels = labels.astype(dtypes.int32).reshape(-1, self.num_true)
-        check_labels("labels", labels, self.num_classes)
+        classes = min(self.num_classes, len(weights))
+        check_labels("labels", labels, classes)
         sampled, *counts = self.sampled_values or self.sampler(labels)
-        return self.get_loss(_sampled_softmax(logits, weights, biases, labels, sampled.astype(dtypes.int32), *counts))
+        check_labels("sampled_values", sampled := sampled.astype(dtypes.int32), classes)
+        return self.get_loss(_sampled_softmax(logits, weights, biases, labels, sampled, *counts))

@@ -13,8 +13,9 @@ from msjax.base.promotion import LIKE_FIRST
 from msjax.core.dispatch import kernel
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
+from msjax.nn.layers.held_operator import held_operator, operator, replaced
 from msjax.ops.loss.class_losses import sparse_cross_entropy
-from msjax.ops.loss.loss_reduction import check_reduction, reduced
+from msjax.ops.loss.loss_reduction import check_labels, check_reduction, reduced
 from msjax.ops.loss.margin_losses import row_distance, triplet_hinge
 from msjax.ops.loss.pointwise_losses import check_kl_reduction, poisson_nll
 
@@ -60,11 +61,25 @@ class LossBase(Cell):
         return _weighted(x, weights, reduction="none" if not self.reduce else "mean" if self.average else "sum")
 
 
-class MSELoss(LossBase):
+class ReducedLoss(LossBase):
+    """A loss that MindSpore reduces by `average` and `reduce`. Those and `reduction` are kept in step."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        state = vars(self)
+        if name == "reduction":
+            state.update(average=value != "sum", reduce=value != "none")
+        elif name in ("average", "reduce") and isinstance(value, bool):
+            state["reduction"] = "none" if not state["reduce"] else "mean" if state["average"] else "sum"
+
+
+class MSELoss(ReducedLoss):
     """Layer form of `ops.mse_loss`."""
 
+    mse_loss = held_operator(lambda _: ops.mse_loss)
+
     def construct(self, logits: Tensor, labels: Tensor) -> Tensor:
-        return ops.mse_loss(logits, labels, self.reduction)
+        return operator(self, "mse_loss", ops.mse_loss)(logits, labels, self.reduction)
 
 
 class CrossEntropyLoss(LossBase):
@@ -86,19 +101,30 @@ class CrossEntropyLoss(LossBase):
         return ops.cross_entropy(logits, labels, self.weight, self.ignore_index, self.reduction, self.label_smoothing)
 
 
-class SoftmaxCrossEntropyWithLogits(LossBase):
+class SoftmaxCrossEntropyWithLogits(ReducedLoss):
     """Cross-entropy over the last axis, against probabilities or, if `sparse`, class numbers."""
+
+    softmax_cross_entropy = held_operator(lambda _: ops.SoftmaxCrossEntropyWithLogits())
+    sparse_softmax_cross_entropy = held_operator(lambda _: ops.SparseSoftmaxCrossEntropyWithLogits())
+    one_hot = held_operator(lambda _: ops.OneHot())
+    on_value = held_operator(lambda _: Tensor(1.0))
+    off_value = held_operator(lambda _: Tensor(0.0))
 
     def __init__(self, sparse: bool = False, reduction: str = "none") -> None:
         super().__init__(reduction)
         self.sparse = check_bool("sparse", sparse)
 
     def construct(self, logits: Tensor, labels: Tensor) -> Tensor:
-        if not self.sparse:
-            return self.get_loss(ops.SoftmaxCrossEntropyWithLogits()(logits, labels)[0])
-        if self.reduction == "mean":
-            return ops.SparseSoftmaxCrossEntropyWithLogits()(logits, labels)
-        return self.get_loss(sparse_cross_entropy(logits, labels))
+        if self.sparse:
+            if self.reduction == "mean":
+                mean = ops.SparseSoftmaxCrossEntropyWithLogits()
+                return operator(self, "sparse_softmax_cross_entropy", mean)(logits, labels)
+            if not replaced(self, "softmax_cross_entropy", "one_hot", "on_value", "off_value"):
+                return self.get_loss(sparse_cross_entropy(logits, labels))
+            check_labels("labels", labels, logits.shape[-1])
+            labels = operator(self, "one_hot")(labels, logits.shape[-1], self.on_value, self.off_value)
+        each = operator(self, "softmax_cross_entropy", ops.SoftmaxCrossEntropyWithLogits())
+        return self.get_loss(each(logits, labels)[0])
 
 
 class L1Loss(LossBase):
@@ -111,7 +137,7 @@ class L1Loss(LossBase):
 L1LossExt = L1Loss
 
 
-class MAELoss(LossBase):
+class MAELoss(ReducedLoss):
     """Layer form of `ops.l1_loss`."""
 
     def construct(self, logits: Tensor, label: Tensor) -> Tensor:
@@ -121,21 +147,27 @@ class MAELoss(LossBase):
 class RMSELoss(LossBase):
     """The root of the mean of `ops.mse_loss`."""
 
+    MSELoss = held_operator(lambda _: MSELoss())
+
     def __init__(self) -> None:
         super().__init__()
 
     def construct(self, logits: Tensor, label: Tensor) -> Tensor:
-        return ops.sqrt(ops.mse_loss(logits, label))
+        return ops.sqrt(operator(self, "MSELoss", ops.mse_loss)(logits, label))
 
 
 class SmoothL1Loss(LossBase):
     """Layer form of `ops.smooth_l1_loss`."""
+
+    smooth_l1_loss = held_operator(lambda self: ops.SmoothL1Loss(float(self.beta), self.reduction))
 
     def __init__(self, beta: float = 1.0, reduction: str = "none") -> None:
         super().__init__(reduction)
         self.beta = check_number("beta", beta, 0)
 
     def construct(self, logits: Tensor, labels: Tensor) -> Tensor:
+        if replaced(self, "smooth_l1_loss"):
+            return operator(self, "smooth_l1_loss")(logits, labels)
         return ops.smooth_l1_loss(logits, labels, self.beta, self.reduction)
 
 
@@ -226,7 +258,7 @@ class GaussianNLLLoss(LossBase):
         return ops.gaussian_nll_loss(logits, labels, var, self.full, self.eps, self.reduction)
 
 
-class PoissonNLLLoss(LossBase):
+class PoissonNLLLoss(ReducedLoss):
     """Minus the log-likelihood of counts, given a rate or its logarithm. `full` adds Stirling's `log(target!)`."""
 
     def __init__(self, log_input: bool = True, full: bool = False, eps: float = 1e-8, reduction: str = "mean") -> None:
@@ -261,7 +293,7 @@ class HingeEmbeddingLoss(LossBase):
         return ops.hinge_embedding_loss(logits, labels, self.margin, self.reduction)
 
 
-class CosineEmbeddingLoss(LossBase):
+class CosineEmbeddingLoss(ReducedLoss):
     """Layer form of `ops.cosine_embedding_loss`."""
 
     def __init__(self, margin: float = 0.0, reduction: str = "mean") -> None:
@@ -273,7 +305,9 @@ class CosineEmbeddingLoss(LossBase):
 
 
 class MultiMarginLoss(LossBase):
-    """Layer form of `ops.multi_margin_loss`."""
+    """Layer form of `ops.multi_margin_loss`. The `weight` of a call counts only if the layer has none."""
+
+    multi_margin_loss = held_operator(lambda self: ops.MultiMarginLoss(self.p, float(self.margin), self.reduction))
 
     def __init__(self, p: int = 1, margin: float = 1.0, reduction: str = "mean", weight: Tensor | None = None) -> None:
         super().__init__(reduction)
@@ -282,15 +316,21 @@ class MultiMarginLoss(LossBase):
         self.weight = _optional("weight", weight)
 
     def construct(self, x: Tensor, target: Tensor, weight: Tensor | None = None) -> Tensor:
-        return ops.multi_margin_loss(
-            x, target, self.p, self.margin, self.weight if weight is None else weight, self.reduction
-        )
+        weight = weight if self.weight is None else self.weight
+        if replaced(self, "multi_margin_loss"):
+            weight = ops.ones(x.shape[1:], x.dtype) if weight is None else weight
+            return operator(self, "multi_margin_loss")(x, target, weight)
+        return ops.multi_margin_loss(x, target, self.p, self.margin, weight, self.reduction)
 
 
 class MultilabelMarginLoss(LossBase):
     """Layer form of `ops.multilabel_margin_loss`."""
 
+    multilabel_margin_loss = held_operator(lambda self: ops.MultilabelMarginLoss(self.reduction))
+
     def construct(self, x: Tensor, target: Tensor) -> Tensor:
+        if replaced(self, "multilabel_margin_loss"):
+            return operator(self, "multilabel_margin_loss")(x, target)[0]
         return ops.multilabel_margin_loss(x, target, self.reduction)
 
 
@@ -313,7 +353,7 @@ def _euclidean(x: Tensor, y: Tensor) -> Tensor:
     return row_distance(x, y, 0.0, p=2)
 
 
-class TripletMarginWithDistanceLoss(LossBase):
+class TripletMarginWithDistanceLoss(ReducedLoss):
     """`TripletMarginLoss` with any function for the distance, by default the Euclidean one along axis 1."""
 
     def __init__(

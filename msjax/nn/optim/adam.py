@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from msjax import ops
@@ -10,6 +11,7 @@ from msjax.base.checks import check_bool, check_float
 from msjax.base.errors import bad_value, named
 from msjax.core.parameter import Parameter
 from msjax.core.tensor import Tensor
+from msjax.nn.layers.held_operator import held_operator, operator, replaced
 from msjax.nn.optim.optimizer import CompiledOptimizer, Tensors, scalar
 from msjax.ops.optim.adam_updates import adam_rule, adamax_rule, adamw_rule, amsgrad_rule, corrected_rate, lamb_rule
 
@@ -25,9 +27,9 @@ def _constants(beta1: float, beta2: float, eps: float) -> tuple[Tensor, Tensor, 
 
 
 class Adam(CompiledOptimizer):
-    """Optimizer form of `ops.Adam`. `use_lazy` and `use_offload` change nothing for dense gradients."""
+    """Optimizer form of `ops.Adam`. `use_lazy` makes it `LazyAdam`, and `use_offload` changes no result."""
 
-    _powers_are_vectors = False
+    _powers_are_vectors = _is_lazy = False
 
     def __init__(
         self, params: Any, learning_rate: Any = 1e-3, beta1: float = 0.9, beta2: float = 0.999, eps: float = 1e-8,
@@ -51,9 +53,23 @@ class Adam(CompiledOptimizer):
         if use_amsgrad:
             self.vhat = self._state("vhat")
 
+    @held_operator
+    def opt(self) -> Any:
+        if self.use_amsgrad:
+            return ops.ApplyAdamWithAmsgradV2(self.use_locking)
+        return ops.Adam(self.use_locking, self.use_nesterov)
+
+    def _lazy_state(self) -> Sequence[Tensors]:
+        return (self.parameters, self.moment1, self.moment2) if self.use_lazy or self._is_lazy else ()
+
     def _update(self, gradients: Tensors, rates: Tensors, decays: Any) -> None:
         power1 = ops.assign(self.beta1_power, self.beta1_power * self.beta1)
         power2 = ops.assign(self.beta2_power, self.beta2_power * self.beta2)
+        if replaced(self, "opt"):
+            states = self.parameters, self.moment1, self.moment2, *([self.vhat] if self.use_amsgrad else [])
+            for grad, rate, *own in zip(gradients, rates, *states, strict=True):
+                operator(self, "opt")(*own, power1, power2, rate, self.beta1, self.beta2, self.eps, grad)
+            return
         corrected = {rate: corrected_rate(rate, power1, power2) for rate in dict.fromkeys(rates)}
         for i, state in enumerate(zip(self.parameters, self.moment1, self.moment2, strict=True)):
             operands = (gradients[i], corrected[rates[i]], self.beta1, self.beta2, self.eps)
@@ -64,9 +80,9 @@ class Adam(CompiledOptimizer):
 
 
 class LazyAdam(Adam):
-    """`Adam`, from which it differs only for sparse gradients. Here every gradient is dense."""
+    """`Adam` that leaves a row of a sparse `EmbeddingLookup`, and its moments, alone when the row has no gradient."""
 
-    _powers_are_vectors = True
+    _powers_are_vectors = _is_lazy = True
 
     def __init__(
         self, params: Any, learning_rate: Any = 1e-3, beta1: float = 0.9, beta2: float = 0.999, eps: float = 1e-8,
@@ -78,9 +94,13 @@ class LazyAdam(Adam):
 class AdamOffload(LazyAdam):
     """`Adam`. MindSpore keeps its moments on the host; here they stay beside the Parameters."""
 
+    _is_lazy = False
+
 
 class AdaMax(CompiledOptimizer):
     """Optimizer form of `ops.ApplyAdaMax`."""
+
+    opt = held_operator(lambda _: ops.ApplyAdaMax())
 
     def __init__(
         self, params: Any, learning_rate: Any = 1e-3, beta1: float = 0.9, beta2: float = 0.999, eps: float = 1e-8,
@@ -93,12 +113,18 @@ class AdaMax(CompiledOptimizer):
 
     def _update(self, gradients: Tensors, rates: Tensors, decays: Any) -> None:
         power = ops.assign(self.beta1_power, self.beta1_power * self.beta1)
-        for operands in zip(self.parameters, self.moment1, self.moment2, gradients, rates, strict=True):
-            adamax_rule(*operands, power, self.beta1, self.beta2, self.eps)
+        settings = self.beta1, self.beta2, self.eps
+        for *state, grad, rate in zip(self.parameters, self.moment1, self.moment2, gradients, rates, strict=True):
+            if replaced(self, "opt"):
+                operator(self, "opt")(*state, power, rate, *settings, grad)
+            else:
+                adamax_rule(*state, grad, rate, power, *settings)
 
 
 class AdamWeightDecay(CompiledOptimizer):
     """Optimizer form of `ops.AdamWeightDecay`."""
+
+    fused_opt = held_operator(lambda _: ops.AdamWeightDecay())
 
     _decoupled = True
 
@@ -111,10 +137,12 @@ class AdamWeightDecay(CompiledOptimizer):
         self.moments1, self.moments2 = self._state("adam_m"), self._state("adam_v")
 
     def _update(self, gradients: Tensors, rates: Tensors, decays: Any) -> None:
-        for *operands, decay in zip(
-            self.parameters, self.moments1, self.moments2, gradients, rates, decays, strict=True
-        ):
-            adamw_rule(*operands, self.beta1, self.beta2, self.eps, decay)
+        states, settings = (self.parameters, self.moments1, self.moments2), (self.beta1, self.beta2, self.eps)
+        for *state, grad, rate, decay in zip(*states, gradients, rates, decays, strict=True):
+            if replaced(self, "fused_opt"):
+                operator(self, "fused_opt")(*state, rate, *settings, 0.0 if decay is None else decay, grad)
+            else:
+                adamw_rule(*state, grad, rate, *settings, decay)
 
 
 class Lamb(CompiledOptimizer):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import jax.numpy as jnp
@@ -16,6 +17,7 @@ from msjax.base.promotion import LIKE_FIRST
 from msjax.core.dispatch import kernel
 from msjax.core.parameter import Parameter, ParameterTuple
 from msjax.core.tensor import Tensor
+from msjax.nn.layers.held_operator import held_operator, operator, replaced
 from msjax.nn.optim.optimizer import CompiledOptimizer, Tensors, scalar
 from msjax.ops.optim import adaptive_updates as rules
 
@@ -24,6 +26,8 @@ __all__ = ["Adagrad", "ProximalAdagrad", "Adadelta", "RMSProp", "FTRL", "AdaFact
 
 class Adagrad(CompiledOptimizer):
     """Optimizer form of `ops.ApplyAdagrad`. The sums start at `accum`."""
+
+    opt = held_operator(lambda self: ops.ApplyAdagrad(self.update_slots))
 
     def __init__(
         self, params: Any, accum: float = 0.1, learning_rate: Any = 0.001, update_slots: bool = True,
@@ -34,12 +38,17 @@ class Adagrad(CompiledOptimizer):
         self.accum = self._state("accum", check_float("accum", accum, 0))
 
     def _update(self, gradients: Tensors, rates: Tensors, decays: Any) -> None:
-        for operands in zip(self.parameters, self.accum, gradients, rates, strict=True):
-            rules.adagrad_rule(*operands, 0.0, update_slots=self.update_slots)
+        for *state, grad, rate in zip(self.parameters, self.accum, gradients, rates, strict=True):
+            if replaced(self, "opt"):
+                operator(self, "opt")(*state, rate, grad)
+            else:
+                rules.adagrad_rule(*state, grad, rate, 0.0, update_slots=self.update_slots)
 
 
 class ProximalAdagrad(CompiledOptimizer):
     """Optimizer form of `ops.ApplyProximalAdagrad`. The sums start at `accum`."""
+
+    opt = held_operator(lambda self: ops.ApplyProximalAdagrad(self.use_locking))
 
     def __init__(
         self, params: Any, accum: float = 0.1, learning_rate: Any = 0.001, l1: float = 0.0, l2: float = 0.0,
@@ -50,13 +59,21 @@ class ProximalAdagrad(CompiledOptimizer):
         self.use_locking = check_bool("use_locking", use_locking)
         self.accum = self._state("accum", check_float("accum", accum, 0))
 
+    def _lazy_state(self) -> Sequence[Tensors]:
+        return self.parameters, self.accum
+
     def _update(self, gradients: Tensors, rates: Tensors, decays: Any) -> None:
-        for operands in zip(self.parameters, self.accum, gradients, rates, strict=True):
-            rules.proximal_adagrad_rule(*operands, self.l1, self.l2)
+        for *state, grad, rate in zip(self.parameters, self.accum, gradients, rates, strict=True):
+            if replaced(self, "opt"):
+                operator(self, "opt")(*state, rate, self.l1, self.l2, grad)
+            else:
+                rules.proximal_adagrad_rule(*state, grad, rate, self.l1, self.l2)
 
 
 class Adadelta(CompiledOptimizer):
     """Optimizer form of `ops.ApplyAdadelta`."""
+
+    opt = held_operator(lambda _: ops.ApplyAdadelta())
 
     def __init__(
         self, params: Any, learning_rate: Any = 1.0, rho: float = 0.9, epsilon: float = 1e-6,
@@ -67,12 +84,17 @@ class Adadelta(CompiledOptimizer):
         self.accum, self.accum_update = self._state("accum"), self._state("accum_update")
 
     def _update(self, gradients: Tensors, rates: Tensors, decays: Any) -> None:
-        for operands in zip(self.parameters, self.accum, self.accum_update, gradients, rates, strict=True):
-            rules.adadelta_rule(*operands, self.rho, self.epsilon)
+        for *state, grad, rate in zip(self.parameters, self.accum, self.accum_update, gradients, rates, strict=True):
+            if replaced(self, "opt"):
+                operator(self, "opt")(*state, rate, self.rho, self.epsilon, grad)
+            else:
+                rules.adadelta_rule(*state, grad, rate, self.rho, self.epsilon)
 
 
 class RMSProp(CompiledOptimizer):
     """Optimizer form of `ops.ApplyRMSProp` or `ops.ApplyCenteredRMSProp`. The mean square starts at 1."""
+
+    opt = held_operator(lambda self: ops.ApplyCenteredRMSProp() if self.centered else ops.ApplyRMSProp())
 
     def __init__(
         self, params: Any, learning_rate: Any = 0.1, decay: float = 0.9, momentum: float = 0.0, epsilon: float = 1e-10,
@@ -88,12 +110,18 @@ class RMSProp(CompiledOptimizer):
 
     def _update(self, gradients: Tensors, rates: Tensors, decays: Any) -> None:
         rule, means = (rules.centered_rmsprop_rule, [self.mg]) if self.centered else (rules.rmsprop_rule, [])
-        for operands in zip(self.parameters, *means, self.ms, self.moment, gradients, rates, strict=True):
-            rule(*operands, self.decay, self.momentum, self.epsilon)
+        settings = self.decay, self.momentum, self.epsilon
+        for *state, grad, rate in zip(self.parameters, *means, self.ms, self.moment, gradients, rates, strict=True):
+            if replaced(self, "opt"):
+                operator(self, "opt")(*state, *((grad, rate) if self.centered else (rate, grad)), *settings)
+            else:
+                rule(*state, grad, rate, *settings)
 
 
 class FTRL(CompiledOptimizer):
     """Optimizer form of `ops.ApplyFtrl`. Its rate is one fixed number, and its weight decay spares no Parameter."""
+
+    opt = held_operator(lambda self: ops.ApplyFtrl(self.use_locking))
 
     def __init__(
         self, params: Any, initial_accum: float = 0.1, learning_rate: float = 0.001, lr_power: float = -0.5,
@@ -113,9 +141,15 @@ class FTRL(CompiledOptimizer):
         self.moments = self._state("moments", check_float("initial_accum", initial_accum, 0))
         self.linear = self._state("linear")
 
+    def _lazy_state(self) -> Sequence[Tensors]:
+        return self.parameters, self.moments, self.linear
+
     def _update(self, gradients: Tensors, rates: Tensors, decays: Any) -> None:
-        for operands in zip(self.parameters, self.moments, self.linear, gradients, rates, strict=True):
-            rules.ftrl_rule(*operands, self.l1, self.l2, self.lr_power)
+        for *state, grad, rate in zip(self.parameters, self.moments, self.linear, gradients, rates, strict=True):
+            if replaced(self, "opt"):
+                operator(self, "opt")(*state, grad, rate, self.l1, self.l2, self.lr_power)
+            else:
+                rules.ftrl_rule(*state, grad, rate, self.l1, self.l2, self.lr_power)
 
 
 @kernel(LIKE_FIRST)

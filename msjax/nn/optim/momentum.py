@@ -8,6 +8,7 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
+from msjax import ops
 from msjax.base import versions
 from msjax.base.checks import check_bool, check_float, check_number, check_type
 from msjax.base.errors import bad_value
@@ -15,6 +16,7 @@ from msjax.base.promotion import LIKE_FIRST
 from msjax.core.dispatch import kernel
 from msjax.core.parameter import Parameter, ParameterTuple
 from msjax.core.state import write
+from msjax.nn.layers.held_operator import held_operator, operator, replaced
 from msjax.nn.optim.optimizer import CompiledOptimizer, Optimizer, Tensors, scalar
 from msjax.ops.optim.momentum_updates import lars_gradient, momentum_rule, sgd_rule
 from msjax.ops.optim.update_rule import UpdateRule
@@ -25,6 +27,8 @@ __all__ = ["Momentum", "SGD", "ASGD", "Rprop", "LARS"]
 
 class Momentum(CompiledOptimizer):
     """Optimizer form of `ops.ApplyMomentum`."""
+
+    opt = held_operator(lambda self: ops.ApplyMomentum(self.use_nesterov))
 
     def __init__(
         self, params: Any, learning_rate: Any, momentum: float,
@@ -37,8 +41,11 @@ class Momentum(CompiledOptimizer):
         self.moments = self._state("moments")
 
     def _update(self, gradients: Tensors, rates: Tensors, decays: Any) -> None:
-        for operands in zip(self.parameters, self.moments, gradients, rates, strict=True):
-            momentum_rule(*operands, self.momentum, nesterov=self.use_nesterov)
+        for *state, grad, rate in zip(self.parameters, self.moments, gradients, rates, strict=True):
+            if replaced(self, "opt"):
+                operator(self, "opt")(*state, rate, grad, self.momentum)
+            else:
+                momentum_rule(*state, grad, rate, self.momentum, nesterov=self.use_nesterov)
 
 
 class SGD(CompiledOptimizer):
@@ -57,9 +64,24 @@ class SGD(CompiledOptimizer):
             self.decay_flags = (True,) * self.param_length
         self.accum, self.stat = self._state("accum"), self._state("stat", "ones")
 
+    @held_operator
+    def opt(self) -> tuple[ops.SGD, ...]:
+        """An operator for each Parameter, which applies its weight decay."""
+        decays = (0.0 if decay is None else float(decay) / self.loss_scale for decay in self._decays())
+        return tuple(ops.SGD(self.dampening, decay, self.nesterov) for decay in decays)
+
+    @property
+    def _decoupled(self) -> bool:  # type: ignore[override]
+        return replaced(self, "opt")
+
     def _update(self, gradients: Tensors, rates: Tensors, decays: Any) -> None:
-        for operands in zip(self.parameters, self.accum, self.stat, gradients, rates, strict=True):
-            sgd_rule(*operands, self.momentum, self.dampening, nesterov=self.nesterov)
+        rows = zip(self.parameters, self.accum, self.stat, gradients, rates, strict=True)
+        for i, (weight, accum, stat, grad, rate) in enumerate(rows):
+            if replaced(self, "opt"):
+                update = self.opt[i] if isinstance(self.opt, (tuple, list)) else self.opt
+                update(weight, grad, rate, accum, self.momentum, stat)
+            else:
+                sgd_rule(weight, accum, stat, grad, rate, self.momentum, self.dampening, nesterov=self.nesterov)
 
 
 @kernel(LIKE_FIRST)

@@ -16,6 +16,7 @@ from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import LIKE_FIRST
 from msjax.core.dispatch import kernel
 from msjax.core.parameter import Parameter, ParameterTuple
+from msjax.core.state import write
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
 from msjax.nn.cell.container import CellList
@@ -33,6 +34,22 @@ _CENTRALIZED_WIDTH = 16
 @kernel(LIKE_FIRST)
 def _decayed(grad: Array, weight: Array, decay: Array) -> Array:
     return grad + decay.reshape(()) * weight
+
+
+def _is_row_sparse(parameter: Parameter) -> bool:
+    """Whether MindSpore's gradient would list only the rows that a batch uses. A sparse lookup marks its table so."""
+    return bool(vars(parameter).get("_row_sparse"))
+
+
+@kernel(LIKE_FIRST, raw="grad")
+def _in_used_rows(new: Array, old: Array, grad: Array) -> Array:
+    """Return `new` in the rows that have a gradient, and `old` in the others."""
+    return jnp.where((grad != 0).any(tuple(range(1, grad.ndim)), keepdims=True), new, old)
+
+
+def _with_decay(grad: Tensor, weight: Parameter, decay: Tensor) -> Tensor:
+    decayed = _decayed(grad, weight, decay)
+    return _in_used_rows(decayed, grad, grad) if _is_row_sparse(weight) else decayed
 
 
 @kernel(LIKE_FIRST)
@@ -168,7 +185,7 @@ class Optimizer(SubclassHelpers):
 
     @property
     def unique(self) -> bool:
-        """Whether MindSpore would merge repeated rows of a sparse gradient. It has no effect: gradients are dense."""
+        """Whether MindSpore would merge repeated rows of a sparse gradient. It has no effect: they are summed."""
         return self._unique
 
     @unique.setter
@@ -218,9 +235,9 @@ class Optimizer(SubclassHelpers):
         return [decay if flag else None for decay, flag in zip(decays, self.decay_flags, strict=True)]
 
     def decay_weight(self, gradients: Tensors) -> Tensors:
-        """Add each Parameter, times its weight decay, to its gradient."""
+        """Add each Parameter, times its weight decay, to its gradient. A sparse table's unused rows are spared."""
         rows = zip(gradients, self.parameters, self._decays(), strict=True)
-        return tuple(grad if decay is None else _decayed(grad, weight, decay) for grad, weight, decay in rows)
+        return tuple(grad if decay is None else _with_decay(grad, weight, decay) for grad, weight, decay in rows)
 
     def gradients_centralization(self, gradients: Tensors) -> Tensors:
         """Subtract the mean of each output channel from the gradients whose group asks for it."""
@@ -244,6 +261,10 @@ class CompiledOptimizer(Optimizer):
     def _update(self, gradients: Tensors, rates: Tensors, decays: Sequence[Tensor | None]) -> None:
         raise NotImplementedError
 
+    def _lazy_state(self) -> Sequence[Tensors]:
+        """Return what a step leaves alone in the rows of a sparse table that the batch does not use."""
+        return ()
+
     def _state(self, prefix: str, init: Any = "zeros") -> ParameterTuple:
         return self.parameters.clone(prefix, init)
 
@@ -251,6 +272,8 @@ class CompiledOptimizer(Optimizer):
     def construct(self, gradients: Tensors) -> tuple[bool, ...]:
         if len(check_type("gradients", gradients, tuple, list)) != self.param_length:
             raise bad_value(f"there are {self.param_length} Parameters, but {len(gradients)} gradients.")
+        sparse = [i for i, parameter in enumerate(self.parameters) if _is_row_sparse(parameter)]
+        kept = [(state[i], state[i].value(), gradients[i]) for state in self._lazy_state() for i in sparse]
         decays = self._decays() if self._decoupled else ()
         if not self._decoupled:
             gradients = self.decay_weight(gradients)
@@ -259,4 +282,6 @@ class CompiledOptimizer(Optimizer):
         if not (versions.is_v1() and (self.dynamic_lr or self.dynamic_weight_decay)):
             ops.assign_add(self.global_step, 1)
         self._update(gradients, rates, decays)
+        for state, old, grad in kept:
+            write(state, _in_used_rows(state, old, grad))
         return (True,) * self.param_length

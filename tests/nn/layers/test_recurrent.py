@@ -101,7 +101,9 @@ def test_derivatives_of_a_scan_match_finite_differences(mode, reverse, rng):
         last, steps = recurrent._scan(mode, x, rest[:4], rest[4:], np.array([4, 1, 2]), reverse)
         return last, steps[0]
 
-    check_grads(run, [jax.numpy.asarray(rng.standard_normal(shape)) for shape in shapes], order=1 + reverse, eps=1e-6)
+    with jax.enable_x64(True):
+        arrays = [jax.numpy.asarray(rng.standard_normal(shape)) for shape in shapes]
+        check_grads(run, arrays, order=1 + reverse, eps=1e-6)
 
 
 @pytest.mark.parametrize("cls", [nn.GRU, nn.LSTM])
