@@ -19,6 +19,7 @@ from msjax.base import versions
 from msjax.base.checks import check_bool, check_int
 from msjax.base.errors import bad_value
 from msjax.base.jax_internals import eval_context
+from msjax.base.wide_types import wide
 from msjax.core.tensor import Tensor, wrap
 from msjax.dataset import config
 from msjax.dataset.rows import Row, size_in_bytes
@@ -137,6 +138,7 @@ def _uses(shape: tuple[int, ...], dtype: np.dtype) -> Iterator[int]:
     return itertools.count()
 
 
+@wide
 def _on_device(array: np.ndarray) -> jax.Array:
     """A compiled call takes a small array several times quicker than `device_put`, once its shape has earned one."""
     if array.nbytes >= _SMALL_BYTES or next(_uses(array.shape, array.dtype)) < _USES_TO_COMPILE:

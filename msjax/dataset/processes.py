@@ -105,10 +105,10 @@ class Pool:
         return lambda: _merged([worker.receive(layer) for worker in busy], len(chunk))
 
     def close(self) -> None:
-        for worker in self.workers:  # all are told before any is waited for
-            worker.process.kill()
-        self._resources.close()
-        self.workers = []
+        workers, self.workers = self.workers, []
+        with self._resources:
+            for worker in workers:  # all are told before any is waited for
+                worker.process.kill()
 
 
 def _merged(shares: Sequence[Outcome], count: int) -> Outcome:

@@ -299,3 +299,9 @@ def test_sizes_declared_as_dynamic_pass_through():
     assert [row[0].shape for row in data] == [(1,), (3,)]
     with pytest.raises(ValueError, match=r"names \['y'\]"):
         data.set_dynamic_columns({"y": [None]})
+
+
+def test_64_bit_columns_stay_whole_over_many_rows():
+    ints, floats = 2**40 + np.arange(600), 1 + np.arange(600) / 2**40
+    found = [[x.item() for x in row] for row in ds.NumpySlicesDataset((ints, floats), shuffle=False)]
+    assert found == [list(row) for row in zip(ints.tolist(), floats.tolist(), strict=True)]
