@@ -60,9 +60,9 @@ class _Unpickler(pickle.Unpickler):
 
 def _upgrade(value: Any) -> None:
     """Give an object the attributes that its class reads now."""
-    state = getattr(value, "__dict__", None)
-    if not isinstance(state, dict):
-        return
+    from msjax.dataset.text_sources import StreamedSource  # `import mindspore` does not load datasets
+
+    state = vars(value)
     if isinstance(state.get("_programs"), _Dropped):
         del state["_programs"]
     if isinstance(value, Model):
@@ -77,6 +77,8 @@ def _upgrade(value: Any) -> None:
             del state["softmax"]
     elif isinstance(value, nn.Range) and "values" in state:
         state["result_tensor"] = state.pop("values")
+    elif isinstance(value, StreamedSource):
+        state.setdefault("_counts", {})
     elif isinstance(value, nn.RNNCell):
         state.pop("nonlinearity", None)
 
@@ -90,5 +92,6 @@ def unpickle(file: IO[bytes] | str | os.PathLike[str]) -> Any:
         reader = _Unpickler(stream)
         result = reader.load()
     for value in reader.memo.copy().values():  # every object that was loaded
-        _upgrade(value)
+        if type(getattr(value, "__dict__", None)) is dict:
+            _upgrade(value)
     return result

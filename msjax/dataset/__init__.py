@@ -35,7 +35,9 @@ from msjax.dataset.ordering import zip as zip
 from msjax.dataset.python_sources import GeneratorDataset as GeneratorDataset
 from msjax.dataset.python_sources import NumpySlicesDataset as NumpySlicesDataset
 from msjax.dataset.python_sources import PaddedDataset as PaddedDataset
+from msjax.dataset.python_sources import _Slices as _Slices
 from msjax.dataset.records import MindDataset as MindDataset
+from msjax.dataset.records import _FileSampler as _FileSampler
 from msjax.dataset.samplers import DistributedSampler as DistributedSampler
 from msjax.dataset.samplers import IterSampler as IterSampler
 from msjax.dataset.samplers import PKSampler as PKSampler
@@ -49,11 +51,13 @@ from msjax.dataset.samplers import WeightedRandomSampler as WeightedRandomSample
 from msjax.dataset.schema import Schema as Schema
 from msjax.dataset.sources import MappableDataset as MappableDataset
 from msjax.dataset.sources import SourceDataset as SourceDataset
+from msjax.dataset.sources import _Part as _Part
 from msjax.dataset.text_sources import CSVDataset as CSVDataset
 from msjax.dataset.text_sources import TextFileDataset as TextFileDataset
 from msjax.dataset.tfrecords import TFRecordDataset as TFRecordDataset
+from msjax.dataset.tfrecords import _Column as _Column
 
-_publish(__name__)
+_publish(__name__)  # the private classes above too, which pickled datasets hold
 
 
 def __getattr__(name: str) -> _Module:

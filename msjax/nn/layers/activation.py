@@ -111,7 +111,7 @@ class Softmax(Cell):
     def __init__(self, axis: int | tuple[int, ...] = -1) -> None:
         super().__init__()
         check_ints("axis", axis)
-        self.axis = axis
+        self.axis: Any = axis
 
     def construct(self, input: Tensor) -> Tensor:
         return operator(self, "softmax", lambda x: ops.softmax(x, self.axis))(input)

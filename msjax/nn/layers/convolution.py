@@ -136,7 +136,7 @@ class _ConvTranspose(_Conv):
     _operator = "conv2d_transpose"
 
     def _extra(self) -> tuple[int, ...] | None:
-        return check_output_padding(0, self._window, self.pad_mode)
+        return (0,) * self._rank if self.pad_mode.lower() == "pad" else None
 
     def _convolve(self, x: Tensor, bias: Tensor | None) -> Tensor:
         return convolve_transposed(x, self.weight, bias, window=self._window, groups=self.group, extra=self._extra())
@@ -395,5 +395,5 @@ class Conv3dTranspose(_ConvTranspose):
 
     @held_operator
     def conv3d_transpose(self) -> ops.Conv3DTranspose:
-        settings = self._operator_settings() | {"out_channel": self.out_channels}
+        settings: dict[str, Any] = self._operator_settings() | {"out_channel": self.out_channels}
         return ops.Conv3DTranspose(self.in_channels, **settings, output_padding=self.output_padding)

@@ -62,10 +62,9 @@ class _Pool(Cell):
     def _lifted(self, rank: int) -> Window:
         """Return the window with leading axes of length 1, as an operator of a higher rank takes it."""
         window, more = self._window, rank - self._rank
-        sizes = ((1,) * more + setting for setting in (window.size, window.stride, window.dilation))
-        return Window(
-            *sizes, ((0, 0),) * more + (((0, 0),) * self._rank if window.padding == "same" else window.padding)
-        )
+        size, stride, dilation = ((1,) * more + setting for setting in (window.size, window.stride, window.dilation))
+        pads = ((0, 0),) * self._rank if window.padding == "same" else window.padding
+        return Window(size, stride, dilation, ((0, 0),) * more + pads)
 
     def _by_operator(self, name: str, x: Tensor, rank: int) -> list[Tensor]:
         """Return the results of a held operator, which takes a batch with `rank` spatial axes."""
