@@ -39,9 +39,7 @@ def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     return _slices(input, axis_of(input, dim, "dim"), index.reshape(-1))
 
 
-def take(input: Tensor, index: Tensor) -> Tensor:
-    """Return the elements of the flattened `input` at `index`."""
-    return _slices(ops.ravel(input), 0, check_type("index", index, Tensor))
+take = ops.take
 
 
 gather = ops.gather_elements

@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from msjax import ops
 from msjax.base import dtypes
 from msjax.base.errors import bad_value
-from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import cast, floating, pointwise, to_tensor
+from msjax.ops.value_checks import check_values
 
 __all__ = [
     "add", "subtract", "multiply", "divide", "true_divide", "floor_divide", "remainder", "mod", "fmod", "reciprocal",
@@ -166,9 +164,12 @@ def _on_integers(function: Callable[[Tensor, Tensor], Tensor], x1: Any, x2: Any,
     floats = [x for x in pair if x.is_floating_point()]
     if not floats:
         return cast(function(*pair), dtype)
-    for values in (x.asnumpy() for x in floats if is_known(x)):
-        if (wrong := values[(values != np.trunc(values)) | ~(np.abs(values.astype(np.float64)) < 2**63)]).size:
-            raise bad_value(f"the inputs must be whole numbers within int64, but got {wrong[0]}.")
+    for name, x in zip(("x1", "x2"), pair, strict=True):
+        if x.is_floating_point():
+            wide = cast(x, dtypes.float64)
+            check_values(
+                name, wide, lambda n: (n == n.round()) & (n > -(2.0**63)) & (n < 2.0**63), "whole numbers within int64"
+            )
     result = function(*(cast(x, dtypes.int64) for x in pair))
     return cast(result, max(floats, key=lambda x: x.itemsize).dtype if dtype is None else dtype)
 

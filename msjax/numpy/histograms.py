@@ -17,11 +17,11 @@ from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import COMMON
 from msjax.base.wide_types import widest_float, widest_int
 from msjax.core.dispatch import kernel
-from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import flag, to_tensor, to_tensors
 from msjax.numpy.ranges import evenly_spaced
 from msjax.ops.array.masking import check_integers
+from msjax.ops.value_checks import inspected, refuse
 
 __all__ = ["searchsorted", "digitize", "bincount", "histogram_bin_edges", "histogram", "histogram2d", "histogramdd"]
 
@@ -39,10 +39,9 @@ def _digitize(x: Array, bins: Array, *, right: bool) -> Array:
 
 def _given_edges(bins: Any, either_way: bool = False) -> Tensor:
     check_rank("bins", edges := to_tensor(bins), 1)
-    if is_known(edges):
-        values = edges.asnumpy()
-        if not ((values[1:] >= values[:-1]).all() or (either_way and (values[1:] <= values[:-1]).all())):
-            raise bad_value(f"'bins' must be sorted, but is {values}.")
+    (values,) = inspected(edges)
+    unsorted = ~(values[1:] >= values[:-1]).all()
+    refuse(unsorted & ~(values[1:] <= values[:-1]).all() if either_way else unsorted, "'bins' must be sorted.")
     return edges
 
 
@@ -95,8 +94,8 @@ def _edges(x: Tensor, bins: Any, limits: Any) -> tuple[Tensor, Tensor]:
             raise bad_value(f"'range' must be a finite pair (low, high) in that order, but got {limits}.")
         low, high = pair
     edges = _even_edges(x, low, high, count=check_int("bins", plain(bins), 1))
-    if is_known(edges[1]) and not np.isfinite(edges[1].asnumpy()).all():
-        raise bad_value("the data holds NaN or infinity, so it gives no range. Pass 'range'.")
+    (shown,) = inspected(edges[1])
+    refuse(~(abs(shown) < math.inf), "the data holds NaN or infinity, so it gives no range. Pass 'range'.")
     return edges
 
 

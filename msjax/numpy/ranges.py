@@ -13,13 +13,12 @@ from msjax import ops
 from msjax.base import dtypes
 from msjax.base.checks import check_axis, check_bool, check_int, check_number, plain
 from msjax.base.dtypes import is_inexact, is_integer
-from msjax.base.errors import bad_value
 from msjax.base.wide_types import widest_float
 from msjax.core.dispatch import kernel
-from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import host_data, to_dtype, to_tensor
 from msjax.ops.elementwise.division import quotient
+from msjax.ops.value_checks import check_values
 
 __all__ = ["arange", "linspace", "logspace", "geomspace", "bartlett", "blackman", "hamming", "hanning"]
 
@@ -105,8 +104,7 @@ def geomspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True, dtype
     """Return `num` points from `start` to `stop`, each a constant multiple of the one before."""
     start, stop = _end(start), _end(stop)
     for name, end in (("start", start), ("stop", stop)):
-        if (not isinstance(end, Tensor) or is_known(end)) and not np.all(plain(end)):
-            raise bad_value(f"a geometric sequence never reaches 0, but '{name}' is {end}.")
+        check_values(name, end, lambda x: x != 0, "other than 0, which a geometric sequence never reaches")
     return _geomspace(start, stop, **_sampling(num, endpoint, dtype, axis))
 
 

@@ -31,7 +31,7 @@ def take(a: Any, indices: Any, axis: int | None = None, mode: str = "clip") -> T
 def _take_along_axis(x: Array, indices: Array, *, axis: int) -> Array:
     check_integers("indices", indices)
     check_rank("indices", indices, x.ndim)
-    return jnp.take_along_axis(x, indices, axis, mode="fill")
+    return jnp.take_along_axis(x, indices, axis, mode="clip")
 
 
 def take_along_axis(arr: Any, indices: Any, axis: int | None) -> Tensor:

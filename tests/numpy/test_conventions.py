@@ -92,7 +92,7 @@ def test_functions_that_check_values_still_compile():
         ("randint", (2, 2), ValueError, "no integer"),
         ("randint", (2, 3, 1, float), ValueError, "integer type"),
         ("linspace", (0, 1, 2.5), TypeError, "'num'"),
-        ("geomspace", (0, 1), ValueError, "never reaches 0"),
+        ("geomspace", (0, 1), ValueError, "other than 0"),
         ("split", ([1, 2, 3], 2), ValueError, "equal pieces"),
         ("broadcast_arrays", ([1, 2], [1, 2, 3]), ValueError, "do not broadcast"),
         ("where", ([True], 1), ValueError, "both or neither"),

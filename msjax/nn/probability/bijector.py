@@ -15,7 +15,7 @@ from msjax.core.casting import detach
 from msjax.core.tensor import Tensor
 from msjax.nn.probability.distribution import Distribution, TransformedDistribution
 from msjax.nn.probability.parameters import Parameterized, check_positive, parameter_tensor
-from msjax.ops.random.distributions import check_values
+from msjax.ops.value_checks import check_values
 from msjax.transforms.autodiff.grad import grad
 
 __all__ = ["Bijector", "Exp", "GumbelCDF", "Invert", "PowerTransform", "ScalarAffine", "Softplus"]

@@ -14,7 +14,7 @@ from msjax.core.dispatch import as_tensor
 from msjax.core.state import current
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
-from msjax.ops.random.distributions import check_values
+from msjax.ops.value_checks import check_values
 
 
 def parameter_tensor(name: str, value: Any, dtype: dtypes.Type) -> Tensor:

@@ -13,14 +13,14 @@ from msjax.base.checks import check_bool, check_int, check_ints, check_shape
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import Rule
 from msjax.base.wide_types import widest_float, widest_int
-from msjax.core.dispatch import kernel
-from msjax.core.indexing import check_indices
+from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.random import key_of, next_key, seeded_generator
-from msjax.core.state import current, is_known, write
+from msjax.core.state import write
 from msjax.core.tensor import Tensor
 from msjax.ops.array.creation import zeros
 from msjax.ops.array.masking import check_integers
+from msjax.ops.value_checks import check_values, inspected, refuse
 
 __all__ = ["BufferAppend", "BufferGetItem", "BufferSample", "UpdateCache"]
 
@@ -38,15 +38,11 @@ class UpdateCache(Primitive):
     """Write rows of `input_x` in place, except at indices outside [0, max_num). The result is a placeholder, [0]."""
 
     def __call__(self, input_x: Tensor, indices: Tensor, updates: Tensor, max_num: Any) -> Tensor:
-        if _checkable(indices):
-            rows = indices.asnumpy()
-            check_indices(rows[(rows >= 0) & (rows < int(max_num))], len(input_x))
+        rows, limit = inspected(indices, max_num)
+        beyond = (rows >= len(input_x)) & (rows < limit)
+        refuse(beyond, f"'indices' below 'max_num' must name one of the {len(input_x)} rows.", IndexError)
         write(input_x, _set_rows(input_x, indices, updates, max_num))
         return zeros((1,), input_x.dtype)
-
-
-def _checkable(x: Tensor) -> bool:
-    return current.scope is None and is_known(x)
 
 
 class _Ring(Primitive):
@@ -108,8 +104,8 @@ class BufferGetItem(_Ring):
 
     def __call__(self, data: Sequence[Tensor], count: Tensor, head: Tensor, index: Any) -> tuple[Tensor, ...]:
         self._check("data", data, self.capacity)
-        if _checkable(count):
-            check_indices(index, int(count), "index")
+        place, filled = inspected(as_tensor(index), count)
+        refuse((place < -filled) | (place >= filled), "'index' must be in [-count, count).", IndexError)
         row = _row_at(index, count, head, capacity=self.capacity)
         return tuple(store[row].copy() for store in data)
 
@@ -139,8 +135,8 @@ class BufferSample(_Ring):
 
     def __call__(self, data: Sequence[Tensor], count: Tensor, head: Tensor) -> tuple[Tensor, ...]:
         self._check("data", data, self.capacity)
-        if _checkable(count) and int(count) < (self.batch_size if self.unique else 1):
-            raise bad_value(f"cannot draw {self.batch_size} experiences from {int(count)}. Append more first.")
+        least = self.batch_size if self.unique else 1
+        check_values("count", count, lambda n: n >= least, f"at least {least} to draw {self.batch_size} experiences")
         key = next_key() if self._generator is None else self._generator.next_key()
         rows = _draw_rows(key, count, head, size=self.batch_size, capacity=self.capacity, unique=self.unique)
         return tuple(store[rows] for store in data)

@@ -1,6 +1,6 @@
 """Reading elements at given indices.
 
-An index out of range is an IndexError. In compiled code, which cannot raise, it reads NaN or the lowest integer.
+An index out of range is an IndexError. Compiled code raises it once it has run, and reads the nearest place meanwhile.
 """
 
 from __future__ import annotations
@@ -9,7 +9,6 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 
 from msjax.base import versions
@@ -29,11 +28,12 @@ from msjax.base.wide_types import widest_int
 from msjax.core.dispatch import as_tensor, gradient_kernel, kernel
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.state import current, is_known, write
+from msjax.core.state import write
 from msjax.core.tensor import Tensor
 from msjax.ops.array.creation import zeros
 from msjax.ops.array.joining import check_tensors, unstack
 from msjax.ops.array.masking import check_integers
+from msjax.ops.value_checks import inspected, skips_bad_indices
 
 __all__ = [
     "gather", "Gather", "GatherV2", "SparseGatherV2", "index_select", "take",
@@ -48,14 +48,15 @@ def axis_of(x: Tensor, axis: Any, name: str = "axis") -> int:
     return check_axis(check_ints(name, axis, 1)[0], x.ndim, name)
 
 
-def check_coordinates(indices: Tensor, shape: tuple[int, ...]) -> None:
-    """Require each vector along the last axis of `indices` to address a place in the leading axes of `shape`."""
+def check_coordinates(indices: Tensor, shape: tuple[int, ...], *, bounds: bool = True) -> None:
+    """Require vectors along the last axis of `indices` for the leading axes of `shape`: with `bounds`, within them."""
     check_rank("indices", check_type("indices", indices, Tensor), at_least=1)
     if indices.shape[-1] > len(shape):
         raise bad_value(f"'indices' gives {indices.shape[-1]} coordinates, too many for shape {shape}.")
-    if current.scope is None and is_known(indices):
-        for axis, column in enumerate(np.moveaxis(indices.asnumpy(), -1, 0)):
-            check_indices(column, shape[axis], f"indices[..., {axis}]")
+    if bounds:
+        (places,) = inspected(indices)
+        for axis in range(indices.shape[-1]):
+            check_indices(places[..., axis], shape[axis], f"indices[..., {axis}]", negative=False)
 
 
 def coordinates(indices: Array) -> tuple[Array, ...]:
@@ -74,7 +75,13 @@ def along_axis(index: Array, shape: tuple[int, ...], axis: int) -> tuple[Array, 
 
 
 def _read(x: Array, index: tuple[Any, ...], zero_outside: bool) -> Array:
-    return x.at[index].get(mode="fill", fill_value=0 if zero_outside else None, wrap_negative_indices=not zero_outside)
+    if zero_outside:
+        return x.at[index].get(mode="fill", fill_value=0, wrap_negative_indices=False)
+    return x.at[index].get(mode="clip")
+
+
+def _reads_zeros() -> bool:
+    return versions.is_v1() or skips_bad_indices()
 
 
 @kernel(MOVE, raw="indices")
@@ -98,13 +105,13 @@ def gather_kernel(x: Array, indices: Array, *, axis: int, batch_dims: int = 0, z
 def gather(input_params: Tensor, input_indices: Tensor, axis: Any, batch_dims: int = 0) -> Tensor:
     """Take the slices at `input_indices` along `axis`. The first `batch_dims` axes of both run together.
 
-    Under `MSJAX_API=1.8`, an index outside the axis reads zeros.
+    With `device_target="GPU"` or under `MSJAX_API=1.8`, an index that is negative or too large reads zeros.
     """
     axis, indices = axis_of(input_params, axis), as_tensor(input_indices)
     batch_dims += indices.ndim if check_int("batch_dims", batch_dims) < 0 else 0
-    if not versions.is_v1():
+    if not (zero_outside := _reads_zeros()):
         check_indices(indices, input_params.shape[axis], "input_indices")
-    return gather_kernel(input_params, indices, axis=axis, batch_dims=batch_dims, zero_outside=versions.is_v1())
+    return gather_kernel(input_params, indices, axis=axis, batch_dims=batch_dims, zero_outside=zero_outside)
 
 
 class Gather(Primitive):
@@ -133,7 +140,9 @@ def index_select(input: Tensor, axis: int, index: Tensor) -> Tensor:
 
 def take(input: Tensor, index: Tensor) -> Tensor:
     """Take elements by their positions in the flattened input."""
-    return gather(check_type("input", input, Tensor).reshape(-1), index, 0)
+    index = as_tensor(index)
+    check_indices(index, check_type("input", input, Tensor).size, "index")
+    return gather_kernel(input.reshape(-1), index, axis=0)
 
 
 @kernel()
@@ -167,7 +176,7 @@ def choose(indices: Tensor, choices: Any, mode: str) -> Tensor:
 def _gather_d(x: Array, index: Array, *, axis: int) -> Array:
     along_axis(index, x.shape, axis)
     block = x[tuple(slice(None if i == axis else size) for i, size in enumerate(index.shape))]
-    return jnp.take_along_axis(block, index, axis, mode="fill")
+    return jnp.take_along_axis(block, index, axis, mode="clip")
 
 
 _gather_d_grad = gradient_kernel(_gather_d)
@@ -222,10 +231,13 @@ def _gather_nd(x: Array, indices: Array, *, zero_outside: bool) -> Array:
 
 
 def gather_nd(input_x: Tensor, indices: Tensor) -> Tensor:
-    """Take the slices whose leading coordinates lie along the last axis of `indices`. In 1.8, outside reads zeros."""
-    if not versions.is_v1():
-        check_coordinates(indices, check_type("input_x", input_x, Tensor).shape)
-    return _gather_nd(input_x, indices, zero_outside=versions.is_v1())
+    """Take the slices whose leading coordinates, none negative, lie along the last axis of `indices`.
+
+    A place outside reads zeros where it does in `gather`.
+    """
+    zero_outside = _reads_zeros()
+    check_coordinates(indices, check_type("input_x", input_x, Tensor).shape, bounds=not zero_outside)
+    return _gather_nd(input_x, indices, zero_outside=zero_outside)
 
 
 class GatherNd(Primitive):

@@ -15,8 +15,8 @@ from msjax.base.promotion import COMMON, MOVE, Rule
 from msjax.base.wide_types import widest_int
 from msjax.core.dispatch import as_tensor, gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
+from msjax.ops.value_checks import inspected, refuse
 
 __all__ = [
     "select", "where", "Select", "masked_fill", "MaskedFill", "masked_select", "MaskedSelect", "MaskedSelectGrad",
@@ -125,7 +125,7 @@ def _masked_scatter(x: Array, mask: Array, source: Array) -> Array:
     if source.size == 0:
         return x
     turns = jnp.cumsum(mask.ravel()).reshape(x.shape) - 1
-    return jnp.where(mask, source.ravel().at[turns].get(mode="fill"), x)
+    return jnp.where(mask, source.ravel().at[turns].get(mode="clip"), x)
 
 
 class MaskedScatter(Primitive):
@@ -133,9 +133,10 @@ class MaskedScatter(Primitive):
 
     def __call__(self, input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
         result = _masked_scatter(input, mask, check_type("source", source, Tensor))
-        mask = as_tensor(mask)
-        if source.size < result.size and is_known(mask) and (wanted := _selected(input, mask)[0].size) > source.size:
-            raise bad_value(f"the mask selects {wanted} places, but 'source' has only {source.size} elements.")
+        if source.size < result.size:
+            (chosen,) = inspected(as_tensor(mask))
+            wanted = chosen.sum() * (result.size // chosen.size)
+            refuse(wanted > source.size, f"the mask selects more places than the {source.size} elements of 'source'.")
         return result
 
 

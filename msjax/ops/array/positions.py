@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import jax.numpy as jnp
@@ -10,14 +9,14 @@ import numpy as np
 from jax import Array
 
 from msjax.base import dtypes
-from msjax.base.checks import check_choice, check_int, check_ints, check_range, check_rank, check_shape, check_type
+from msjax.base.checks import check_choice, check_int, check_range, check_rank, check_shape, check_type
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import INTEGER
 from msjax.core.dispatch import kernel
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.state import current, is_known
 from msjax.core.tensor import Tensor
+from msjax.ops.value_checks import check_values, inspected, refuse
 
 __all__ = ["UnravelIndex", "ConfusionMatrix", "RaggedRange"]
 
@@ -41,10 +40,9 @@ class UnravelIndex(Primitive):
 
     def __call__(self, indices: Tensor, dims: Tensor) -> Tensor:
         coordinates = _unravel(check_type("indices", indices, Tensor), check_type("dims", dims, Tensor))
-        if current.scope is None and is_known(indices) and is_known(dims):
-            size, flat = math.prod(check_ints("dims", dims, low=1)), indices.asnumpy()
-            for end in (flat.min(initial=0), flat.max(initial=0)):
-                check_range("indices", int(end), 0, size, "[)")
+        check_values("dims", dims, lambda size: size > 0, "positive")
+        flat, first, sizes = inspected(indices, coordinates[0], dims)
+        refuse((flat < 0) | (first >= sizes[0]), "'indices' must be from 0 to below the product of 'dims'.")
         return coordinates
 
 

@@ -13,10 +13,10 @@ from msjax.base.errors import bad_value
 from msjax.base.promotion import MOVE
 from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
 from msjax.ops.array.gathering import axis_of, gather_kernel
 from msjax.ops.array.masking import check_integers
+from msjax.ops.value_checks import check_values
 
 __all__ = [
     "tile", "Tile", "repeat_interleave", "repeat_elements",
@@ -118,7 +118,7 @@ def _reverse_sequence(x: Array, lengths: Array, *, seq_dim: int, batch_dim: int)
     check_shape("seq_lengths", lengths, (x.shape[batch_dim],))
     steps = jnp.indices(x.shape, jnp.int32, sparse=True)[seq_dim]
     ends = lengths.astype(jnp.int32).reshape([x.shape[i] if i == batch_dim else 1 for i in range(x.ndim)])
-    return jnp.take_along_axis(x, jnp.where(steps < ends, ends - 1 - steps, steps), seq_dim, mode="fill")
+    return jnp.take_along_axis(x, jnp.where(steps < ends, ends - 1 - steps, steps), seq_dim, mode="clip")
 
 
 def reverse_sequence(x: Tensor, seq_lengths: Tensor, seq_dim: int, batch_dim: int = 0) -> Tensor:
@@ -126,11 +126,8 @@ def reverse_sequence(x: Tensor, seq_lengths: Tensor, seq_dim: int, batch_dim: in
     seq_dim, batch_dim = axis_of(x, seq_dim, "seq_dim"), axis_of(x, batch_dim, "batch_dim")
     if seq_dim == batch_dim:
         raise bad_value(f"'seq_dim' and 'batch_dim' must differ, but both are {seq_dim}.")
-    lengths = as_tensor(seq_lengths)
-    if is_known(lengths):
-        given = lengths.asnumpy()
-        if (wrong := given[(given < 0) | (given > x.shape[seq_dim])]).size:
-            raise bad_value(f"'seq_lengths' must be in [0, {x.shape[seq_dim]}], but got {wrong[0]}.")
+    lengths, longest = as_tensor(seq_lengths), x.shape[seq_dim]
+    check_values("seq_lengths", lengths, lambda n: (n >= 0) & (n <= longest), f"in [0, {longest}]")
     return _reverse_sequence(x, lengths, seq_dim=seq_dim, batch_dim=batch_dim)
 
 

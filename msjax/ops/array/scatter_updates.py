@@ -12,6 +12,7 @@ from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
 from msjax.ops.array.scattering import scatter_places, scatter_slices
+from msjax.ops.value_checks import check_values, skips_bad_indices
 
 __all__ = [
     "scatter_update", "ScatterUpdate", "ScatterNdUpdate", "scatter_nd_update",
@@ -31,7 +32,10 @@ def _stored(variable: Tensor, value: Tensor) -> Tensor:
 
 
 def _update_rows(x: Tensor, indices: Tensor, updates: Any, how: str) -> Tensor:
-    return _stored(x, scatter_slices(x, indices, updates, how))
+    checked = not skips_bad_indices()
+    if how == "div" and checked:
+        check_values("updates", updates, lambda divisor: divisor != 0, "other than 0")
+    return _stored(x, scatter_slices(x, indices, updates, how, checked=checked, negative=False))
 
 
 def _update_places(x: Tensor, indices: Tensor, updates: Any, how: str, use_locking: bool) -> Tensor:
@@ -215,9 +219,8 @@ def index_add(
     """Add `y` to the slices along `axis` that `indices` lists. Without the bound check, others are left out."""
     check_bool("use_lock", use_lock)
     check_rank("indices", check_type("indices", indices, Tensor), 1)
-    return _stored(
-        x, scatter_slices(x, indices, y, "add", axis, checked=check_bool("check_index_bound", check_index_bound))
-    )
+    checked = check_bool("check_index_bound", check_index_bound)
+    return _stored(x, scatter_slices(x, indices, y, "add", axis, checked=checked, negative=False))
 
 
 class IndexAdd(Primitive):

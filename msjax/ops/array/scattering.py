@@ -1,7 +1,8 @@
 """Writing elements at given indices into a copy.
 
 Repeated indices all count, and in a plain update one of them wins (on CPU, the last). An index out of range is an
-IndexError. In compiled code, which cannot raise, its update is dropped.
+IndexError, which compiled code raises once it has run, without that update. As in MindSpore, a negative one is out of
+range for the operators that take rows or coordinates, and with `device_target="GPU"` those skip such an update.
 """
 
 from __future__ import annotations
@@ -27,6 +28,7 @@ from msjax.ops.array.creation import zeros
 from msjax.ops.array.gathering import along_axis, axis_of, check_coordinates, coordinates
 from msjax.ops.array.joining import check_tensors, concat
 from msjax.ops.array.masking import check_integers
+from msjax.ops.value_checks import check_values, skips_bad_indices
 
 __all__ = [
     "TensorScatterUpdate", "tensor_scatter_update", "tensor_scatter_add", "TensorScatterAdd", "ScatterNonAliasingAdd",
@@ -79,6 +81,16 @@ def combine(x: Array, index: tuple[Array, ...], updates: Array, how: str) -> Arr
     return methods[how](updates, mode="drop")
 
 
+def _forward_only(index: Array, size: int) -> Array:
+    """Move negative indices past the end, where an update is dropped."""
+    return jnp.where(index < 0, size, index)
+
+
+def _check_divisors(x: Tensor, updates: Any, how: str) -> None:
+    if how == "div" and dtypes.is_integer(dtypes.to_numpy(x.dtype)):
+        check_values("updates", updates, lambda divisor: divisor != 0, "other than 0 to divide integers")
+
+
 def _fitted(updates: Array, shape: tuple[int, ...]) -> Array:
     if updates.shape not in (shape, ()) and not updates.size == math.prod(shape) == 1:
         raise bad_value(f"the updates must have shape {shape} for these indices, but have shape {updates.shape}.")
@@ -86,20 +98,26 @@ def _fitted(updates: Array, shape: tuple[int, ...]) -> Array:
 
 
 @kernel(LIKE_FIRST, raw="indices")
-def _scatter_slices(x: Array, indices: Array, updates: Array, *, axis: int, how: str) -> Array:
+def _scatter_slices(x: Array, indices: Array, updates: Array, *, axis: int, how: str, negative: bool) -> Array:
     check_integers("indices", indices)
     updates = _fitted(updates, x.shape[:axis] + indices.shape + x.shape[axis + 1 :])
     updates = updates.reshape(*x.shape[:axis], indices.size, *x.shape[axis + 1 :])
-    index = (indices.ravel().astype(widest_int()),)
+    rows = indices.ravel().astype(widest_int())
+    index = (rows if negative else _forward_only(rows, x.shape[axis]),)
     return jnp.moveaxis(combine(jnp.moveaxis(x, axis, 0), index, jnp.moveaxis(updates, axis, 0), how), 0, axis)
 
 
-def scatter_slices(x: Tensor, indices: Any, updates: Any, how: str, axis: Any = 0, checked: bool = True) -> Tensor:
-    """Merge `updates` into the slices along `axis` that `indices` names: the reverse of `gather`."""
+def scatter_slices(
+    x: Tensor, indices: Any, updates: Any, how: str, axis: Any = 0, *, checked: bool = True, negative: bool = True
+) -> Tensor:
+    """Merge `updates` into the slices along `axis` that `indices` names: the reverse of `gather`.
+
+    With `negative` an index may count from the end. One out of range is skipped unless `checked`.
+    """
     axis, indices = axis_of(x, axis), as_tensor(indices)
     if checked:
-        check_indices(indices, x.shape[axis])
-    return _scatter_slices(x, indices, updates, axis=axis, how=how)
+        check_indices(indices, x.shape[axis], negative=negative)
+    return _scatter_slices(x, indices, updates, axis=axis, how=how, negative=negative)
 
 
 @kernel(LIKE_FIRST, raw="indices")
@@ -107,12 +125,14 @@ def _scatter_places(x: Array, indices: Array, updates: Array, *, how: str) -> Ar
     check_rank("input", x, at_least=1)
     if indices.shape[-1] == 0:
         raise bad_value(f"the last axis of 'indices' must hold coordinates, but the shape is {indices.shape}.")
-    return combine(x, coordinates(indices), _fitted(updates, indices.shape[:-1] + x.shape[indices.shape[-1] :]), how)
+    places = tuple(map(_forward_only, coordinates(indices), x.shape))
+    return combine(x, places, _fitted(updates, indices.shape[:-1] + x.shape[indices.shape[-1] :]), how)
 
 
-def scatter_places(x: Tensor, indices: Tensor, updates: Any, how: str) -> Tensor:
+def scatter_places(x: Tensor, indices: Tensor, updates: Any, how: str, *, always_checked: bool = False) -> Tensor:
     """Merge `updates` in at the coordinates along the last axis of `indices`: the reverse of `gather_nd`."""
-    check_coordinates(indices, check_type("input_x", x, Tensor).shape)
+    check_coordinates(indices, check_type("input_x", x, Tensor).shape, bounds=always_checked or not skips_bad_indices())
+    _check_divisors(x, updates, how)
     return _scatter_places(x, indices, updates, how=how)
 
 
@@ -220,7 +240,11 @@ class SparseToDense(Primitive):
     def __call__(self, indices: Tensor, values: Tensor, sparse_shape: Any) -> Tensor:
         check_rank("indices", check_type("indices", indices, Tensor), 2)
         return scatter_places(
-            zeros(sparse_shape, check_type("values", values, Tensor).dtype), indices, values, "update"
+            zeros(sparse_shape, check_type("values", values, Tensor).dtype),
+            indices,
+            values,
+            "update",
+            always_checked=True,
         )
 
 
@@ -339,7 +363,7 @@ class DynamicStitch(Primitive):
 
 def _merge_rows(x: Tensor, v: Tensor, indices: Any, how: str) -> Tensor:
     rows = indices.reshape(-1) if isinstance(indices, Tensor) else check_ints("indices", indices)
-    return scatter_slices(x, rows, v, how)
+    return scatter_slices(x, rows, v, how, negative=how == "update")
 
 
 def inplace_update(x: Tensor, v: Tensor, indices: Any) -> Tensor:

@@ -14,9 +14,9 @@ from msjax.base.checks import (
     check_number,
     check_shape,
 )
-from msjax.base.errors import bad_value
 from msjax.base.promotion import ARITHMETIC, AS_IS, COMMON, FLOAT, Rule
 from msjax.core.dispatch import kernel
+from msjax.core.failure import refuse_if
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 
@@ -311,9 +311,8 @@ class FloatStatus(Primitive):
 
 
 class CheckNumerics(Primitive):
-    """The input itself, or a ValueError if it holds an infinity or NaN. It reads the values, so it runs eagerly."""
+    """The input itself, or a ValueError if it holds an infinity or NaN."""
 
     def __call__(self, x: Tensor) -> Tensor:
-        if _float_status(x).asnumpy().any():
-            raise bad_value(f"the input of shape {x.shape} holds an infinity or NaN.")
+        refuse_if(_float_status(x) != 0, ValueError, f"the input of shape {x.shape} holds an infinity or NaN.")
         return x

@@ -1,6 +1,6 @@
 """Quotients and remainders.
 
-A compiled program cannot raise, so an integer divided by 0 saturates, as infinity does in a cast, and leaves 0.
+As in MindSpore, an integer divided by 0 saturates, as infinity does in a cast. It leaves 0.
 """
 
 from __future__ import annotations

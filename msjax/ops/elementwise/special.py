@@ -14,12 +14,12 @@ from msjax.base.checks import (
     check_type,
 )
 from msjax.base.dtypes import is_integer
-from msjax.base.errors import bad_type, bad_value
+from msjax.base.errors import bad_type
 from msjax.base.promotion import FLOAT
-from msjax.core.dispatch import as_tensor, gradient_kernel, kernel
+from msjax.core.dispatch import gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
+from msjax.ops.value_checks import check_values
 
 __all__ = [
     "erf", "Erf", "erfc", "Erfc", "erfinv", "Erfinv", "erfinv_", "lgamma", "Lgamma", "digamma", "Digamma", "polygamma",
@@ -127,8 +127,7 @@ def _polygamma(n: Array, x: Array) -> Array:
 
 def polygamma(n: Tensor | int, input: Tensor) -> Tensor:
     """Return the `n`th derivative of `digamma`."""
-    if is_known(order := as_tensor(n)) and (order.asnumpy() < 0).any():
-        raise bad_value(f"the order 'n' must not be negative, but got {order.tolist()}.")
+    check_values("n", n, lambda order: order >= 0, "at least 0")
     return _polygamma(n, input)
 
 
@@ -142,12 +141,14 @@ class Polygamma(Primitive):
 @kernel(FLOAT)
 def _mvlgamma(x: Array, *, p: int) -> Array:
     terms = lax.lgamma(x[..., None] - jnp.arange(p, dtype=x.dtype) / 2)
-    return jnp.where(x > (p - 1) / 2, terms.sum(-1) + p * (p - 1) / 4 * math.log(math.pi), jnp.nan)
+    return terms.sum(-1) + p * (p - 1) / 4 * math.log(math.pi)
 
 
 def mvlgamma(input: Tensor, p: int) -> Tensor:
-    """Return the logarithm of the gamma function of dimension `p`, or NaN unless `input > (p - 1) / 2`."""
-    return _mvlgamma(input, p=check_int("p", p, 1))
+    """Return the logarithm of the gamma function of dimension `p`. It needs `input > (p - 1) / 2`."""
+    pole = (check_int("p", p, 1) - 1) / 2
+    check_values("input", input, lambda x: x > pole, f"greater than (p - 1) / 2, which is {pole}")
+    return _mvlgamma(input, p=p)
 
 
 class Mvlgamma(Primitive):

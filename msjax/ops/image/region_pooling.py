@@ -11,17 +11,23 @@ from jax import Array, lax
 from msjax.base.checks import check_float, check_int, check_ints, check_rank, check_shape, check_type
 from msjax.base.errors import bad_value
 from msjax.base.promotion import FLOAT_ONLY
-from msjax.core.dispatch import gradient_kernel, kernel
+from msjax.core.dispatch import as_tensor, gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 from msjax.ops.array.creation import zeros
 from msjax.ops.image.bounding_boxes import check_rows
+from msjax.ops.value_checks import check_values, inspected
 
 __all__ = ["ROIAlign", "ROIAlignGrad", "PSROIPooling", "PSROIPoolingGrad"]
 
 
 def _image(features: Array, number: Array) -> Array:
-    return features.at[number.astype(jnp.int32)].get(mode="fill", wrap_negative_indices=False)
+    return features.at[number.astype(jnp.int32)].get(mode="clip", wrap_negative_indices=False)
+
+
+def _check_images(rois: Tensor, count: int) -> None:
+    numbers = inspected(as_tensor(rois))[0][:, 0]
+    check_values("rois[:, 0]", numbers, lambda n: (n > -1) & (n < count), f"image numbers in [0, {count})", IndexError)
 
 
 def _neighbours(position: Array, size: int) -> list[tuple[Array, Array]]:
@@ -65,7 +71,7 @@ def _roi_align(features: Array, rois: Array, *, bins: tuple[int, int], scale: fl
     pixels, numbers = jnp.moveaxis(features, 1, -1), rois[:, 0, None, None].astype(jnp.int32)
     total = jnp.zeros((), features.dtype)
     for (y, y_weight), (x, x_weight) in itertools.product(*taps):
-        values = pixels.at[numbers, y[:, :, None], x[:, None]].get(mode="fill", wrap_negative_indices=False)
+        values = pixels.at[numbers, y[:, :, None], x[:, None]].get(mode="clip", wrap_negative_indices=False)
         total += values * (y_weight[:, :, None] * x_weight[:, None])[..., None]
     return jnp.moveaxis(
         total.reshape(len(rois), bins[0], samples, bins[1], samples, features.shape[1]).mean((2, 4)), -1, 1
@@ -85,7 +91,7 @@ def _alignment(height: int, width: int, scale: float, samples: int, end: int) ->
 
 
 class ROIAlign(Primitive):
-    """Average bilinear samples in a grid of bins over each region. A region in an image that is not there gives NaN.
+    """Average bilinear samples in a grid of bins over each region.
 
     A `sample_num` below 1 takes about one sample a pixel. `roi_end_mode=1` includes the last pixel of the region.
     """
@@ -97,7 +103,9 @@ class ROIAlign(Primitive):
         self._settings = _alignment(pooled_height, pooled_width, spatial_scale, sample_num, roi_end_mode)
 
     def __call__(self, features: Tensor, rois: Tensor) -> Tensor:
-        return _roi_align(features, rois, **self._settings)
+        pooled = _roi_align(features, rois, **self._settings)
+        _check_images(rois, len(features))
+        return pooled
 
 
 class ROIAlignGrad(Primitive):
@@ -158,7 +166,9 @@ class PSROIPooling(Primitive):
         self._settings = _grouping(spatial_scale, group_size, output_dim)
 
     def __call__(self, features: Tensor, rois: Tensor) -> Tensor:
-        return _ps_roi_pool(features, rois, **self._settings)
+        pooled = _ps_roi_pool(features, rois, **self._settings)
+        _check_images(rois, len(features))
+        return pooled
 
 
 class PSROIPoolingGrad(Primitive):

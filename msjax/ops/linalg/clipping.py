@@ -19,7 +19,7 @@ from msjax.base.checks import (
     check_type,
 )
 from msjax.base.dtypes import is_inexact
-from msjax.base.errors import bad_value, named
+from msjax.base.errors import bad_value
 from msjax.base.promotion import AS_IS, COMMON, FLOAT_ONLY, LIKE_FIRST, widen
 from msjax.core.casting import astype
 from msjax.core.dispatch import kernel
@@ -27,6 +27,7 @@ from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 from msjax.ops.elementwise.minmax import maximum, minimum
 from msjax.ops.reductions.variance import p_norm
+from msjax.ops.value_checks import check_values
 
 __all__ = [
     "clamp", "clip", "clamp_", "clip_by_value", "clip_by_norm", "clip_by_global_norm", "ClipByNorm", "renorm", "Renorm",
@@ -98,8 +99,8 @@ def clip_by_norm(x: Any, max_norm: Any, norm_type: float = 2.0, error_if_nonfini
     if not (tensors := _tensors(x)):
         return x
     norm = _total_norm(*tensors, p=check_number("norm_type", norm_type))
-    if check_bool("error_if_nonfinite", error_if_nonfinite) and not np.isfinite(norm.asnumpy()):
-        raise named(RuntimeError, f"the norm is {norm}. Pass error_if_nonfinite=False to scale by it all the same.")
+    if check_bool("error_if_nonfinite", error_if_nonfinite):
+        check_values("norm", norm, lambda x: x < np.inf, "finite, unless error_if_nonfinite=False", RuntimeError)
     results = _shrink(norm, _limit("max_norm", max_norm, "[]"), *tensors, margin=1e-6)
     return results[0] if isinstance(x, Tensor) else list(results) if isinstance(x, list) else results
 

@@ -11,10 +11,11 @@ from msjax.base.checks import check_bool, check_choice, check_rank, check_shape
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import FLOAT_ONLY
 from msjax.core.dispatch import kernel
+from msjax.core.failure import refuse_if
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
 from msjax.ops.linalg.square_matrices import broadcast_system, check_square, conjugate_transpose
+from msjax.ops.value_checks import check_values
 
 __all__ = [
     "cholesky", "Cholesky", "cholesky_solve", "CholeskySolve", "cholesky_inverse", "CholeskyInverse",
@@ -25,18 +26,22 @@ __all__ = [
 
 
 @kernel(FLOAT_ONLY)
-def _cholesky(x: Array, *, upper: bool) -> Array:
+def _cholesky(x: Array, *, upper: bool) -> tuple[Array, Array]:
+    """Return the factor and whether it failed for any matrix."""
     check_square("input_x", x)
     # The value reads one triangle, but the gradient is symmetric, as in MindSpore, so that a step keeps the symmetry.
     mean = x / 2 + conjugate_transpose(x) / 2
     x = lax.stop_gradient(x) + (mean - lax.stop_gradient(mean))
     lower = lax.linalg.cholesky(conjugate_transpose(x) if upper else x, symmetrize_input=False)
-    return conjugate_transpose(lower) if upper else lower
+    failed = jnp.isnan(jnp.diagonal(lower, 0, -2, -1)).any(-1)
+    return conjugate_transpose(lower) if upper else lower, failed.any()
 
 
 def cholesky(input_x: Tensor, upper: bool = False) -> Tensor:
-    """Return the triangular factor of a positive definite matrix, from that triangle of it. Any other gives NaN."""
-    return _cholesky(input_x, upper=check_bool("upper", upper))
+    """Return the triangular factor of a positive definite matrix, from that triangle. Any other is a RuntimeError."""
+    factor, failed = _cholesky(input_x, upper=check_bool("upper", upper))
+    refuse_if(failed, RuntimeError, "the matrix must be positive definite, but is not. Add to its diagonal.")
+    return factor
 
 
 class _Triangular(Primitive):
@@ -90,15 +95,13 @@ def _check_pivots(lu: Tensor, pivots: Tensor) -> Tensor:
     check_shape("LU_pivots", pivots, (*lu.shape[:-2], min(lu.shape[-2:])))
     if pivots.is_floating_point() or pivots.is_complex():
         raise bad_type(f"'LU_pivots' must be integers, but has dtype {pivots.dtype}.")
-    if is_known(pivots):
-        rows = pivots.asnumpy()
-        if (wrong := rows[(rows < 1) | (rows > lu.shape[-2])]).size:
-            raise bad_value(f"'LU_pivots' must count rows from 1 to {lu.shape[-2]}, but holds {wrong[0]}.")
+    rows = lu.shape[-2]
+    check_values("LU_pivots", pivots, lambda row: (row >= 1) & (row <= rows), f"rows counted from 1 to {rows}")
     return pivots
 
 
 def _row_order(pivots: Array, rows: int) -> Array:
-    return lax.linalg.lu_pivots_to_permutation(pivots.astype(jnp.int32) - 1, rows)
+    return lax.linalg.lu_pivots_to_permutation(jnp.clip(pivots.astype(jnp.int32) - 1, 0, rows - 1), rows)
 
 
 @kernel(FLOAT_ONLY, raw="pivots")

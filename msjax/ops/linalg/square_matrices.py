@@ -8,13 +8,15 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.base.checks import check_bool, check_choice, check_float, check_int, check_number, check_rank, check_shape
+from msjax.base.checks import check_bool, check_choice, check_float, check_int, check_rank, check_shape
+from msjax.base.dtypes import to_numpy
 from msjax.base.errors import bad_value
-from msjax.base.promotion import ARITHMETIC, FLOAT_ONLY
+from msjax.base.promotion import ARITHMETIC, FLOAT_ONLY, widened
 from msjax.core.dispatch import as_tensor, kernel
+from msjax.core.failure import refuse_if
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.state import current, is_known
 from msjax.core.tensor import Tensor
+from msjax.ops.value_checks import check_values
 
 __all__ = [
     "det", "matrix_determinant", "MatrixDeterminant", "DetTriangle",
@@ -111,15 +113,26 @@ def logdet(input: Tensor) -> Tensor:
     return _logdet(input)
 
 
+def _with_breakdown(result: Array, *inputs: Array) -> tuple[Array, Array]:
+    """Return the solution of systems, and whether a finite one gave infinities or NaN, as a pivot of 0 does."""
+    finite = [jnp.isfinite(x).all((-2, -1)) for x in (result, *inputs)]
+    return result, (~finite[0] & jnp.stack(finite[1:]).all(0)).any()
+
+
+def _unless_singular(result: Tensor, singular: Tensor) -> Tensor:
+    refuse_if(singular, ValueError, "the matrix must be invertible, but is singular. Add to its diagonal, or use pinv.")
+    return result
+
+
 @kernel(FLOAT_ONLY)
-def _inverse(x: Array, *, adjoint: bool) -> Array:
+def _inverse(x: Array, *, adjoint: bool) -> tuple[Array, Array]:
     check_square("input", x)
-    return jnp.linalg.inv(conjugate_transpose(x) if adjoint else x)
+    return _with_breakdown(jnp.linalg.inv(conjugate_transpose(x) if adjoint else x), x)
 
 
 def inverse(input: Tensor) -> Tensor:
-    """Return the inverse of each matrix. A singular one gives infinities or NaN."""
-    return _inverse(input, adjoint=False)
+    """Return the inverse of each matrix. A singular one is a ValueError."""
+    return _unless_singular(*_inverse(input, adjoint=False))
 
 
 class _MaybeAdjoint(Primitive):
@@ -132,7 +145,7 @@ class MatrixInverse(_MaybeAdjoint):
     """Operator form of `inverse`; with `adjoint`, of the conjugate transpose."""
 
     def __call__(self, x: Tensor) -> Tensor:
-        return _inverse(x, adjoint=self.adjoint)
+        return _unless_singular(*_inverse(x, adjoint=self.adjoint))
 
 
 @jax.custom_jvp
@@ -170,15 +183,18 @@ def pinv(x: Tensor, *, atol: Any = None, rtol: Any = None, hermitian: bool = Fal
 
 @kernel(ARITHMETIC)
 def _matrix_power(x: Array, *, n: int) -> Array:
-    if n < 0 and not jnp.issubdtype(x.dtype, jnp.inexact):
-        raise bad_value(f"an integer matrix has no power {n}. Cast it to a float dtype first.")
     with jax.default_matmul_precision("highest"):
         return jnp.linalg.matrix_power(check_square("input", x), n)
 
 
 def matrix_power(input: Tensor, n: int) -> Tensor:
     """Return each matrix to the power `n`. A negative power inverts."""
-    return _matrix_power(input, n=check_int("n", n))
+    if check_int("n", n) >= 0:
+        return _matrix_power(input, n=n)
+    x = as_tensor(input)
+    if not (x.is_floating_point() or x.is_complex()):
+        raise bad_value(f"an integer matrix has no power {n}. Cast it to a float dtype first.")
+    return _matrix_power(inverse(x.astype(widened(to_numpy(x.dtype)))), n=-n).astype(x.dtype)
 
 
 class MatrixPower(Primitive):
@@ -210,14 +226,14 @@ class MatrixExp(Primitive):
 
 
 @kernel(FLOAT_ONLY)
-def _matrix_solve(matrix: Array, rhs: Array, *, adjoint: bool) -> Array:
+def _matrix_solve(matrix: Array, rhs: Array, *, adjoint: bool) -> tuple[Array, Array]:
     matrix, rhs = broadcast_system(matrix, rhs)
-    return jnp.linalg.solve(conjugate_transpose(matrix) if adjoint else matrix, rhs)
+    return _with_breakdown(jnp.linalg.solve(conjugate_transpose(matrix) if adjoint else matrix, rhs), matrix, rhs)
 
 
 def matrix_solve(matrix: Tensor, rhs: Tensor, adjoint: bool = False) -> Tensor:
     """Return the `x` for which `matrix @ x` is `rhs`; with `adjoint`, for the conjugate transpose of `matrix`."""
-    return _matrix_solve(matrix, rhs, adjoint=check_bool("adjoint", adjoint))
+    return _unless_singular(*_matrix_solve(matrix, rhs, adjoint=check_bool("adjoint", adjoint)))
 
 
 class MatrixSolve(_MaybeAdjoint):
@@ -293,6 +309,5 @@ class MatrixSolveLs(Primitive):
     def __call__(self, matrix: Tensor, rhs: Tensor, l2_regularizer: Any) -> Tensor:
         ridge = as_tensor(l2_regularizer)
         check_shape("l2_regularizer", ridge, ())
-        if current.scope is None and is_known(ridge):
-            check_number("l2_regularizer", ridge.tolist(), 0)
+        check_values("l2_regularizer", ridge, lambda x: x >= 0, "at least 0")
         return _least_squares(matrix, rhs, ridge if self.fast else None)

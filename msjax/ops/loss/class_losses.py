@@ -32,9 +32,9 @@ def _along(weight: Array, scores: Array, axis: int) -> Array:
 
 
 def picked(scores: Array, labels: Array, axis: int) -> Array:
-    """Return the score of each label, and NaN for one that is out of range."""
+    """Return the score of each label, or of the nearest class for one that is out of range."""
     labels = jnp.expand_dims(labels, axis)
-    return jnp.take_along_axis(scores, labels, axis, mode="fill", wrap_negative_indices=False).squeeze(axis)
+    return jnp.take_along_axis(scores, labels, axis, mode="clip", wrap_negative_indices=False).squeeze(axis)
 
 
 def _counted(labels: Array, ignored: int | None) -> Array:

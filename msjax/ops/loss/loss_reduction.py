@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from jax import Array
 
 from msjax.base.checks import check_choice, check_type
 from msjax.base.dtypes import is_inexact, is_integer
-from msjax.base.errors import bad_type, bad_value
+from msjax.base.errors import bad_type
 from msjax.base.promotion import Rule
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.state import concrete, current, is_known
 from msjax.core.tensor import Tensor
+from msjax.ops.value_checks import check_values
 
 REDUCTIONS = ("none", "mean", "sum")
 # The scores settle the dtype, so that float32 weights or float64 labels do not change it.
@@ -31,14 +30,15 @@ def reduced(losses: Array, reduction: str) -> Array:
 
 
 def check_labels(name: str, labels: Tensor, classes: int, ignored: int | None = None) -> None:
-    """Require integers in `[0, classes)` or equal to `ignored`. In compiled code a wrong one gives NaN instead."""
+    """Require integers in `[0, classes)` or equal to `ignored`."""
     if not is_integer(check_type(name, labels, Tensor)._value.dtype):
         raise bad_type(f"'{name}' must be class numbers of an integer dtype, but has dtype {labels.dtype}.")
-    if current.scope is None and is_known(labels):
-        values = np.asarray(concrete(labels, "checking labels"))
-        wrong = values[((values < 0) | (values >= classes)) & (values != ignored)]
-        if wrong.size:
-            raise bad_value(f"'{name}' must be class numbers in [0, {classes}), but holds {wrong[0]}.")
+
+    def allowed(label: Any) -> Any:
+        inside = (label >= 0) & (label < classes)
+        return inside if ignored is None else inside | (label == ignored)
+
+    check_values(name, labels, allowed, f"class numbers in [0, {classes})")
 
 
 class LossPrimitive(Primitive):

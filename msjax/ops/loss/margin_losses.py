@@ -192,7 +192,7 @@ def _multilabel_row(x: Array, labels: Array) -> tuple[Array, Array]:
     is_target = jnp.zeros(x.shape, bool).at[jnp.where(listed, labels, x.size)].set(True, mode="drop")
     others = jnp.sort(jnp.where(is_target, -jnp.inf, x))
     sums_from = jnp.append(lax.cumsum(jnp.where(jnp.isneginf(others), 0, others), reverse=True), jnp.zeros(1, x.dtype))
-    bars = x.at[jnp.where(listed, labels, 0)].get(mode="fill") - 1
+    bars = x.at[jnp.where(listed, labels, 0)].get(mode="clip") - 1
     first = jnp.searchsorted(others, bars, side="right")
     return jnp.where(listed, sums_from[first] - (x.size - first) * bars, 0).mean(), is_target.astype(jnp.int32)
 

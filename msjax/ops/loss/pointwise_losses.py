@@ -15,6 +15,7 @@ from msjax.core.dispatch import gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 from msjax.ops.loss.loss_reduction import LIKE_SCORES, REDUCTIONS, LossPrimitive, check_reduction, reduced
+from msjax.ops.value_checks import check_values
 
 __all__ = [
     "mse_loss", "mse_loss_ext", "l1_loss", "huber_loss", "smooth_l1_loss", "SmoothL1Loss", "SmoothL1LossGrad", "L2Loss",
@@ -128,7 +129,7 @@ def _weighted(losses: Array, weight: Array | None, name: str = "weight") -> Arra
 @kernel(LIKE_SCORES)
 def _bce(x: Array, y: Array, weight: Array | None, *, reduction: str) -> Array:
     check_shape("labels", y, x.shape)
-    losses = jnp.where((x < 0) | (x > 1), jnp.nan, -(y * _floored_log(x) + (1 - y) * _floored_log(1 - x)))
+    losses = -(y * _floored_log(x) + (1 - y) * _floored_log(1 - x))
     return reduced(_weighted(losses, weight), reduction)
 
 
@@ -138,7 +139,8 @@ _bce_grad = gradient_kernel(_bce)
 def binary_cross_entropy(
     logits: Tensor, labels: Tensor, weight: Tensor | None = None, reduction: str = "mean"
 ) -> Tensor:
-    """Return the cross-entropy of probabilities, which despite the name are not logits. Outside [0, 1] it is NaN."""
+    """Return the cross-entropy of probabilities, which despite the name are not logits. They must be in [0, 1]."""
+    check_values("logits", logits, lambda p: ~((p < 0) | (p > 1)), "probabilities in [0, 1]", RuntimeError)
     return _bce(logits, labels, weight, reduction=reduction)
 
 

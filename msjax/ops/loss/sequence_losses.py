@@ -11,20 +11,23 @@ from jax import Array, lax
 
 from msjax.base import dtypes
 from msjax.base.checks import check_bool, check_int, check_ints, check_rank, check_shape, check_type
-from msjax.base.errors import bad_value
+from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import FLOAT_ONLY
 from msjax.base.wide_types import widest_int
 from msjax.core.dispatch import as_tensor, gradient_kernel, kernel
+from msjax.core.failure import refuse_if
+from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.state import current, is_known
 from msjax.core.tensor import Tensor
-from msjax.ops.loss.loss_reduction import check_reduction, reduced
+from msjax.ops.loss.loss_reduction import check_labels, check_reduction, reduced
+from msjax.ops.value_checks import check_values, inspected, refuse
 
 __all__ = [
     "ctc_loss", "CTCLossV2", "CTCLossV2Grad", "CTCLoss", "ctc_greedy_decoder", "CTCGreedyDecoder", "RNNTLoss",
 ]  # fmt: skip
 
 _NEVER = -1e30  # stands in for log(0), whose slope would be NaN
+_TOO_LONG = "a sequence must have as many frames as labels, but one has fewer."
 
 
 def _floored(x: Array, floor: float = _NEVER) -> Array:
@@ -46,7 +49,7 @@ def _ctc_forward(
     places = jnp.arange(2 * labels.shape[1] + 1)
     is_label, ends = places % 2 == 1, 2 * counts[:, None]
     path = jnp.where(places <= ends, jnp.full((batch, places.size), blank).at[:, 1::2].set(labels), blank)
-    emitted = jnp.take_along_axis(log_probs, path[None], 2, mode="fill", wrap_negative_indices=False)
+    emitted = jnp.take_along_axis(log_probs, path[None], 2, mode="clip", wrap_negative_indices=False)
     emitted = jnp.where(places <= ends, _floored(emitted), _NEVER)
     stays = ~is_label | merge
     skips = is_label & ((path != _shifted(path, 2, -1)) | (not merge))
@@ -74,16 +77,22 @@ def _ctc(
     losses, alphas = _ctc_forward(log_probs, labels, frames, counts, blank)
     if zero_infinity:
         losses = jnp.where(jnp.isposinf(losses), 0, losses)
-    losses = jnp.where((frames > len(log_probs)) | (counts > labels.shape[1]), jnp.nan, losses)
     return reduced(losses / jnp.maximum(counts, 1) if reduction == "mean" else losses, reduction), alphas
 
 
 def _check_lengths(name: str, lengths: Any, most: int) -> Tensor:
     lengths = as_tensor(lengths if isinstance(lengths, (Tensor, tuple, list)) else [lengths])
-    if current.scope is None and is_known(lengths):
-        for length in check_ints(name, lengths):
-            check_int(name, length, 0, most)
+    if lengths.is_floating_point():
+        raise bad_type(f"'{name}' must be integers, but has dtype {lengths.dtype}. Cast it first.")
+    check_values(name, lengths, lambda n: (n >= 0) & (n <= most), f"in [0, {most}]")
     return lengths if lengths.ndim else lengths.reshape(1)
+
+
+def _check_padded_labels(name: str, labels: Tensor, counts: Tensor, classes: int) -> None:
+    """Require the first `counts` labels of each row to be classes. The rest is padding, and may be anything."""
+    values, lengths = inspected(labels, counts)
+    wrong = (lengths[:, None] > np.arange(labels.shape[1])) & ((values < 0) | (values >= classes))
+    refuse(wrong, f"'{name}' must be class numbers in [0, {classes}) up to each row's length.")
 
 
 def _ctc_operands(log_probs: Tensor, targets: Tensor, frames: Any, counts: Any, blank: int) -> tuple[Any, ...]:
@@ -112,7 +121,15 @@ def ctc_loss(
     """
     *operands, longest = _ctc_operands(log_probs, targets, input_lengths, target_lengths, blank)
     zero_infinity = check_bool("zero_infinity", zero_infinity)
-    return _ctc(*operands, blank=blank, reduction=reduction, zero_infinity=zero_infinity, longest=longest)
+    results = _ctc(*operands, blank=blank, reduction=reduction, zero_infinity=zero_infinity, longest=longest)
+    if longest is None:
+        _check_padded_labels("targets", targets, operands[3], log_probs.shape[2])
+    else:
+        check_labels("targets", targets, log_probs.shape[2])
+    if not zero_infinity:
+        frames, counts = inspected(*operands[2:])
+        refuse(counts > frames, f"{_TOO_LONG} Pass zero_infinity=True to let it cost nothing.", RuntimeError)
+    return results
 
 
 class _Connectionist(Primitive):
@@ -160,14 +177,15 @@ def _with_gradient(loss_of: Any, logits: Array) -> tuple[Array, Array]:
 
 @kernel(FLOAT_ONLY, raw=("indices", "values", "frames"))
 def _sparse_ctc(
-    logits: Array, indices: Array, values: Array, frames: Array, *, collapse: bool, merge: bool, ignore_longer: bool
-) -> tuple[Array, Array]:
+    logits: Array, indices: Array, values: Array, frames: Array, *, collapse: bool, merge: bool
+) -> tuple[Array, Array, Array]:
+    """Return the losses, their gradient, and which rows have more labels than frames. Those cost nothing."""
     check_rank("labels_values", values, 1)
     check_shape("labels_indices", indices, (values.size, 2))
     length, batch, classes = logits.shape
     order = jnp.lexsort((indices[:, 1], indices[:, 0]))
     rows, values = indices[order, 0], values[order]
-    kept = values < classes - 1
+    kept = (values >= 0) & (values < classes - 1)
     if collapse:
         kept &= (jnp.diff(rows, prepend=-1) != 0) | (jnp.diff(values, prepend=-1) != 0)
     counts = jnp.zeros(batch, widest_int()).at[rows].add(kept)
@@ -177,15 +195,15 @@ def _sparse_ctc(
 
     def loss_of(x: Array) -> Array:
         losses = _ctc_forward(jax.nn.log_softmax(x), labels, frames, counts, classes - 1, merge)[0]
-        return jnp.where(counts > frames, 0 if ignore_longer else jnp.inf, losses)
+        return jnp.where(counts > frames, 0, losses)
 
-    return _with_gradient(loss_of, logits)
+    return *_with_gradient(loss_of, logits), counts > frames
 
 
 class CTCLoss(Primitive):
     """Return the CTC loss of (T, N, C) logits and its gradient, for labels given as a sparse (N, S) matrix.
 
-    The blank is the last class, and a label with that value is padding.
+    The blank is the last class, and a label that is no other class is padding.
     """
 
     @prim_attr_register
@@ -203,11 +221,14 @@ class CTCLoss(Primitive):
         self, x: Tensor, labels_indices: Tensor, labels_values: Tensor, sequence_length: Tensor
     ) -> tuple[Tensor, Tensor]:
         check_rank("x", check_type("x", x, Tensor), 3)
-        return _sparse_ctc(
+        losses, gradient, too_long = _sparse_ctc(
             x, labels_indices, labels_values, _check_lengths("sequence_length", sequence_length, x.shape[0]),
             collapse=self.preprocess_collapse_repeated, merge=self.ctc_merge_repeated,
-            ignore_longer=self.ignore_longer_outputs_than_inputs,
         )  # fmt: skip
+        check_indices(inspected(labels_indices)[0][:, 0], x.shape[1], "labels_indices[:, 0]", negative=False)
+        if not self.ignore_longer_outputs_than_inputs:
+            refuse_if(too_long, RuntimeError, f"{_TOO_LONG} Pass ignore_longer_outputs_than_inputs=True to skip it.")
+        return losses, gradient
 
 
 @kernel(FLOAT_ONLY, raw="frames")
@@ -258,7 +279,7 @@ def _transducer(logits: Array, labels: Array, frames: Array, counts: Array, *, b
 
     def loss_of(x: Array) -> Array:
         log_probs = jax.nn.log_softmax(x).swapaxes(0, 1)
-        emitted = jnp.take_along_axis(log_probs[:, :, :-1], labels[None, :, :, None], 3)[..., 0]
+        emitted = jnp.take_along_axis(log_probs[:, :, :-1], labels[None, :, :, None], 3, mode="clip")[..., 0]
         so_far = jnp.pad(emitted.cumsum(2), ((0, 0), (0, 0), (1, 0)))
         start = jnp.full((batch, places), _NEVER, x.dtype).at[:, 0].set(0)
         return -lax.scan(advance, start, (log_probs[..., blank], so_far))[1][frames - 1, jnp.arange(batch), counts]
@@ -279,6 +300,8 @@ class RNNTLoss(Primitive):
         check_rank("acts", check_type("acts", acts, Tensor), 4)
         frames = _check_lengths("input_lengths", input_lengths, acts.shape[1])
         counts = _check_lengths("label_lengths", label_lengths, acts.shape[2] - 1)
-        return _transducer(
+        results = _transducer(
             acts, labels, frames, counts, blank=check_int("blank_label", self.blank_label, 0, acts.shape[3] - 1)
         )
+        _check_padded_labels("labels", as_tensor(labels), counts, acts.shape[3])
+        return results

@@ -21,8 +21,9 @@ from msjax.core.casting import detach
 from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.random import Generator, default_generator, key_of, next_key, seeded_generator
-from msjax.core.state import current, is_known, write
+from msjax.core.state import write
 from msjax.core.tensor import Tensor
+from msjax.ops.value_checks import check_values
 
 __all__ = [
     "rand", "rand_like", "uniform", "uniform_", "UniformReal", "Uniform",
@@ -36,15 +37,6 @@ __all__ = [
 ]  # fmt: skip
 
 Shape = tuple[int, ...]
-
-
-def check_values(name: str, value: Any, holds: Any, wanted: str) -> None:
-    """Require `holds` of every element. In compiled code the values are not known, and nothing is checked."""
-    if isinstance(value, Tensor) and (current.scope is not None or not is_known(value)):
-        return
-    values = np.asarray(value.asnumpy() if isinstance(value, Tensor) else value)
-    if (wrong := values[~holds(values)]).size:
-        raise bad_value(f"'{name}' must be {wanted}, but holds {wrong[0]}.")
 
 
 def key_from(generator: Generator | None) -> Tensor:

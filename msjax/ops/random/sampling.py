@@ -18,7 +18,8 @@ from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.random import key_of, next_key, seeded_generator
 from msjax.core.tensor import Tensor
-from msjax.ops.random.distributions import Seeded, check_values
+from msjax.ops.random.distributions import Seeded
+from msjax.ops.value_checks import check_values
 
 __all__ = [
     "shuffle", "RandomShuffle", "randperm", "RandpermV2", "Randperm",

@@ -29,10 +29,10 @@ from msjax.base.wide_types import widest_float, widest_int
 from msjax.core.dispatch import kernel
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
 from msjax.ops.array.masking import check_integers
 from msjax.ops.array.unique import check_index_dtype
+from msjax.ops.value_checks import check_values, inspected, refuse
 
 __all__ = [
     "searchsorted", "SearchSorted", "LowerBound", "UpperBound", "bucketize", "Bucketize",
@@ -46,7 +46,7 @@ def _search(sequence: Array, values: Array, sorter: Array | None, *, right: bool
     if sorter is not None:
         check_integers("sorter", sorter)
         check_shape("sorter", sorter, sequence.shape)
-        sequence = jnp.take_along_axis(sequence, sorter, -1)
+        sequence = jnp.take_along_axis(sequence, sorter, -1, mode="clip")
     if sequence.ndim > 1 and sequence.shape[:-1] != values.shape[:-1]:
         raise bad_value(f"the shapes {sequence.shape} and {values.shape} must agree except on the last axis.")
     find: Any = functools.partial(jnp.searchsorted, side="right" if right else "left")
@@ -119,8 +119,8 @@ def bucketize(input: Tensor, boundaries: Any, *, right: bool = False) -> Tensor:
         boundaries if isinstance(boundaries, Tensor) else Tensor(boundaries, dtypes.float64 if wide else dtypes.float32)
     )
     check_rank("boundaries", edges, 1)
-    if is_known(edges) and ((given := edges.asnumpy())[1:] < given[:-1]).any():
-        raise bad_value(f"'boundaries' must be sorted, but is {given}.")
+    (given,) = inspected(edges if isinstance(boundaries, Tensor) else boundaries)
+    refuse(given[1:] < given[:-1], "'boundaries' must be sorted.")
     return searchsorted(edges, input, out_int32=True, right=right)
 
 
@@ -165,8 +165,7 @@ class Bincount(Primitive):
     """Total the weights of each integer below `size`. Empty weights count as ones."""
 
     def __call__(self, array: Tensor, size: Any, weights: Tensor) -> Tensor:
-        if is_known(check_type("array", array, Tensor)):
-            _bins_needed(array)
+        check_values("array", check_type("array", array, Tensor), lambda x: x >= 0, "at least 0")
         length = check_ints("size", size, 1, 0)[0]
         return _count(array, weights if weights.size else None, length=length, dtype=weights.dtype)
 
@@ -193,6 +192,8 @@ def histc(input: Tensor, bins: int = 100, min: float = 0.0, max: float = 0.0) ->
     dtype = (
         dtypes.float32 if check_type("input", input, Tensor).dtype in (dtypes.float16, dtypes.bfloat16) else input.dtype
     )
+    if bounds is None and input.is_floating_point():
+        check_values("input", input, lambda x: abs(x) < math.inf, "finite to give a range, unless 'min' and 'max' do")
     return _histogram(input, bounds, bins=check_int("bins", bins, 1), keep_outside=False, dtype=dtype)
 
 
@@ -216,6 +217,6 @@ class HistogramFixedWidth(Primitive):
 
     def __call__(self, x: Tensor, range: Tensor) -> Tensor:
         check_shape("range", check_type("range", range, Tensor), (2,))
-        if is_known(range) and not np.less(*range.tolist()):
-            raise bad_value(f"'range' must rise, but is {range.tolist()}.")
+        (ends,) = inspected(range)
+        refuse(~(ends[0] < ends[1]), "'range' must rise.")
         return _histogram(x, range, bins=self.nbins, keep_outside=True, dtype=dtypes.to_numpy(self.dtype))

@@ -10,16 +10,16 @@ from jax import Array, lax
 
 from msjax.base import dtypes, versions
 from msjax.base.checks import check_ints, check_rank, check_type
-from msjax.base.errors import bad_value, named
+from msjax.base.errors import bad_value
 from msjax.base.promotion import ARITHMETIC
 from msjax.base.wide_types import widest_int
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive
-from msjax.core.state import current, is_known
 from msjax.core.tensor import Tensor
 from msjax.ops.array.gathering import index_select
 from msjax.ops.array.masking import check_integers
 from msjax.ops.array.scattering import combine
+from msjax.ops.value_checks import check_values, skips_bad_indices
 
 __all__ = [
     "unsorted_segment_sum", "UnsortedSegmentSum", "unsorted_segment_prod", "UnsortedSegmentProd",
@@ -62,9 +62,8 @@ def _unsorted(x: Tensor, segment_ids: Tensor, num_segments: Any, how: str) -> Te
     (count,) = check_ints("num_segments", num_segments, 1, 0)
     check_type("segment_ids", segment_ids, Tensor)
     result = _segments(x, segment_ids, count=count, how=how, limits_of=check_type("x", x, Tensor).dtype)
-    checkable = current.scope is None and is_known(segment_ids) and segment_ids.size and not versions.is_v1()
-    if checkable and (highest := segment_ids.asnumpy().max()) >= count:
-        raise named(IndexError, f"'segment_ids' must be less than 'num_segments', {count}, but got {highest}.")
+    if not (versions.is_v1() or skips_bad_indices()):
+        check_values("segment_ids", segment_ids, lambda ids: ids < count, f"below 'num_segments', {count}", IndexError)
     return result
 
 

@@ -15,9 +15,9 @@ from msjax.base.promotion import FLOAT, MOVE
 from msjax.base.wide_types import widest_int
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
 from msjax.ops.array.masking import check_integers
+from msjax.ops.value_checks import check_values
 
 __all__ = [
     "sort", "Sort", "argsort", "msort", "topk", "top_k", "TopK", "intopk", "InTopK", "NthElement",
@@ -217,10 +217,7 @@ def _quantile(x: Array, q: Array, *, axis: int | None, keep: bool, ignore_nan: b
 
 
 def _quantiles(x: Tensor, q: Any, axis: int | None, keep: bool, ignore_nan: bool) -> Tensor:
-    if not isinstance(q, Tensor) or is_known(q):
-        shares = np.asarray(q, np.float64)
-        if not ((shares >= 0) & (shares <= 1)).all():
-            raise bad_value(f"'q' must be in [0, 1], but is {shares}.")
+    check_values("q", q, lambda share: (share >= 0) & (share <= 1), "in [0, 1]")
     return _quantile(x, q, axis=axis, keep=check_bool("keepdims", keep), ignore_nan=ignore_nan)
 
 

@@ -21,15 +21,15 @@ from msjax.base.checks import (
     check_type,
 )
 from msjax.base.dtypes import is_integer
-from msjax.base.errors import bad_type, bad_value
+from msjax.base.errors import bad_type
 from msjax.base.promotion import ARITHMETIC, FLOAT, Rule
 from msjax.core.casting import astype
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
 from msjax.ops.elementwise.division import quotient
 from msjax.ops.reductions.reduction import Reduction
+from msjax.ops.value_checks import check_values
 
 __all__ = [
     "var_mean", "std_mean", "var", "std", "ReduceStd", "Centralization", "cov", "SquareSumAll", "LpNorm",
@@ -140,8 +140,8 @@ def cov(
 ) -> Tensor:
     """Return the covariance of the rows. `fweights` repeats the columns, and `aweights` weighs them."""
     for name, weights in (("fweights", fweights), ("aweights", aweights)):
-        if weights is not None and is_known(check_type(name, weights, Tensor)) and (weights.asnumpy() < 0).any():
-            raise bad_value(f"'{name}' must not be negative, but holds {weights.asnumpy().min()}.")
+        if weights is not None:
+            check_values(name, check_type(name, weights, Tensor), lambda x: ~(x < 0), "at least 0")
     return _cov(input, fweights, aweights, correction=check_int("correction", correction))
 
 

@@ -57,7 +57,7 @@ class SparseTensorDenseAdd(Primitive):
         x1 = COOTensor(x1_indices, x1_values, check_ints("x1_shape", x1_shape))
         check_shape("x2", check_type("x2", x2, Tensor), x1.shape)
         values, dense = _promoted(x1_values, x2)
-        return scatter_places(dense, x1_indices, values, "add")
+        return scatter_places(dense, x1_indices, values, "add", always_checked=True)
 
 
 @kernel(MOVE, raw="places")
@@ -67,7 +67,7 @@ def _facing(dense: Array, places: Array, *, shape: tuple[int, ...]) -> Array:
     if len(sizes) > len(shape) or any(size not in (1, full) for size, full in zip(sizes, shape, strict=True)):
         raise bad_value(f"the dense tensor's shape {dense.shape} does not broadcast to the sparse one's, {shape}.")
     row, column = (places[:, axis] * (sizes[axis] > 1) for axis in range(2))
-    return jnp.broadcast_to(dense.reshape(sizes).at[row, column].get(mode="fill"), (len(places), *shape[2:]))
+    return jnp.broadcast_to(dense.reshape(sizes).at[row, column].get(mode="clip"), (len(places), *shape[2:]))
 
 
 def _operand(x: CSRTensor, y: Any) -> Any:
@@ -101,7 +101,7 @@ def _times_dense(
     dense = dense.conj().T if adjoint[1] else dense
     if shape[1] != len(dense):
         raise bad_value(f"a sparse matrix of shape {shape} cannot multiply a dense one of shape {dense.shape}.")
-    return jax.ops.segment_sum(values[:, None] * dense.at[columns].get(mode="fill"), rows, shape[0])
+    return jax.ops.segment_sum(values[:, None] * dense.at[columns].get(mode="clip"), rows, shape[0])
 
 
 class SparseTensorDenseMatmul(Primitive):

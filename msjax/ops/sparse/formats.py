@@ -18,13 +18,13 @@ from msjax.core.dispatch import kernel
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive
 from msjax.core.sparse import COOTensor, CSRTensor
-from msjax.core.state import current, is_known
 from msjax.core.tensor import Tensor
 from msjax.ops.array.creation import zeros
 from msjax.ops.array.gathering import gather_nd
 from msjax.ops.array.joining import concat, stack
 from msjax.ops.array.scattering import scatter_places
 from msjax.ops.reductions.segments import unsorted_segment_sum
+from msjax.ops.value_checks import inspected, refuse
 
 __all__ = [
     "csr2coo", "coo2csr", "csr_to_coo", "csr_to_dense", "dense_to_sparse_coo", "dense_to_sparse_csr", "coalesce",
@@ -40,10 +40,11 @@ def _rows(pointers: Array, *, count: int) -> Array:
 def csr2coo(indptr: Tensor, nnz: int) -> Tensor:
     """Return the row of each of the `nnz` stored elements."""
     check_rank("indptr", check_type("indptr", indptr, Tensor), 1)
-    if current.scope is None and is_known(indptr):
-        ends = indptr.asnumpy()
-        if not ends.size or ends[0] != 0 or ends[-1] != nnz or (ends[1:] < ends[:-1]).any():
-            raise bad_value(f"'indptr' must rise from 0 to the number of values, {nnz}, but is {ends}.")
+    if not indptr.size:
+        raise bad_value("'indptr' must hold at least its first 0, but is empty.")
+    (ends,) = inspected(indptr)
+    wrong = (ends[0] != 0) | (ends[-1] != nnz) | (ends[1:] < ends[:-1]).any()
+    refuse(wrong, f"'indptr' must rise from 0 to the number of values, {nnz}.")
     return _rows(indptr, count=check_int("nnz", nnz, 0))
 
 
@@ -98,7 +99,9 @@ def csr_to_coo(tensor: CSRTensor) -> COOTensor:
 def csr_to_dense(csr_tensor: CSRTensor) -> Tensor:
     """Return the dense tensor."""
     places = coordinates(csr_tensor)
-    return scatter_places(zeros(csr_tensor.shape, csr_tensor.dtype), places, csr_tensor.values, "add")
+    return scatter_places(
+        zeros(csr_tensor.shape, csr_tensor.dtype), places, csr_tensor.values, "add", always_checked=True
+    )
 
 
 def dense_to_sparse_coo(tensor: Tensor) -> COOTensor:

@@ -158,11 +158,12 @@ def test_get_loss_weights_and_keeps_the_dtype():
 
 
 @pytest.mark.parametrize("label", [4, -1])
-def test_a_label_out_of_range_is_an_error_or_nan_when_compiled(label):
+def test_a_label_out_of_range_is_an_error_compiled_too(label):
     inputs = tensors([X, np.array([0, label, 1])])
     with pytest.raises(ValueError, match=f"holds {label}"):
         ops.cross_entropy(*inputs)
-    assert np.isnan(ms.jit(lambda x, y: ops.cross_entropy(x, y))(*inputs).item())
+    with pytest.raises(ValueError, match="class numbers"):
+        ms.jit(lambda x, y: ops.cross_entropy(x, y))(*inputs).item()
 
 
 def test_a_wholly_wrong_probability_has_a_finite_loss_and_a_slope():

@@ -72,11 +72,11 @@ ERRORS = [
     (TypeError, "integers", lambda: ops.gather(ramp(2), ramp(1), 0)),
     (IndexError, "but got 2", lambda: ops.gather(ramp(2), Tensor([2]), 0)),
     (IndexError, "but got 2", lambda: ops.gather_nd(ramp(3, 2), Tensor([[2, 2]]))),
-    (IndexError, "but got 3", lambda: ops.unsorted_segment_sum(ramp(2), Tensor([0, 3]), 3)),
+    (IndexError, "but holds 3", lambda: ops.unsorted_segment_sum(ramp(2), Tensor([0, 3]), 3)),
     (ValueError, "sorted", lambda: ops.SegmentSum()(ramp(2), Tensor([1, 0]))),
     (ValueError, "must have shape", lambda: ops.tensor_scatter_add(ramp(3, 2), Tensor([[0]]), ramp(2))),
     (ValueError, "must have shape", lambda: ops.scatter_add(ramp(3), Tensor([0, 1]), ramp(1))),
-    (ValueError, "only 1 elements", lambda: ramp(2).masked_scatter(Tensor([True, True]), ramp(1))),
+    (ValueError, "than the 1 elements", lambda: ramp(2).masked_scatter(Tensor([True, True]), ramp(1))),
     (ValueError, "does not fit", lambda: ops.slice(ramp(3), (2,), (2,))),
     (ValueError, "at most 2", lambda: ops.pad(ramp(1, 3), (3, 0), "reflect")),
     (ValueError, "only in the mode", lambda: ops.pad(ramp(1, 3), (1, 0), "reflect", 2.0)),
@@ -100,12 +100,6 @@ def test_a_refused_scatter_leaves_the_parameter_alone():
     with pytest.raises(IndexError, match="ScatterAdd"):
         ops.ScatterAdd()(weight, Tensor([0, 3]), ramp(2) + 1)
     assert weight.tolist() == [0, 1, 2]
-
-
-def test_compiled_code_marks_a_bad_read_and_drops_a_bad_write():
-    read, written = ms.jit(lambda x, i: (ops.gather(x, i, 0), ops.index_fill(x, 0, i, 7)))(ramp(2), Tensor([1, 5]))
-    assert_array_equal(read.asnumpy(), [1, np.nan])
-    assert written.tolist() == [0, 7]
 
 
 def test_forms_of_1_8_that_the_call_reveals():

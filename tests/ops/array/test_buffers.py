@@ -33,13 +33,13 @@ def test_a_buffer_keeps_the_newest_experiences_in_order(wrap):
 @covers(ops.BufferSample)
 def test_samples_come_from_the_filled_rows():
     data, count, head = empty(9)
-    with pytest.raises(ValueError, match="Append more"):
+    with pytest.raises(ValueError, match="at least 1 to draw"):
         ops.BufferSample(9, 1, *LAYOUT)(data, count, head)
     rows = [[1, 2], [3, 4], [5, 6]]
     ops.BufferAppend(9, *LAYOUT)(data, [Tensor(rows)], count, head)
     assert np.unique(ops.BufferSample(9, 99, *LAYOUT)(data, count, head)[0].asnumpy(), axis=0).tolist() == rows
     assert sorted(ops.BufferSample(9, 3, *LAYOUT, 1, True)(data, count, head)[0].tolist()) == rows
-    with pytest.raises(IndexError, match=r"\[-3, 3\)"):
+    with pytest.raises(IndexError, match=r"\[-count, count\)"):
         ops.BufferGetItem(9, *LAYOUT)(data, count, head, 3)
 
 

@@ -10,7 +10,7 @@ from tests.ops.opinfo import SPECIAL, OpInfo, Sample, Spelling, State, method, p
 from tests.ops.records.array_shapes import EMPTY, SCALAR, M, V, X, moved
 
 MASK = randn(3, 4, seed=1) > 0
-ROWS, PLACES = np.array([2, 0, 2]), np.array([[1, 2], [0, -1], [1, 2]])
+ROWS, PLACES = np.array([2, 0, 2]), np.array([[1, 2], [0, 2], [1, 2]])
 ALONG = np.array([[3, 0], [1, 1]])
 NUMBERS = (ms.float32, ms.float16, ms.int32)
 MERGES = {

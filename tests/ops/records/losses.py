@@ -160,7 +160,7 @@ RECORDS = [
     loss(
         ops.binary_cross_entropy,
         bce,
-        [Sample(P, Q, WEIGHT), Sample(np.array([0.0, 1.0, 2.0]), np.array([0.0, 1.0, 0.5]), reduction="none")],
+        [Sample(P, Q, WEIGHT), Sample(np.array([0.0, 1.0, np.nan]), np.array([0.0, 1.0, 0.5]), reduction="none")],
         ops.BinaryCrossEntropy,
     ),
     gradient(

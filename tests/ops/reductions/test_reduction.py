@@ -75,7 +75,7 @@ def test_skip_mode_reduces_nothing_over_no_axes(x):
         (lambda x: x[:0].argmax(0), ValueError, "empty axis"),
         (lambda x: x.amax(where=x > 1), ValueError, "initial"),
         (lambda x: x.sum_to_size(3), ValueError, r"\(3,\)"),
-        (lambda x: ops.cov(x, aweights=-x[0]), ValueError, "negative"),
+        (lambda x: ops.cov(x, aweights=-x[0]), ValueError, "at least 0"),
         (lambda x: ops.trapz(x, x.reshape(-1)), ValueError, "has 4"),
     ],
 )

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from msjax.base import dtypes
 from msjax.base.checks import check_rank
 from msjax.core.tensor import Tensor
 from msjax.nn.probability.distribution.family import Family
 from msjax.nn.probability.laws import counting
 from msjax.nn.probability.parameters import check_positive
-from msjax.ops.random.distributions import check_values
+from msjax.ops.value_checks import check_values
 
 __all__ = ["Bernoulli", "Categorical", "Geometric", "Poisson"]
 
@@ -66,7 +64,7 @@ class Categorical(_Chances):
         if probs is not None:
             check_rank("probs", self._probs, at_least=1)
             slack = 1e-4 if self._probs.itemsize > 2 else 1e-2
-            check_values("the sum of probs", self._probs.sum(-1), lambda total: np.abs(total - 1) < slack, "1")
+            check_values("the sum of probs", self._probs.sum(-1), lambda total: abs(total - 1) < slack, "1")
             self._broadcast_shape = self._probs.shape[:-1]
             self._is_scalar_batch = self._probs.ndim == 1
 
