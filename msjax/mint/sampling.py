@@ -51,7 +51,7 @@ def randn(
 
 def randn_like(input: Tensor, *, dtype: Type | None = None, device: str | None = None) -> Tensor:
     """Return `randn` with the shape of `input`, and by default its dtype."""
-    return placed(ops.randn_like(input, dtype=dtype), device)
+    return placed(ops.randn_like(input, dtype=dtype or check_type("input", input, Tensor).dtype), device)
 
 
 def _bounds(given: tuple[Any, ...], usage: str) -> tuple[int, int]:

@@ -85,7 +85,8 @@ abs = fabs = absolute
 
 def sign(x: Any, dtype: Any = None) -> Tensor:
     """Return -1, 0 or 1, and NaN for NaN."""
-    return pointwise(ops.sign, x, dtype=dtype)
+    x = to_tensor(x)
+    return cast(ops.where(ops.isnan(x), x, ops.sign(x)), dtype)
 
 
 def heaviside(x1: Any, x2: Any, dtype: Any = None) -> Tensor:

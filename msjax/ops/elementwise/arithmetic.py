@@ -284,11 +284,11 @@ class AbsGrad(Primitive):
 def _sign(x: Array) -> Array:
     if jnp.iscomplexobj(x):
         return x / jnp.where(x == 0, 1, jnp.abs(x))
-    return x if x.dtype == bool else jnp.where(x == 0, jnp.zeros_like(x), jnp.sign(x))
+    return x if x.dtype == bool else jnp.where((x == 0) | jnp.isnan(x), jnp.zeros_like(x), jnp.sign(x))
 
 
 def sign(input: Tensor) -> Tensor:
-    """Return -1, 0 or 1, or `z / abs(z)` for complex numbers. NaN stays NaN."""
+    """Return -1, 0 or 1, or `z / abs(z)` for complex numbers. NaN gives 0."""
     return _sign(input)
 
 

@@ -64,7 +64,7 @@ RECORDS = [
         dtypes=REALS,
     ),
     OpInfo(primitive(ops.AbsGrad), lambda x, dy: np.sign(x) * dy, [Sample(A - 3, B), Sample(0 * A, B)]),
-    unary(ops.sign, np.sign, ops.Sign, "sign", dtypes=NUMBERS),
+    unary(ops.sign, lambda x: np.nan_to_num(np.sign(x)), ops.Sign, "sign", dtypes=NUMBERS),
     binary(ops.copysign, np.copysign, "copysign", second=(-3, 3), edges=[-0.0, 0, -np.inf, 2, -1]),
     binary(ops.heaviside, np.heaviside, ops.Heaviside, "heaviside", dtypes=REALS),
     binary(ops.hypot, np.hypot, ops.Hypot, "hypot", edges=[np.nan, np.inf, 0, 3, 1e30]),
