@@ -9,6 +9,7 @@ from msjax.base.checks import check_int, check_type
 from msjax.base.dtypes import Type
 from msjax.core.tensor import Tensor
 from msjax.ops.elementwise.minmax import pairwise_extreme
+from msjax.ops.elementwise.python_ints import bounding
 
 __all__ = [
     "add", "sub", "div", "divide", "reciprocal", "sqrt", "frac", "fix", "arcsin", "bitwise_not", "isnan", "maximum",
@@ -68,12 +69,12 @@ def isnan(tensor: Tensor) -> Tensor:
 
 def maximum(input: Any, other: Any) -> Tensor:
     """Return the larger of each pair. A tie shares the gradient equally."""
-    return pairwise_extreme(input, other, largest=True, share_ties=True)
+    return pairwise_extreme(*bounding(input, other, lower=True), largest=True, share_ties=True)
 
 
 def minimum(input: Any, other: Any) -> Tensor:
     """Return the smaller of each pair. A tie shares the gradient equally."""
-    return pairwise_extreme(input, other, largest=False, share_ties=True)
+    return pairwise_extreme(*bounding(input, other, lower=False), largest=False, share_ties=True)
 
 
 def equal(input: Tensor, other: Tensor) -> bool:

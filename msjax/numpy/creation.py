@@ -12,6 +12,7 @@ from msjax.base.dtypes import Type, is_float, is_inexact, is_integer, to_numpy
 from msjax.base.errors import bad_value
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import floating, host_data, to_dtype, to_tensor
+from msjax.ops.array.sizes import check_size
 
 __all__ = [
     "array", "asarray", "asfarray", "copy", "full", "zeros", "ones", "empty", "full_like", "zeros_like", "ones_like",
@@ -48,7 +49,7 @@ def full(shape: Any, fill_value: Any, dtype: Any = None) -> Tensor:
     """Return `fill_value`, a number or an array, repeated to fill `shape`."""
     if isinstance(fill_value, (int, float, complex)):
         return ops.full(shape, fill_value, dtype=to_dtype(host_data(fill_value).dtype if dtype is None else dtype))
-    return Tensor(ops.broadcast_to(to_tensor(fill_value, dtype), check_ints("shape", shape, low=0)))
+    return Tensor(ops.broadcast_to(to_tensor(fill_value, dtype), check_size(check_ints("shape", shape, low=0))))
 
 
 def zeros(shape: Any, dtype: Any = dtypes.float32) -> Tensor:

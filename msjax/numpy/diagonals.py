@@ -16,6 +16,8 @@ from msjax.core.dispatch import kernel
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import to_dtype, to_tensor
 from msjax.numpy.ranges import arange
+from msjax.ops.array.creation import vander_kernel
+from msjax.ops.array.sizes import check_size
 
 __all__ = [
     "eye", "identity", "tri", "tril", "triu", "diagonal", "trace", "diagflat", "diag", "vander", "diag_indices",
@@ -25,6 +27,7 @@ __all__ = [
 
 @kernel(raw="k")
 def _eye(k: Array, *, rows: int, columns: int, dtype: np.dtype) -> Array:
+    check_size((rows, columns))
     return jnp.eye(rows, columns, k, dtype)
 
 
@@ -81,7 +84,7 @@ def diag(v: Any, k: int = 0) -> Tensor:
 
 def vander(x: Any, N: int | None = None, increasing: bool = False) -> Tensor:
     """Return the powers of a vector from `N - 1` down to 0, as columns, or from 0 up."""
-    powers = ops.vander(to_tensor(x), N or None)
+    powers = vander_kernel(to_tensor(x), columns=check_int("N", N, 1) if N else None)
     return ops.fliplr(powers) if check_bool("increasing", increasing) else powers
 
 

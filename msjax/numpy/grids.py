@@ -22,12 +22,14 @@ from msjax.numpy.arguments import to_tensor, to_tensors
 from msjax.numpy.ranges import arange, linspace
 from msjax.ops.array.gathering import bounded
 from msjax.ops.array.masking import check_integers
+from msjax.ops.array.sizes import check_size
 
 __all__ = ["meshgrid", "indices", "ix_", "mgrid", "ogrid", "unravel_index", "ravel_multi_index"]
 
 
 @kernel(MOVE)
 def _meshgrid(*axes: Array, sparse: bool, indexing: str) -> tuple[Array, ...]:
+    check_size(1 if sparse else axis.size for axis in axes)
     return tuple(jnp.meshgrid(*map(jnp.ravel, axes), sparse=sparse, indexing=indexing))
 
 
@@ -40,7 +42,9 @@ def meshgrid(*xi: Any, sparse: bool = False, indexing: str = "xy") -> list[Tenso
 def indices(dimensions: Sequence[int], dtype: Any = dtypes.int32, sparse: bool = False) -> list[Tensor]:
     """Return the index along each axis of an array whose shape is `dimensions`."""
     sizes = check_ints("dimensions", check_type("dimensions", dimensions, tuple, list), low=0)
-    return meshgrid(*(arange(size, dtype=dtype) for size in sizes), sparse=sparse, indexing="ij")
+    return meshgrid(
+        *(arange(size, dtype=dtype) for size in (sizes if sparse else check_size(sizes))), sparse=sparse, indexing="ij"
+    )
 
 
 def ix_(*args: Any) -> tuple[Tensor, ...]:

@@ -21,6 +21,7 @@ from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import flag, to_tensor, to_tensors
 from msjax.numpy.ranges import evenly_spaced
 from msjax.ops.array.masking import check_integers
+from msjax.ops.array.sizes import check_size
 from msjax.ops.value_checks import inspected, refuse
 
 __all__ = ["searchsorted", "digitize", "bincount", "histogram_bin_edges", "histogram", "histogram2d", "histogramdd"]
@@ -60,6 +61,7 @@ def _bincount(x: Array, weights: Array | None, *, length: int) -> Array:
     if weights is not None:
         check_shape("weights", weights, x.shape)
         weights = weights.astype(_count_dtype(weights))
+    check_size([length])
     return jnp.bincount(x.astype(widest_int()), weights, length=length).astype(_count_dtype(weights))
 
 
@@ -108,6 +110,7 @@ def _tally(weights: Array | None, *columns_and_edges: Array, density: bool) -> A
     if weights is not None:
         check_shape("weights", weights, columns[0].shape)
     amounts = None if weights is None else weights.ravel().astype(jnp.promote_types(weights.dtype, widest_float()))
+    check_size(edge.size for edge in edges)
     points = jnp.stack([column.ravel() for column in columns], 1)
     return jnp.histogramdd(points, edges, weights=amounts, density=density)[0].astype(_count_dtype(weights))
 

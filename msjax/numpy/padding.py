@@ -16,6 +16,7 @@ from msjax.core.tensor import Tensor
 from msjax.numpy.applying import apply_along_axis
 from msjax.numpy.arguments import to_tensor
 from msjax.ops.array.masking import INTO_FIRST
+from msjax.ops.array.sizes import check_size
 
 __all__ = ["pad"]
 
@@ -27,6 +28,7 @@ _MODES = ("constant", "empty", "edge", "wrap", "linear_ramp", *_STATISTICS, *_MI
 
 @kernel(INTO_FIRST)
 def _pad(x: Array, constants: Array | None, *, widths: Any, mode: str, settings: tuple[tuple[str, Any], ...]) -> Array:
+    check_size(size + sum(pair) for size, pair in zip(x.shape, widths, strict=True))
     return jnp.pad(x, widths, mode, **dict(settings), **({} if constants is None else {"constant_values": constants}))
 
 

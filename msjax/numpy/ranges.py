@@ -17,6 +17,7 @@ from msjax.base.wide_types import widest_float
 from msjax.core.dispatch import kernel
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import host_data, to_dtype, to_tensor
+from msjax.ops.array.sizes import check_size
 from msjax.ops.elementwise.division import quotient
 from msjax.ops.value_checks import check_values
 
@@ -36,6 +37,7 @@ def evenly_spaced(start: Array, stop: Array, num: int, endpoint: bool = True) ->
     """Return `num` points along a new first axis, with exact ends, and their step. Both have 64 bits."""
     wide = jnp.result_type(start, stop, widest_float())
     start, stop = jnp.broadcast_arrays(start.astype(wide), stop.astype(wide))
+    check_size((num, *start.shape))
     if num - endpoint < 1:
         return jnp.broadcast_to(start, (num, *start.shape)), jnp.full_like(start, jnp.nan)
     step = quotient(stop - start, num - endpoint)
@@ -110,6 +112,7 @@ def geomspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True, dtype
 
 @kernel()
 def _window(*, form: Callable[[int], Array], length: int) -> Array:
+    check_size([length])
     return form(max(length, 0)).astype(jnp.float32)
 
 

@@ -50,7 +50,13 @@ def sometrue(a: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
 
 def _extreme(find: Callable[..., Tensor], a: Any, axis: Any, keepdims: bool, initial: Any, where: Any) -> Tensor:
     a, mask = to_tensor(a), None if where is True else to_tensor(where, bool)
-    return find(a, axis, flag("keepdims", keepdims), initial=_initial(initial, a.dtype), where=mask)
+    return find(
+        a,
+        axis,
+        flag("keepdims", keepdims),
+        initial=initial if type(initial) is int else _initial(initial, a.dtype),
+        where=mask,
+    )
 
 
 def amax(a: Any, axis: Any = None, keepdims: bool = False, initial: Any = None, where: Any = True) -> Tensor:

@@ -32,6 +32,7 @@ from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 from msjax.ops.array.joining import check_tensors, stack
+from msjax.ops.array.sizes import check_size
 
 __all__ = [
     "full", "full_like", "fill", "Fill", "FillV2", "fills", "Fills", "zeros", "Zeros", "zeros_like", "ZerosLike",
@@ -49,7 +50,7 @@ def _converted(value: Array, dtype: np.dtype) -> Array:
 def _full(value: Array, *, shape: tuple[int, ...], dtype: np.dtype) -> Array:
     if value.size != 1:
         raise bad_value(f"the value must be one number, but has shape {value.shape}.")
-    return jnp.full(shape, _converted(value.reshape(()), dtype), dtype)
+    return jnp.full(check_size(shape), _converted(value.reshape(()), dtype), dtype)
 
 
 def _dtype_of(value: Any) -> np.dtype:
@@ -164,6 +165,7 @@ class Eps(Primitive):
 
 @kernel()
 def _eye(*, n: int, m: int, dtype: np.dtype) -> Array:
+    check_size((n, m))
     return jnp.eye(n, m, dtype=dtype)
 
 
@@ -182,6 +184,7 @@ class Eye(Primitive):
 
 @kernel(raw=("start", "step"))
 def _progression(start: Array, step: Array, *, count: int, dtype: np.dtype) -> Array:
+    check_size([count])
     wide = widest_float() if is_float(start.dtype) or is_float(step.dtype) else widest_int()
     return (start.astype(wide) + step.astype(wide) * jnp.arange(count, dtype=wide)).astype(dtype)
 
@@ -244,6 +247,7 @@ tensor_range = Range()
 
 @kernel(raw=("start", "end", "base"))
 def _spaced(start: Array, end: Array, base: Array | None, *, steps: int, dtype: np.dtype) -> Array:
+    check_size((*jnp.broadcast_shapes(start.shape, end.shape), steps))
     wide = jnp.result_type(start, end, widest_float())
     points = jnp.linspace(start.astype(wide), end.astype(wide), steps, axis=-1, dtype=wide)
     return _converted(points if base is None else base.astype(wide) ** points, dtype)
@@ -283,6 +287,7 @@ class LogSpace(Primitive):
 def _meshgrid(*inputs: Array, indexing: str) -> tuple[Array, ...]:
     for x in inputs:
         check_rank("inputs", x, 0, 1)
+    check_size(x.size for x in inputs)
     return tuple(jnp.meshgrid(*map(jnp.ravel, inputs), indexing=indexing))
 
 
@@ -312,6 +317,7 @@ def cartesian_prod(*inputs: Tensor) -> Tensor:
 @kernel(MOVE)
 def _combinations(x: Array, *, r: int, with_replacement: bool) -> Array:
     check_rank("input", x, 1)
+    check_size((math.comb(max(x.size + (r - 1) * with_replacement, 0), r), r))
     choose = itertools.combinations_with_replacement if with_replacement else itertools.combinations
     positions = np.fromiter(itertools.chain.from_iterable(choose(builtins.range(x.size), r)), np.int32)
     return x[positions.reshape(-1, r)] if r else x[:0]
@@ -325,12 +331,18 @@ def combinations(input: Tensor, r: int = 2, with_replacement: bool = False) -> T
 
 
 @kernel(ARITHMETIC)
-def _vander(x: Array, *, columns: int | None) -> Array:
+def vander_kernel(x: Array, *, columns: int | None) -> Array:
     check_rank("x", x, 1)
+    check_size((x.size, columns or x.size))
     factors = jnp.where(jnp.arange(columns or x.size) == 0, 1, x[:, None])
     return jnp.cumprod(factors, 1, x.dtype)[:, ::-1]
 
 
 def vander(x: Tensor, N: int | None = None) -> Tensor:
-    """Return the powers of a vector from `N - 1` down to 0 as columns, by default as many as it has elements."""
-    return _vander(x, columns=None if N is None else check_int("N", N, 1))
+    """Return the powers of a vector from `N - 1` down to 0 as columns, by default as many as it has elements.
+
+    Integers give Int64.
+    """
+    x = as_tensor(x)
+    x = x if x.is_floating_point() or x.is_complex() else x.astype(dtypes.int64)
+    return vander_kernel(x, columns=None if N is None else check_int("N", N, 1))

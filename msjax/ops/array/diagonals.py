@@ -27,6 +27,7 @@ from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 from msjax.core.views import view
 from msjax.ops.array.masking import INTO_FIRST, check_integers
+from msjax.ops.array.sizes import check_size
 from msjax.ops.array.unique import check_index_dtype
 
 __all__ = [
@@ -105,8 +106,9 @@ class MatrixBandPart(Primitive):
 
 
 def _triangle_indices(row: int, col: int, offset: int, dtype: Any, lower: bool) -> Tensor:
-    rows = np.arange(check_int("row", row, 0))
-    edges = np.clip(rows + check_int("offset", offset) + lower, 0, check_int("col", col, 0))
+    check_size((check_int("row", row, 0), check_int("col", col, 0)))
+    rows = np.arange(row)
+    edges = np.clip(rows + check_int("offset", offset) + lower, 0, col)
     starts, counts = (0, edges) if lower else (edges, col - edges)
     columns = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts - starts, counts)
     return Tensor(np.stack([np.repeat(rows, counts), columns]), check_index_dtype("dtype", dtype))
@@ -210,7 +212,8 @@ def diagonal_scatter(input: Tensor, src: Tensor, offset: int = 0, dim1: int = 0,
 def _diag_embed(x: Array, *, offset: int, axes: tuple[int, int]) -> Array:
     check_rank("input", x, at_least=1)
     side = x.shape[-1] + abs(offset)
-    matrices = _set_diagonal.function(jnp.zeros((*x.shape[:-1], side, side), x.dtype), x, offset=offset, axes=(-2, -1))
+    blank = jnp.zeros(check_size((*x.shape[:-1], side, side)), x.dtype)
+    matrices = _set_diagonal.function(blank, x, offset=offset, axes=(-2, -1))
     return jnp.moveaxis(matrices, (-2, -1), _plane(axes, x.ndim + 1))
 
 
@@ -312,7 +315,7 @@ def _matrix_diag(packed: Array, padding: Array, *, band: tuple[int, int], size: 
     )
     if min(rows - least[0], columns - least[1]) != 0:
         raise bad_value(f"these diagonals need a matrix of at least {least}, and one side exact, not {rows, columns}.")
-    blank = jnp.full((*packed.shape[:-own], rows, columns), padding.reshape(()), packed.dtype)
+    blank = jnp.full(check_size((*packed.shape[:-own], rows, columns)), padding.reshape(()), packed.dtype)
     return _matrix_set_diag.function(blank, packed, band=band, align=align)
 
 

@@ -16,6 +16,7 @@ from msjax.base.wide_types import widest_int
 from msjax.core.dispatch import as_tensor, gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
+from msjax.ops.array.sizes import check_size
 from msjax.ops.value_checks import inspected, refuse
 
 __all__ = [
@@ -146,6 +147,7 @@ def _one_hot(indices: Array, on: Array, off: Array, *, depth: int, axis: int) ->
     if on.size != 1 or off.size != 1:
         raise bad_value(f"'on_value' and 'off_value' must be one number each, but have shapes {on.shape}, {off.shape}.")
     axis = check_axis(axis, indices.ndim + 1)
+    check_size((*indices.shape, depth))
     classes = jnp.arange(depth, dtype=widest_int()).reshape((depth,) + (1,) * (indices.ndim - axis))
     hot = jnp.expand_dims(indices, axis).astype(classes.dtype) == classes
     return jnp.where(hot, on.reshape(()), off.reshape(()))
@@ -171,6 +173,7 @@ class OneHot(Primitive):
 
 @kernel()
 def _sequence_mask(lengths: Array, *, maxlen: int) -> Array:
+    check_size((*lengths.shape, maxlen))
     return jnp.arange(maxlen, dtype=jnp.int32) < lengths[..., None]
 
 

@@ -14,6 +14,7 @@ from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 from msjax.ops.array.creation import zeros
 from msjax.ops.array.masking import INTO_FIRST
+from msjax.ops.array.sizes import check_size
 
 __all__ = ["pad", "Pad", "PadV3", "mirror_pad", "MirrorPad", "MirrorPadGrad", "padding", "Padding"]
 
@@ -35,6 +36,7 @@ def pad_kernel(x: Array, value: Array | None, *, widths: _Widths, mode: str) -> 
             raise bad_value(
                 f"axis {axis} of size {size} can be padded by at most {widest} in this mode, but got {pair}."
             )
+    check_size(size + sum(pair) for size, pair in zip(x.shape, widths, strict=True))
     fill = jnp.zeros((), x.dtype) if value is None else value.reshape(())
     if mode == "constant":
         return lax.pad(x, fill, [(before, after, 0) for before, after in widths])

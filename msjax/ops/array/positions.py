@@ -16,6 +16,7 @@ from msjax.core.dispatch import kernel
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
+from msjax.ops.array.sizes import check_size
 from msjax.ops.value_checks import check_values, inspected, refuse
 
 __all__ = ["UnravelIndex", "ConfusionMatrix", "RaggedRange"]
@@ -52,7 +53,9 @@ def _count_pairs(labels: Array, predictions: Array, weights: Array | None, *, si
     check_shape("predictions", predictions, labels.shape)
     if weights is not None:
         check_shape("weights", weights, labels.shape)
-    counts = jnp.zeros((size, size), "float32" if dtype == "float16" else dtype)  # float16 stops counting at 2048
+    counts = jnp.zeros(
+        check_size((size, size)), "float32" if dtype == "float16" else dtype
+    )  # float16 stops counting at 2048
     amounts = 1 if weights is None else weights.astype(counts.dtype)
     return counts.at[labels, predictions].add(amounts, mode="drop", wrap_negative_indices=False).astype(dtype)
 

@@ -16,6 +16,7 @@ from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 from msjax.ops.array.gathering import axis_of, gather_kernel
 from msjax.ops.array.masking import check_integers
+from msjax.ops.array.sizes import check_size
 from msjax.ops.value_checks import check_values
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
 
 @kernel(MOVE)
 def _tile(x: Array, *, counts: tuple[int, ...]) -> Array:
+    check_size(counts + x.shape)
     return jnp.tile(x, counts)
 
 
@@ -44,6 +46,7 @@ class Tile(Primitive):
 
 @kernel(MOVE)
 def _repeat(x: Array, *, count: int, axis: int) -> Array:
+    check_size((*x.shape, count))
     return jnp.repeat(x, count, axis)
 
 

@@ -19,6 +19,7 @@ from msjax.core.dispatch import kernel
 from msjax.core.failure import refuse_if
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
+from msjax.ops.elementwise.python_ints import compared
 
 __all__ = [
     "equal", "eq", "Equal", "not_equal", "ne", "NotEqual", "less", "lt", "tensor_lt", "Less", "less_equal", "le",
@@ -36,7 +37,7 @@ def _equal(x: Array, y: Array) -> Array:
 
 def equal(input: Any, other: Any) -> Tensor:
     """Return `input == other` elementwise."""
-    return _equal(input, other)
+    return _equal(*compared(input, other))
 
 
 eq = equal
@@ -56,7 +57,7 @@ def _not_equal(x: Array, y: Array) -> Array:
 
 def not_equal(input: Any, other: Any) -> Tensor:
     """Return `input != other` elementwise."""
-    return _not_equal(input, other)
+    return _not_equal(*compared(input, other))
 
 
 ne = not_equal
@@ -76,7 +77,7 @@ def _less(x: Array, y: Array) -> Array:
 
 def less(input: Any, other: Any) -> Tensor:
     """Return `input < other` elementwise."""
-    return _less(input, other)
+    return _less(*compared(input, other))
 
 
 lt = tensor_lt = less
@@ -96,7 +97,7 @@ def _less_equal(x: Array, y: Array) -> Array:
 
 def less_equal(input: Any, other: Any) -> Tensor:
     """Return `input <= other` elementwise."""
-    return _less_equal(input, other)
+    return _less_equal(*compared(input, other))
 
 
 le = tensor_le = less_equal
@@ -116,7 +117,7 @@ def _greater(x: Array, y: Array) -> Array:
 
 def greater(input: Any, other: Any) -> Tensor:
     """Return `input > other` elementwise."""
-    return _greater(input, other)
+    return _greater(*compared(input, other))
 
 
 gt = tensor_gt = greater
@@ -136,7 +137,7 @@ def _greater_equal(x: Array, y: Array) -> Array:
 
 def greater_equal(input: Any, other: Any) -> Tensor:
     """Return `input >= other` elementwise."""
-    return _greater_equal(input, other)
+    return _greater_equal(*compared(input, other))
 
 
 ge = tensor_ge = greater_equal
@@ -170,7 +171,7 @@ def _isclose(x: Array, y: Array, rtol: Array, atol: Array, *, equal_nan: bool) -
 def isclose(input: Tensor, other: Tensor, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False) -> Tensor:
     """Return `abs(input - other) <= atol + rtol * abs(other)`. An infinity is close only to itself."""
     rtol, atol = check_number("rtol", rtol, 0), check_number("atol", atol, 0)
-    return _isclose(input, other, rtol, atol, equal_nan=check_bool("equal_nan", equal_nan))
+    return _isclose(*compared(input, other), rtol, atol, equal_nan=check_bool("equal_nan", equal_nan))
 
 
 class IsClose(Primitive):

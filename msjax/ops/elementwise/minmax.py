@@ -16,6 +16,7 @@ from msjax.base.promotion import ARITHMETIC, AS_IS, COMMON
 from msjax.core.dispatch import gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
+from msjax.ops.elementwise.python_ints import bounding
 
 __all__ = [
     "maximum", "minimum", "Maximum", "Minimum", "MaximumGrad", "MinimumGrad", "MaximumGradGrad", "MinimumGradGrad",
@@ -52,12 +53,12 @@ def _extreme_grad_grad(
 
 def maximum(input: Any, other: Any) -> Tensor:
     """Return the larger element, or NaN if either is. A tie shares the gradient, but in 1.8 gives it to `other`."""
-    return pairwise_extreme(input, other, largest=True, share_ties=not versions.is_v1())
+    return pairwise_extreme(*bounding(input, other, lower=True), largest=True, share_ties=not versions.is_v1())
 
 
 def minimum(input: Any, other: Any) -> Tensor:
     """Return the smaller element, or NaN if either is. A tie shares the gradient, but in 1.8 gives it to `input`."""
-    return pairwise_extreme(input, other, largest=False, share_ties=not versions.is_v1())
+    return pairwise_extreme(*bounding(input, other, lower=False), largest=False, share_ties=not versions.is_v1())
 
 
 class Maximum(Primitive):
@@ -131,7 +132,7 @@ def _fmax(x: Array, y: Array) -> Array:
 
 def fmax(input: Any, other: Any) -> Tensor:
     """Return the larger element, passing over NaN unless both are."""
-    return _fmax(input, other)
+    return _fmax(*bounding(input, other, lower=True))
 
 
 class Fmax(Primitive):
@@ -148,7 +149,7 @@ def _fmin(x: Array, y: Array) -> Array:
 
 def fmin(input: Any, other: Any) -> Tensor:
     """Return the smaller element, passing over NaN unless both are."""
-    return _fmin(input, other)
+    return _fmin(*bounding(input, other, lower=False))
 
 
 class Fmin(Primitive):

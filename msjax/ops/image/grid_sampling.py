@@ -27,6 +27,7 @@ from msjax.core.dispatch import gradient_kernel, kernel
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
+from msjax.ops.array.sizes import check_size
 from msjax.ops.image.resizing import cubic_weights
 from msjax.ops.nn.convolution import conv2d
 from msjax.ops.nn.windows import Window, make_window
@@ -173,6 +174,7 @@ def _affine_grid(theta: Array, *, size: tuple[int, ...], corners: bool) -> Array
     if rank not in (2, 3):
         raise bad_value(f"'size' must be (N, C, H, W) or (N, C, D, H, W), but got {size}.")
     check_shape("theta", theta, (size[0], rank, rank + 1))
+    check_size((size[0], *size[2:], rank))
     theta = lax.expand_dims(theta, range(1, rank + 1))
     grid = theta[..., rank]
     for column, length in enumerate(reversed(size[2:])):
@@ -218,6 +220,7 @@ def _crop_and_resize(
     check_rank("image", image, 4)
     check_rank("box_indices", which, 1)
     check_shape("boxes", boxes, (len(which), 4))
+    check_size((len(which), *size, image.shape[3]))
     image = image.astype(jnp.float32)
     top, left, bottom, right = widen(boxes.astype(FLOAT_ONLY.dtype_for([boxes]))).T[..., None]
     rows, rows_inside = _crop_places(top, bottom, image.shape[1], size[0], method)

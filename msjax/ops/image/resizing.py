@@ -17,6 +17,7 @@ from msjax.base.promotion import FLOAT, MOVE
 from msjax.core.dispatch import gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
+from msjax.ops.array.sizes import check_size
 from msjax.ops.nn.adaptive_pooling import adaptive_avg_pool1d, adaptive_avg_pool2d, adaptive_avg_pool3d
 from msjax.ops.nn.pooling import placeholder
 
@@ -104,6 +105,7 @@ def resize_nearest(x: Array, *, sizes: tuple[int, ...], grid: str, scales: Scale
 
 def _check_image(x: Array, sizes: tuple[int, ...]) -> None:
     check_rank("input", x, len(sizes) + 2)
+    check_size(x.shape[:2] + sizes)
     if 0 in x.shape[1:]:
         raise bad_value(f"only the batch axis may be empty, but the input has shape {x.shape}.")
 

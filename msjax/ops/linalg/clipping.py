@@ -26,6 +26,7 @@ from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 from msjax.ops.elementwise.minmax import maximum, minimum
+from msjax.ops.elementwise.python_ints import as_bound
 from msjax.ops.reductions.variance import p_norm
 from msjax.ops.value_checks import check_values
 
@@ -47,7 +48,7 @@ def clamp(input: Tensor, min: Any = None, max: Any = None) -> Tensor:
     """Limit the values to `[min, max]`, promoting them with the bounds. If the bounds cross, `max` wins."""
     if min is None and max is None:
         raise bad_value("'min' and 'max' are both None. Pass at least one.")
-    return _clamp(input, min, max)
+    return _clamp(input, as_bound(min, input, lower=True), as_bound(max, input, lower=False))
 
 
 clip = clamp
@@ -67,7 +68,7 @@ def clip_by_value(x: Any, clip_value_min: Any = None, clip_value_max: Any = None
     for limit, bound in ((maximum, clip_value_min), (minimum, clip_value_max)):
         if bound is not None:
             as_it_is = isinstance(bound, (int, float)) and x.is_floating_point()
-            x = limit(x, bound if as_it_is else astype(bound, x.dtype))
+            x = limit(x, bound if as_it_is else astype(as_bound(bound, x, lower=limit is maximum), x.dtype))
     return x
 
 

@@ -32,6 +32,7 @@ from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.random import key_of, next_key, seeded_generator
 from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
+from msjax.ops.array.sizes import check_size
 from msjax.ops.nn.pooling import flatten_from, max_pool_with_indices, pick, pick_grad, placeholder, positions
 from msjax.ops.nn.windows import Window, is_channels_last, make_window, per_axis
 
@@ -75,6 +76,7 @@ def _even_regions(x: Array, sizes: tuple[int, ...]) -> list[Regions]:
     check_rank("input", x, len(sizes) + 1, len(sizes) + 2)
     if 0 in x.shape[-len(sizes) :]:
         raise bad_value(f"the pooled axes must not be empty, but the input has shape {x.shape}.")
+    check_size(x.shape[: -len(sizes)] + sizes)
     regions = []
     for length, size in zip(x.shape[-len(sizes) :], sizes, strict=True):
         count = length if size == -1 else size
@@ -451,6 +453,7 @@ def _max_unpool(x: Array, indices: Array, *, lengths: tuple[int, ...]) -> Array:
         flatten_from(a, len(leading)).reshape(math.prod(leading), math.prod(x.shape[len(leading) :]))
         for a in (x, indices)
     )
+    check_size(leading + lengths)
     result = jnp.zeros((len(values), math.prod(lengths)), x.dtype)
     return result.at[jnp.arange(len(values))[:, None], where].set(values, mode="drop").reshape(*leading, *lengths)
 

@@ -17,6 +17,7 @@ from msjax.base.wide_types import widest_float
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
+from msjax.ops.array.sizes import check_size
 from msjax.ops.linalg.matmul import add_per_channel
 from msjax.ops.nn.windows import Window, make_window, per_axis
 
@@ -69,7 +70,7 @@ def convolve(x: Array, weight: Array, bias: Array | None, *, window: Window, gro
 def _pull_back(function: Any, shape: tuple[int, ...], dout: Array) -> Array:
     """Apply the transpose of a linear function of an array of `shape`."""
     dtype = dout.dtype if is_inexact(dout.dtype) else widest_float()
-    out, pull = jax.vjp(lambda operand: function(operand, dtype), jnp.zeros(shape, dtype))
+    out, pull = jax.vjp(lambda operand: function(operand, dtype), jnp.zeros(check_size(shape), dtype))
     check_shape("dout", dout, out.shape)
     return pull(dout.astype(dtype))[0].astype(dout.dtype)
 

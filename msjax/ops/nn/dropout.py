@@ -17,6 +17,7 @@ from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.random import key_of, next_key, seeded_generator
 from msjax.core.tensor import Tensor
+from msjax.ops.array.sizes import check_size
 
 __all__ = [
     "dropout", "Dropout", "DropoutGrad", "DropoutGenMask", "DropoutDoMask",
@@ -138,7 +139,9 @@ class DropoutGenMask(Primitive):
         self._generator = seeded_generator(check_int("Seed0", Seed0), check_int("Seed1", Seed1))
 
     def __call__(self, shape: tuple[int, ...], keep_prob: Any) -> Tensor:
-        return _packed_mask(keep_prob, self._generator.next_key(), size=math.prod(check_ints("shape", shape, low=0)))
+        return _packed_mask(
+            keep_prob, self._generator.next_key(), size=math.prod(check_size(check_ints("shape", shape, low=0)))
+        )
 
 
 class DropoutDoMask(Primitive):

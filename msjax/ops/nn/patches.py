@@ -16,6 +16,7 @@ from msjax.base.wide_types import widest_float
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
+from msjax.ops.array.sizes import check_size
 from msjax.ops.nn.windows import Window, make_window
 
 __all__ = ["unfold", "Im2Col", "fold", "col2im", "Col2Im", "ExtractImagePatches", "ExtractVolumePatches"]
@@ -65,7 +66,7 @@ def _fold(x: Array, *, window: Window, size: tuple[int, ...], merged: bool) -> A
         raise bad_value(f"the input's rows must be a multiple of the kernel's {taps} taps, but its shape is {x.shape}.")
     leading = (*x.shape[:-2], x.shape[-2] // taps) if merged else x.shape[:-2]
     dtype = x.dtype if jnp.issubdtype(x.dtype, jnp.inexact) else widest_float()
-    image = jnp.zeros((*leading, *size), dtype)
+    image = jnp.zeros(check_size((*leading, *size)), dtype)
     columns, pull = jax.vjp(lambda image: _unfold.function(image, window=window, merged=merged), image)
     check_shape("input", x, columns.shape)
     return pull(x.astype(dtype))[0].astype(x.dtype)

@@ -17,6 +17,7 @@ from msjax.base.wide_types import widest_int
 from msjax.core.dispatch import gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
+from msjax.ops.array.sizes import check_size
 from msjax.ops.nn.windows import Window, make_window
 
 __all__ = [
@@ -454,7 +455,7 @@ class AvgPool3DGrad(Primitive):
 @kernel()
 def placeholder(like: Array, *, shape: tuple[int, ...]) -> Array:
     """An input at which to differentiate a linear operator whose gradient is given only a shape."""
-    return jnp.zeros(shape, like.dtype)
+    return jnp.zeros(check_size(shape), like.dtype)
 
 
 @kernel(FLOAT)

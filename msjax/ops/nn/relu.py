@@ -14,6 +14,7 @@ from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.random import key_of, next_key
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
+from msjax.ops.elementwise.python_ints import as_bound
 
 __all__ = [
     "relu", "relu_", "ReLU", "ReluGrad", "ReLUV2", "ReluGradV2", "relu6", "ReLU6", "ReLU6Grad",
@@ -90,7 +91,8 @@ def _hardtanh(x: Array, low: Array, high: Array) -> Array:
 
 def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tensor:
     """Clip to `[min_val, max_val]`, with a slope of 0 on the bounds."""
-    return _hardtanh(input, check_number("min_val", min_val), check_number("max_val", max_val, min_val))
+    low, high = check_number("min_val", min_val), check_number("max_val", max_val, min_val)
+    return _hardtanh(input, as_bound(low, input, lower=True), as_bound(high, input, lower=False))
 
 
 @kernel(COMMON)

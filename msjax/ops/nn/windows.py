@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from msjax.base.checks import check_bool, check_choice, check_ints
 from msjax.base.errors import bad_value
+from msjax.ops.array.sizes import check_size
 
 Pairs = tuple[tuple[int, int], ...]
 _FORMATS = {1: ("NCW",), 2: ("NCHW", "NHWC"), 3: ("NCDHW", "NDHWC")}
@@ -60,7 +61,7 @@ class Window:
                 f"a window that spans {self.spans} does not fit an input of size {lengths} with padding "
                 f"{self.pads(lengths)}. Use a smaller kernel or dilation, or more padding."
             )
-        return tuple(counts)
+        return check_size(counts)
 
     def reach(self, lengths: tuple[int, ...]) -> Pairs:
         """Return the padding that holds every window, including the last one of `ceil_mode`."""

@@ -23,6 +23,7 @@ from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.random import Generator, default_generator, key_of, next_key, seeded_generator
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
+from msjax.ops.array.sizes import check_size
 from msjax.ops.value_checks import check_values
 
 __all__ = [
@@ -44,7 +45,7 @@ def key_from(generator: Generator | None) -> Tensor:
 
 
 def _shape(shape: Any) -> Shape:
-    return check_ints("shape", shape, low=0)
+    return check_size(check_ints("shape", shape, low=0))
 
 
 def _size(size: tuple[Any, ...]) -> Shape:
@@ -341,7 +342,7 @@ def exponential_(input: Tensor, lambd: float = 1, *, generator: Generator | None
 
 @kernel(FLOAT, raw="key")
 def _gamma(key: Array, alpha: Array, scale: Array, *, shape: Shape) -> Array:
-    shape = jnp.broadcast_shapes(shape, alpha.shape, scale.shape)
+    shape = check_size(jnp.broadcast_shapes(shape, alpha.shape, scale.shape))
     return jax.random.gamma(key_of(key), alpha, shape, alpha.dtype) * scale
 
 
@@ -391,7 +392,7 @@ class RandomGammaGrad(Primitive):
 
 @kernel()
 def _poisson(key: Array, rate: Array, *, shape: Shape, dtype: Any) -> Array:
-    shape = jnp.broadcast_shapes(shape, rate.shape)
+    shape = check_size(jnp.broadcast_shapes(shape, rate.shape))
     return jax.random.poisson(key_of(key), lax.stop_gradient(rate).astype(jnp.float32), shape, widest_int()).astype(
         dtype
     )

@@ -18,6 +18,7 @@ from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.random import key_of, next_key, seeded_generator
 from msjax.core.tensor import Tensor
+from msjax.ops.array.sizes import check_size
 from msjax.ops.random.distributions import Seeded
 from msjax.ops.value_checks import check_values
 
@@ -60,6 +61,7 @@ class RandomShuffle(Seeded):
 
 @kernel()
 def _permutation(key: Array, n: Array | None = None, pad: Array | None = None, *, length: int, dtype: Any) -> Array:
+    check_size([length])
     order = jax.random.permutation(key_of(key), length)
     if n is not None and pad is not None:
         order = jnp.where(jnp.arange(length) < n.reshape(()), order[jnp.argsort(order >= n.reshape(()))], pad)
@@ -120,6 +122,7 @@ def _categories(key: Array, x: Array, *, count: int, replacement: bool, dtype: A
     check_rank("input", x, 1, 2)
     if not x.shape[-1] or (not replacement and count > x.shape[-1]):
         raise bad_value(f"{count} samples cannot be drawn from {x.shape[-1]} categories.")
+    check_size((*x.shape[:-1], count))
     weights = lax.stop_gradient(x).astype(widest_float())
     weights = jax.nn.softmax(weights) if logits else weights
     drawn = _with_replacement(key_of(key), weights, count) if replacement else _arrivals(key_of(key), weights, count)[1]
@@ -215,6 +218,7 @@ def _choice_with_mask(key: Array, mask: Array, *, count: int) -> tuple[Array, Ar
     check_rank("input_x", mask, at_least=1)
     if mask.dtype != jnp.bool_:
         raise bad_type(f"'input_x' must be bool, but has dtype {dtypes.from_numpy(mask.dtype)}.")
+    check_size((count, mask.ndim))
     scores = jnp.where(mask.reshape(-1), jax.random.uniform(key_of(key), (mask.size,), jnp.float32), -1)
     best, places = lax.top_k(jnp.pad(scores, (0, max(count - mask.size, 0)), constant_values=-1), count)
     indices = jnp.stack(jnp.unravel_index(places, [max(size, 1) for size in mask.shape]), 1)
@@ -246,6 +250,7 @@ def _candidates(
 ) -> tuple[Array, Array, Array]:
     check_rank("true_classes", true, 2)
     check_shape("true_classes", true, (len(true), num_true))
+    check_size([max(count, classes)])
 
     def chance(labels: Array) -> Array:
         return (

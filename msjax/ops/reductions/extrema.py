@@ -25,6 +25,7 @@ from msjax.base.promotion import AS_IS, COMMON, Rule
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
+from msjax.ops.elementwise.python_ints import as_bound
 from msjax.ops.reductions.reduction import Reduction, merged
 
 __all__ = [
@@ -91,11 +92,13 @@ def _mask(where: Any) -> Any:
 
 def amax(input: Tensor, axis: Any = None, keepdims: bool = False, *, initial: Any = None, where: Any = None) -> Tensor:
     """Return the largest of `initial` and the elements in `where`, over `axis`. A tie shares the gradient."""
+    initial = as_bound(initial, input, lower=True)
     return _extreme(input, initial, _mask(where), axis=axis, keep_dims=check_bool("keepdims", keepdims), largest=True)
 
 
 def amin(input: Tensor, axis: Any = None, keepdims: bool = False, *, initial: Any = None, where: Any = None) -> Tensor:
     """Return the smallest of `initial` and the elements in `where`, over `axis`. A tie shares the gradient."""
+    initial = as_bound(initial, input, lower=False)
     return _extreme(input, initial, _mask(where), axis=axis, keep_dims=check_bool("keepdims", keepdims), largest=False)
 
 
@@ -166,7 +169,7 @@ def value_and_index(
     """Return the extreme along `axis` and its index. Over all axes the index is 0, as MindSpore documents."""
     if axis is None:
         return (amax if largest else amin)(x, None, initial=initial, where=where), Tensor(0, _index_type())
-    keep_dims = check_bool("keepdims", keep_dims)
+    keep_dims, initial = check_bool("keepdims", keep_dims), as_bound(initial, x, lower=largest)
     return _extreme_and_position(
         x, initial, _mask(where), axis=axis, keep_dims=keep_dims, largest=largest, dtype=_index_type()
     )

@@ -31,7 +31,9 @@ from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 from msjax.ops.array.masking import check_integers
+from msjax.ops.array.sizes import check_size
 from msjax.ops.array.unique import check_index_dtype
+from msjax.ops.elementwise.python_ints import compared
 from msjax.ops.value_checks import check_values, inspected, refuse
 
 __all__ = [
@@ -70,7 +72,8 @@ def searchsorted(
     if sorter is not None:
         check_indices(sorter, sorted_sequence.shape[-1], "sorter")
     dtype = dtypes.int32 if check_bool("out_int32", out_int32) else dtypes.int64
-    return _search(sorted_sequence, values, sorter, right=check_bool("right", right) or side == "right", dtype=dtype)
+    right = check_bool("right", right) or side == "right"
+    return _search(*compared(sorted_sequence, values), sorter, right=right, dtype=dtype)
 
 
 class SearchSorted(Primitive):
@@ -143,7 +146,7 @@ def _count(bins: Array, weights: Array | None, *, length: int, dtype: np.dtype) 
         check_shape("weights", weights, bins.shape)
     amounts = jnp.ones(bins.shape, widest_int()) if weights is None else widen(weights)
     amounts = amounts.astype(jnp.result_type(amounts, dtype)) if weights is not None else amounts
-    totals = jnp.zeros(length, amounts.dtype).at[bins.astype(widest_int())]
+    totals = jnp.zeros(check_size([length]), amounts.dtype).at[bins.astype(widest_int())]
     return totals.add(amounts, mode="drop", wrap_negative_indices=False).astype(dtype)
 
 
@@ -172,6 +175,7 @@ class Bincount(Primitive):
 
 @kernel(raw="bounds")
 def _histogram(x: Array, bounds: Array | None, *, bins: int, keep_outside: bool, dtype: np.dtype) -> Array:
+    check_size([bins])
     x = lax.stop_gradient(x).ravel().astype(widest_float())
     if bounds is None:
         low, high = jnp.nanmin(x, initial=math.inf), jnp.nanmax(x, initial=-math.inf)

@@ -19,6 +19,7 @@ from msjax.core.tensor import Tensor
 from msjax.ops.array.gathering import index_select
 from msjax.ops.array.masking import check_integers
 from msjax.ops.array.scattering import combine
+from msjax.ops.array.sizes import check_size
 from msjax.ops.value_checks import check_values, skips_bad_indices
 
 __all__ = [
@@ -48,7 +49,7 @@ def _segments(x: Array, ids: Array, *, count: int, how: str, limits_of: np.dtype
     rows, ids = x.reshape(ids.size, *row), ids.ravel().astype(widest_int())
     index = (jnp.where(ids < 0, count, ids),)
     start = _extreme(x.dtype, how == "min", finite=False) if how in ("max", "min") else int(how == "mul")
-    result = combine(jnp.full((count, *row), start, x.dtype), index, rows, "add" if how == "mean" else how)
+    result = combine(jnp.full(check_size((count, *row)), start, x.dtype), index, rows, "add" if how == "mean" else how)
     sizes = jnp.zeros(count, jnp.int32).at[index].add(1, mode="drop").reshape((count,) + (1,) * len(row))
     if how == "mean":
         return lax.div(result, jnp.broadcast_to(jnp.maximum(sizes, 1).astype(x.dtype), result.shape))

@@ -19,6 +19,7 @@ from msjax.base.wide_types import widest_float
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
+from msjax.ops.array.sizes import check_size
 
 __all__ = [
     "fft", "fft2", "fftn", "ifft", "ifft2", "ifftn", "rfft", "rfft2", "rfftn", "irfft", "irfft2", "irfftn",
@@ -36,7 +37,7 @@ def _transform(x: Array, *, last: Any, sizes: Any, axes: Any, norm: str | None) 
     """Apply the transform `last` along the last of `axes`, and the plain one of its direction along the others."""
     check_rank("input", x, at_least=1)
     norm = check_choice("norm", "backward" if norm is None else norm, _NORMS)
-    sizes = None if sizes is None else check_ints("the signal's length", sizes, low=1)
+    sizes = None if sizes is None else check_size(check_ints("the signal's length", sizes, low=1))
     axes = check_axes(tuple(range(-len(sizes), 0)) if axes is None and sizes else axes, x.ndim, "dim")
     if sizes is not None and len(sizes) != len(axes):
         raise bad_value(f"'s' and 'dim' must have one length, but got {sizes} and {axes}.")
@@ -168,6 +169,7 @@ class FFTWithSize(Primitive):
 
 @kernel()
 def _frequencies(*, n: int, spacing: float, half: bool, dtype: Any) -> Array:
+    check_size([n])
     cycles = jnp.arange(n // 2 + 1) if half else (jnp.arange(n) + n // 2) % n - n // 2
     return (cycles.astype(widest_float()) / (n * spacing)).astype(dtype)
 

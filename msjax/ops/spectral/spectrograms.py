@@ -16,6 +16,7 @@ from msjax.base.wide_types import widest_float
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
+from msjax.ops.array.sizes import check_size
 
 __all__ = [
     "bartlett_window", "BartlettWindow", "blackman_window", "BlackmanWindow", "hamming_window", "HammingWindow",
@@ -41,6 +42,7 @@ def _sampled(*, shape: Any, settings: Any, length: int, periodic: bool, dtype: A
     """Sample a window whose `shape` is a function on [-1, 1]."""
     if not dtypes.is_float(dtype):
         raise bad_type(f"'dtype' must be floating point, but got {dtypes.from_numpy(dtype)}.")
+    check_size([length])
     if length <= 1:
         return jnp.ones(length, dtype)
     return shape(2 * jnp.arange(length, dtype=widest_float()) / (length - 1 + periodic) - 1, *settings).astype(dtype)

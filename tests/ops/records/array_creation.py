@@ -98,6 +98,13 @@ RECORDS = [
         [Sample(V, 3, False), Sample(V, 2, True)],
     ),
     OpInfo(ops.vander, np.vander, [Sample(np.array([0.0, 1.5, -2.0])), Sample(V, 2)]),
+    OpInfo(
+        ops.vander,
+        lambda x, n: np.vander(x.astype(int), n),
+        [Sample(np.array([100.0]), 3)],
+        (ms.int8,),
+        result=ms.int64,
+    ),
     made(
         ops.cast,
         lambda x, dtype: np.trunc(x),
