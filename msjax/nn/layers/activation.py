@@ -14,7 +14,7 @@ from msjax.base.errors import bad_value
 from msjax.core.parameter import Parameter
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
-from msjax.nn.layers.held_operator import held_operator, operator
+from msjax.nn.layers.held_operator import held_operator, operator, replaced
 
 __all__ = [
     "Tanh", "GELU", "PReLU", "LogSoftmax", "LogSoftmaxExt", "PReLUExt", "Softmax", "Softmax2d", "Softmin", "ReLU",
@@ -111,10 +111,12 @@ class Softmax(Cell):
     def __init__(self, axis: int | tuple[int, ...] = -1) -> None:
         super().__init__()
         check_ints("axis", axis)
-        self.axis: Any = axis
+        self.axis = axis
 
     def construct(self, input: Tensor) -> Tensor:
-        return operator(self, "softmax", lambda x: ops.softmax(x, self.axis))(input)
+        if isinstance(self.axis, int) and not replaced(self, "softmax"):
+            return ops.softmax(input, self.axis)
+        return operator(self, "softmax")(input)
 
 
 class Softmax2d(Cell):

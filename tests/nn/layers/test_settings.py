@@ -43,6 +43,10 @@ def test_settings_have_mindspores_names_and_forms():
     assert cell(x, x).min() > 1
 
 
+def test_softmax_normalizes_several_axes_together():
+    assert nn.Softmax((0, 1))(ops.ones((2, 2))).tolist() == [[0.25, 0.25]] * 2
+
+
 def test_a_loss_follows_each_of_its_marks_of_reduction():
     loss, x, y = nn.MSELoss(), Tensor([1.0, 3.0]), ops.zeros(2)
     loss.average = False
