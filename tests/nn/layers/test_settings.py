@@ -69,6 +69,6 @@ def test_rrelu_takes_its_mean_slope_in_evaluation():
     assert nn.RReLU(0.25, 0.75)(Tensor([-4.0, 4.0])).tolist() == [-2, 4]
 
 
-def test_focal_loss_refuses_a_label_that_is_no_class():
+def test_focal_loss_refuses_a_label_that_is_no_class(mode):
     with pytest.raises(ValueError, match="labels"):
         nn.FocalLoss()(ops.ones((2, 3)), Tensor([[0], [3]])).asnumpy()
