@@ -15,11 +15,12 @@ from msjax.base.promotion import Rule
 from msjax.base.wide_types import widest_float, widest_int
 from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.random import key_of, next_key, seeded_generator
+from msjax.core.random import key_of
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
 from msjax.ops.array.creation import zeros
 from msjax.ops.array.masking import check_integers
+from msjax.ops.seeds import Drawing
 from msjax.ops.value_checks import check_values, inspected, refuse
 
 __all__ = ["BufferAppend", "BufferGetItem", "BufferSample", "UpdateCache"]
@@ -48,16 +49,24 @@ class UpdateCache(Primitive):
 class _Ring(Primitive):
     """A buffer is a list of tensors of `capacity` rows. `count` rows are filled, and the oldest is row `head`."""
 
-    def _configure(self, capacity: int, shapes: Sequence[Any], dtypes: Sequence[Any]) -> None:
+    buffer_shape: Sequence[Any]
+    buffer_dtype: Sequence[Any]
+
+    def _configure(self, capacity: int) -> None:
         self.capacity = check_int("capacity", capacity, 1)
+        self._columns()
+
+    def _columns(self) -> list[tuple[tuple[int, ...], Any]]:
+        shapes, dtypes = self.buffer_shape, self.buffer_dtype
         if not 0 < len(shapes) == len(dtypes):
             raise bad_value(f"each tensor needs one shape and one dtype, but got {shapes} and {dtypes}.")
-        self._layout = [(check_ints("buffer_shape", s, low=0), dtype) for s, dtype in zip(shapes, dtypes, strict=True)]
+        return [(check_ints("buffer_shape", s, low=0), dtype) for s, dtype in zip(shapes, dtypes, strict=True)]
 
     def _check(self, name: str, tensors: Sequence[Tensor], *leading: int) -> None:
-        if len(tensors) != len(self._layout):
-            raise bad_value(f"'{name}' must hold {len(self._layout)} tensors, but holds {len(tensors)}.")
-        for tensor, (shape, dtype) in zip(tensors, self._layout, strict=True):
+        columns = self._columns()
+        if len(tensors) != len(columns):
+            raise bad_value(f"'{name}' must hold {len(columns)} tensors, but holds {len(tensors)}.")
+        for tensor, (shape, dtype) in zip(tensors, columns, strict=True):
             check_shape(name, tensor, (*leading, *shape))
             if tensor.dtype != dtype:
                 raise bad_type(f"'{name}' holds a tensor of dtype {tensor.dtype} where {dtype} was declared. Cast it.")
@@ -75,7 +84,7 @@ class BufferAppend(_Ring):
 
     @prim_attr_register
     def __init__(self, capacity: int, buffer_shape: Sequence[Any], buffer_dtype: Sequence[Any]) -> None:
-        self._configure(capacity, buffer_shape, buffer_dtype)
+        self._configure(capacity)
 
     def __call__(self, data: Sequence[Tensor], exp: Sequence[Tensor], count: Tensor, head: Tensor) -> Tensor:
         self._check("data", data, self.capacity)
@@ -100,7 +109,7 @@ class BufferGetItem(_Ring):
 
     @prim_attr_register
     def __init__(self, capacity: int, buffer_shape: Sequence[Any], buffer_dtype: Sequence[Any]) -> None:
-        self._configure(capacity, buffer_shape, buffer_dtype)
+        self._configure(capacity)
 
     def __call__(self, data: Sequence[Tensor], count: Tensor, head: Tensor, index: Any) -> tuple[Tensor, ...]:
         self._check("data", data, self.capacity)
@@ -120,7 +129,7 @@ def _draw_rows(words: Array, count: Array, head: Array, *, size: int, capacity: 
     return (head + ages) % capacity
 
 
-class BufferSample(_Ring):
+class BufferSample(_Ring, Drawing):
     """Draw `batch_size` of the stored experiences uniformly; with `unique`, no one twice."""
 
     @prim_attr_register
@@ -128,15 +137,19 @@ class BufferSample(_Ring):
         self, capacity: int, batch_size: int, buffer_shape: Sequence[Any], buffer_dtype: Sequence[Any], seed: int = 0,
         unique: bool = False,
     ) -> None:  # fmt: skip
-        self._configure(capacity, buffer_shape, buffer_dtype)
+        self._configure(capacity)
         self.unique = check_bool("unique", unique)
         self.batch_size = check_int("batch_size", batch_size, 1, capacity if unique else None)
-        self._generator = seeded_generator(seed) if check_int("seed", seed, 0) else None
+        self.seed = seed
+        self._stream()
+
+    def _seeds(self) -> tuple[int, int]:
+        return check_int("seed", self.seed, 0), 0
 
     def __call__(self, data: Sequence[Tensor], count: Tensor, head: Tensor) -> tuple[Tensor, ...]:
         self._check("data", data, self.capacity)
         least = self.batch_size if self.unique else 1
         check_values("count", count, lambda n: n >= least, f"at least {least} to draw {self.batch_size} experiences")
-        key = next_key() if self._generator is None else self._generator.next_key()
+        key = self._next_key()
         rows = _draw_rows(key, count, head, size=self.batch_size, capacity=self.capacity, unique=self.unique)
         return tuple(store[rows] for store in data)

@@ -154,14 +154,16 @@ class SpaceToBatchND(Primitive):
         return space_to_batch_nd(input_x, self.block_shape, self.paddings)
 
 
-class SpaceToBatch(SpaceToBatchND):
+class SpaceToBatch(Primitive):
     """Operator form of `space_to_batch_nd` with square blocks."""
 
     @prim_attr_register
     def __init__(self, block_size: int, paddings: Any) -> None:
-        self.block_shape, self.paddings = _blocks_and_margins(
-            (check_int("block_size", block_size, 2),) * 2, paddings, "paddings"
-        )
+        self.block_size = check_int("block_size", block_size, 2)
+        _, self.paddings = _blocks_and_margins((block_size,) * 2, paddings, "paddings")
+
+    def __call__(self, input_x: Tensor) -> Tensor:
+        return space_to_batch_nd(input_x, (self.block_size,) * 2, self.paddings)
 
 
 def batch_to_space_nd(input_x: Tensor, block_shape: Any, crops: Any) -> Tensor:
@@ -181,14 +183,16 @@ class BatchToSpaceND(Primitive):
         return batch_to_space_nd(input_x, self.block_shape, self.crops)
 
 
-class BatchToSpace(BatchToSpaceND):
+class BatchToSpace(Primitive):
     """Operator form of `batch_to_space_nd` with square blocks."""
 
     @prim_attr_register
     def __init__(self, block_size: int, crops: Any) -> None:
-        self.block_shape, self.crops = _blocks_and_margins(
-            (check_int("block_size", block_size, 2),) * 2, crops, "crops"
-        )
+        self.block_size = check_int("block_size", block_size, 2)
+        _, self.crops = _blocks_and_margins((block_size,) * 2, crops, "crops")
+
+    def __call__(self, input_x: Tensor) -> Tensor:
+        return batch_to_space_nd(input_x, (self.block_size,) * 2, self.crops)
 
 
 class BatchToSpaceNDV2(Primitive):

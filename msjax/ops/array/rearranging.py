@@ -163,13 +163,12 @@ class Roll(Primitive):
 
     @prim_attr_register
     def __init__(self, shifts: Any = None, dims: Any = None, *, shift: Any = None, axis: Any = None) -> None:
-        self.shifts, self.dims = (
-            check_ints("shifts", shifts if shift is None else shift),
-            dims if axis is None else axis,
-        )
+        check_ints("shifts", shifts if shift is None else shift)
+        self.shifts, self.dims, self.shift, self.axis = shifts, dims, shift, axis
 
     def __call__(self, input: Tensor) -> Tensor:
-        return roll(input, self.shifts, self.dims)
+        shifts = self.shifts if self.shift is None else self.shift
+        return roll(input, shifts, self.dims if self.axis is None else self.axis)
 
 
 class InvertPermutation(Primitive):

@@ -122,13 +122,15 @@ class UniqueConsecutive(Primitive):
         return_idx: bool = False,
         axis: int | None = None,
     ) -> None:
-        self.return_inverse = check_bool("return_inverse", return_inverse or return_idx)
-        self.return_counts, self.dim = check_bool("return_counts", return_counts), dim if axis is None else axis
+        self.return_inverse = check_bool("return_inverse", return_inverse)
+        self.return_counts = check_bool("return_counts", return_counts)
+        self.return_idx, self.dim, self.axis = check_bool("return_idx", return_idx), dim, axis
 
     def __call__(self, input: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        values, inverse, counts = _runs(input, self.dim)
+        values, inverse, counts = _runs(input, self.dim if self.axis is None else self.axis)
         nothing = Tensor([], dtypes.int64)
-        return values, inverse if self.return_inverse else nothing, counts if self.return_counts else nothing
+        inverse = inverse if self.return_inverse or self.return_idx else nothing
+        return values, inverse, counts if self.return_counts else nothing
 
 
 class ListDiff(Primitive):

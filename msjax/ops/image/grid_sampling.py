@@ -122,15 +122,22 @@ def grid_sample(
 class _GridSampler(Primitive):
     _rank: int
 
+    interpolation_mode: str
+    padding_mode: str
+    align_corners: bool
+
     @prim_attr_register
     def __init__(
         self, interpolation_mode: str = "bilinear", padding_mode: str = "zeros", align_corners: bool = False
     ) -> None:
-        self._settings = _grid_settings(interpolation_mode, padding_mode, align_corners)
+        self._options()
+
+    def _options(self) -> dict[str, Any]:
+        return _grid_settings(self.interpolation_mode, self.padding_mode, self.align_corners)
 
     def __call__(self, input_x: Tensor, grid: Tensor) -> Tensor:
         check_rank("input_x", input_x, self._rank)
-        return _grid_sample(input_x, grid, **self._settings)
+        return _grid_sample(input_x, grid, **self._options())
 
 
 class GridSampler2D(_GridSampler):
@@ -148,6 +155,10 @@ class GridSampler3D(_GridSampler):
 class GridSampler2DGrad(Primitive):
     """The gradients of `GridSampler2D` for its input and its grid. One that `output_mask` leaves out is zero."""
 
+    interpolation_mode: str
+    padding_mode: str
+    align_corners: bool
+
     @prim_attr_register
     def __init__(
         self,
@@ -156,11 +167,14 @@ class GridSampler2DGrad(Primitive):
         align_corners: bool = False,
         output_mask: Any = (1, 1),
     ) -> None:
-        self._settings = _grid_settings(interpolation_mode, padding_mode, align_corners)
+        self._options()
         self.output_mask = check_ints("output_mask", output_mask, 2)
 
+    def _options(self) -> dict[str, Any]:
+        return _grid_settings(self.interpolation_mode, self.padding_mode, self.align_corners)
+
     def __call__(self, grad: Tensor, input_x: Tensor, grid: Tensor) -> tuple[Tensor, ...]:
-        found = _grid_sample_grad(grad, input_x, grid, **self._settings)
+        found = _grid_sample_grad(grad, input_x, grid, **self._options())
         return tuple(item if wanted else item * 0 for item, wanted in zip(found, self.output_mask, strict=True))
 
 
@@ -296,6 +310,14 @@ def _deformable_settings(
 class DeformableOffsets(Primitive):
     """The taps that `deformable_conv2d` reads, laid side by side as an image for an ordinary convolution."""
 
+    strides: Any
+    pads: Any
+    ksize: Any
+    dilations: Any
+    data_format: str
+    deformable_groups: int
+    modulated: bool
+
     @prim_attr_register
     def __init__(
         self,
@@ -307,22 +329,39 @@ class DeformableOffsets(Primitive):
         deformable_groups: int = 1,
         modulated: bool = True,
     ) -> None:
-        self._settings = _deformable_settings(
-            strides, pads, ksize, dilations, data_format, deformable_groups, modulated
+        self._options()
+
+    def _options(self) -> dict[str, Any]:
+        return _deformable_settings(
+            self.strides,
+            self.pads,
+            self.ksize,
+            self.dilations,
+            self.data_format,
+            self.deformable_groups,
+            self.modulated,
         )
 
     def __call__(self, x: Tensor, offsets: Tensor) -> Tensor:
         check_rank("x", x, 4)
         check_rank("offsets", offsets, 4)
-        window = self._settings["window"]
+        window = self._options()["window"]
         counts, given = window.counts(window.lengths(x.shape)), window.lengths(offsets.shape)
         if counts != given:
             raise bad_value(f"'offsets' must have the output's size {counts}, but has size {given}.")
-        return _deformed_patches(x, offsets, **self._settings)
+        return _deformed_patches(x, offsets, **self._options())
 
 
 class DeformableOffsetsGrad(Primitive):
     """The gradients of `DeformableOffsets` for its input and its offsets."""
+
+    strides: Any
+    pads: Any
+    kernel_size: Any
+    dilations: Any
+    data_format: str
+    deformable_groups: int
+    modulated: bool
 
     @prim_attr_register
     def __init__(
@@ -335,12 +374,21 @@ class DeformableOffsetsGrad(Primitive):
         deformable_groups: int = 1,
         modulated: bool = True,
     ) -> None:
-        self._settings = _deformable_settings(
-            strides, pads, kernel_size, dilations, data_format, deformable_groups, modulated
+        self._options()
+
+    def _options(self) -> dict[str, Any]:
+        return _deformable_settings(
+            self.strides,
+            self.pads,
+            self.kernel_size,
+            self.dilations,
+            self.data_format,
+            self.deformable_groups,
+            self.modulated,
         )
 
     def __call__(self, grad: Tensor, x: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
-        return _deformed_patches_grad(grad, x, offsets, **self._settings)
+        return _deformed_patches_grad(grad, x, offsets, **self._options())
 
 
 def deformable_conv2d(

@@ -96,14 +96,23 @@ class ROIAlign(Primitive):
     A `sample_num` below 1 takes about one sample a pixel. `roi_end_mode=1` includes the last pixel of the region.
     """
 
+    pooled_height: int
+    pooled_width: int
+    spatial_scale: float
+    sample_num: int
+    roi_end_mode: int
+
     @prim_attr_register
     def __init__(
         self, pooled_height: int, pooled_width: int, spatial_scale: float, sample_num: int = 2, roi_end_mode: int = 1
     ) -> None:
-        self._settings = _alignment(pooled_height, pooled_width, spatial_scale, sample_num, roi_end_mode)
+        self._options()
+
+    def _options(self) -> dict[str, Any]:
+        return _alignment(self.pooled_height, self.pooled_width, self.spatial_scale, self.sample_num, self.roi_end_mode)
 
     def __call__(self, features: Tensor, rois: Tensor) -> Tensor:
-        pooled = _roi_align(features, rois, **self._settings)
+        pooled = _roi_align(features, rois, **self._options())
         _check_images(rois, len(features))
         return pooled
 
@@ -111,15 +120,23 @@ class ROIAlign(Primitive):
 class ROIAlignGrad(Primitive):
     """The gradient of `ROIAlign` for features of shape `xdiff_shape`."""
 
+    pooled_height: int
+    pooled_width: int
+    spatial_scale: float
+    sample_num: int
+
     @prim_attr_register
     def __init__(
         self, xdiff_shape: Any, pooled_height: int, pooled_width: int, spatial_scale: float, sample_num: int = 2
     ) -> None:
         self.xdiff_shape = check_ints("xdiff_shape", xdiff_shape, 4, 1)
-        self._settings = _alignment(pooled_height, pooled_width, spatial_scale, sample_num, 1)
+        self._options()
+
+    def _options(self) -> dict[str, Any]:
+        return _alignment(self.pooled_height, self.pooled_width, self.spatial_scale, self.sample_num, 1)
 
     def __call__(self, dy: Tensor, rois: Tensor) -> Tensor:
-        return _roi_align_grad(dy, zeros(self.xdiff_shape, dy.dtype), rois, **self._settings)
+        return _roi_align_grad(dy, zeros(self.xdiff_shape, dy.dtype), rois, **self._options())
 
 
 def _bin_weights(start: Array, end: Array, bins: int, size: int) -> Array:
@@ -161,12 +178,19 @@ def _grouping(scale: float, bins: int, channels: int) -> dict[str, Any]:
 class PSROIPooling(Primitive):
     """Average over a square grid of bins in each region, where every bin reads its own channels."""
 
+    spatial_scale: float
+    group_size: int
+    output_dim: int
+
     @prim_attr_register
     def __init__(self, spatial_scale: float, group_size: int, output_dim: int) -> None:
-        self._settings = _grouping(spatial_scale, group_size, output_dim)
+        self._options()
+
+    def _options(self) -> dict[str, Any]:
+        return _grouping(self.spatial_scale, self.group_size, self.output_dim)
 
     def __call__(self, features: Tensor, rois: Tensor) -> Tensor:
-        pooled = _ps_roi_pool(features, rois, **self._settings)
+        pooled = _ps_roi_pool(features, rois, **self._options())
         _check_images(rois, len(features))
         return pooled
 
@@ -174,13 +198,21 @@ class PSROIPooling(Primitive):
 class PSROIPoolingGrad(Primitive):
     """The gradient of `PSROIPooling` for features whose height and width are `input_size`."""
 
+    spatial_scale: float
+    group_size: int
+    output_dim: int
+
     @prim_attr_register
     def __init__(self, input_size: Any, spatial_scale: float, group_size: int, output_dim: int) -> None:
         self.input_size = check_ints("input_size", check_type("input_size", input_size, int, tuple), 2, 1)
-        self._settings = _grouping(spatial_scale, group_size, output_dim)
-        self._channels = output_dim * group_size**2
+        self._options()
+
+    def _options(self) -> dict[str, Any]:
+        return _grouping(self.spatial_scale, self.group_size, self.output_dim)
 
     def __call__(self, dy: Tensor, rois: Tensor) -> Tensor:
         check_rank("rois", check_type("rois", rois, Tensor), 3)
-        features = zeros((rois.shape[0], self._channels, *self.input_size), check_type("dy", dy, Tensor).dtype)
-        return _ps_roi_pool_grad(dy, features, rois, **self._settings)
+        features = zeros(
+            (rois.shape[0], self.output_dim * self.group_size**2, *self.input_size), check_type("dy", dy, Tensor).dtype
+        )
+        return _ps_roi_pool_grad(dy, features, rois, **self._options())

@@ -216,64 +216,71 @@ def _size(size: Any, rank: int = 2) -> tuple[int, ...]:
 
 
 class _Resize(Primitive):
+    align_corners: bool
+    half_pixel_centers: bool
+
     @prim_attr_register
     def __init__(self, align_corners: bool = False, half_pixel_centers: bool = False) -> None:
-        self._grid = _grid(align_corners, half_pixel_centers)
+        self._placement()
+
+    def _placement(self) -> str:
+        return _grid(self.align_corners, self.half_pixel_centers)
 
 
-class _ResizeToSize(Primitive):
+class _ResizeToSize(_Resize):
     @prim_attr_register
     def __init__(self, size: Any, align_corners: bool = False, half_pixel_centers: bool = False) -> None:
-        self.size, self._grid = _size(size), _grid(align_corners, half_pixel_centers)
+        self.size = _size(size)
+        self._placement()
 
 
 class ResizeBilinearV2(_Resize):
     """Resize an NCHW image linearly. By default its first pixels coincide, with no half-pixel shift."""
 
     def __call__(self, image: Tensor, size: Any) -> Tensor:
-        return resize(image, sizes=_size(size), method="linear", grid=self._grid)
+        return resize(image, sizes=_size(size), method="linear", grid=self._placement())
 
 
 class ResizeBilinear(_ResizeToSize):
     """`ResizeBilinearV2` with the size as an attribute."""
 
     def __call__(self, x: Tensor) -> Tensor:
-        return resize(x, sizes=self.size, method="linear", grid=self._grid)
+        return resize(x, sizes=self.size, method="linear", grid=self._placement())
 
 
 class ResizeBilinearGrad(_Resize):
     """The gradient of `ResizeBilinearV2`."""
 
     def __call__(self, grads: Tensor, image: Tensor) -> Tensor:
-        return _resize_grad(grads, image, sizes=grads.shape[2:], method="linear", grid=self._grid)
+        return _resize_grad(grads, image, sizes=grads.shape[2:], method="linear", grid=self._placement())
 
 
 class ResizeBicubic(_Resize):
     """Resize an NCHW image by cubic convolution."""
 
     def __call__(self, image: Tensor, size: Any) -> Tensor:
-        return resize(image, sizes=_size(size), method="tabled_cubic", grid=self._grid)
+        return resize(image, sizes=_size(size), method="tabled_cubic", grid=self._placement())
 
 
 class ResizeBicubicGrad(_Resize):
     """The gradient of `ResizeBicubic`."""
 
     def __call__(self, grads: Tensor, image: Tensor) -> Tensor:
-        return _resize_grad(grads, image, sizes=grads.shape[2:], method="tabled_cubic", grid=self._grid)
+        return _resize_grad(grads, image, sizes=grads.shape[2:], method="tabled_cubic", grid=self._placement())
 
 
 class ResizeNearestNeighborV2(_Resize):
     """Resize an NCHW image by copying the nearest pixels."""
 
     def __call__(self, image: Tensor, size: Any) -> Tensor:
-        return resize_nearest(image, sizes=_size(size), grid=self._grid)
+        return resize_nearest(image, sizes=_size(size), grid=self._placement())
 
 
 class ResizeNearestNeighbor(_ResizeToSize):
     """`ResizeNearestNeighborV2` with the size as an attribute."""
 
     def __call__(self, input_x: Tensor) -> Tensor:
-        return resize_nearest(input_x, sizes=self.size, grid=self._grid)
+        return resize_nearest(input_x, sizes=self.size, grid=self._placement())
 
 
 class ResizeNearestNeighborGrad(_Resize):
@@ -281,7 +288,7 @@ class ResizeNearestNeighborGrad(_Resize):
 
     def __call__(self, grads: Tensor, size: Any) -> Tensor:
         image = placeholder(grads, shape=grads.shape[:2] + _size(size))
-        return _resize_nearest_grad(grads, image, sizes=grads.shape[2:], grid=self._grid)
+        return _resize_nearest_grad(grads, image, sizes=grads.shape[2:], grid=self._placement())
 
 
 class ResizeNearestNeighborV2Grad(ResizeNearestNeighborGrad):
@@ -291,32 +298,42 @@ class ResizeNearestNeighborV2Grad(ResizeNearestNeighborGrad):
 class ResizeArea(Primitive):
     """Resize an NHWC image: each pixel is the mean of the area that it covers. Integers give float32."""
 
+    align_corners: bool
+
     @prim_attr_register
     def __init__(self, align_corners: bool = False) -> None:
-        self._grid = _grid(align_corners, False)
+        self._placement()
+
+    def _placement(self) -> str:
+        return _grid(self.align_corners, False)
 
     def __call__(self, images: Tensor, size: Any) -> Tensor:
-        return resize(images, sizes=_size(size), method="area", grid=self._grid, first=1)
+        return resize(images, sizes=_size(size), method="area", grid=self._placement(), first=1)
 
 
 class _Linear1D(Primitive):
+    coordinate_transformation_mode: str
+
     @prim_attr_register
     def __init__(self, coordinate_transformation_mode: str = "align_corners") -> None:
-        self._grid = check_choice("coordinate_transformation_mode", coordinate_transformation_mode, _GRIDS)
+        self._placement()
+
+    def _placement(self) -> str:
+        return check_choice("coordinate_transformation_mode", self.coordinate_transformation_mode, _GRIDS)
 
 
 class ResizeLinear1D(_Linear1D):
     """Resize an NCW input linearly."""
 
     def __call__(self, x: Tensor, size: Any) -> Tensor:
-        return resize(x, sizes=_size(size, 1), method="linear", grid=self._grid)
+        return resize(x, sizes=_size(size, 1), method="linear", grid=self._placement())
 
 
 class ResizeLinear1DGrad(_Linear1D):
     """The gradient of `ResizeLinear1D`."""
 
     def __call__(self, grads: Tensor, x: Tensor) -> Tensor:
-        return _resize_grad(grads, x, sizes=grads.shape[2:], method="linear", grid=self._grid)
+        return _resize_grad(grads, x, sizes=grads.shape[2:], method="linear", grid=self._placement())
 
 
 class _Upsample3D(Primitive):
@@ -351,20 +368,24 @@ class UpsampleNearest3DGrad(_Upsample3D):
 
 
 class _Trilinear(_Upsample3D):
+    align_corners: bool
+
     def __init__(self, align_corners: Any = False, *v1: Any, output_size: Any = None, scales: Any = None) -> None:
         if v1 or isinstance(align_corners, (tuple, list)):  # 1.8's order is output_size, scales, align_corners
             output_size = align_corners
             scales, align_corners = v1 + (scales, False)[len(v1) :]
         self.output_size, self.scales = output_size, scales
         self.add_prim_attr("align_corners", check_bool("align_corners", align_corners))
-        self._grid = _grid(align_corners, not align_corners)
+
+    def _placement(self) -> str:
+        return _grid(self.align_corners, not self.align_corners)
 
 
 class UpsampleTrilinear3D(_Trilinear):
     """Operator form of `interpolate` with mode "trilinear"."""
 
     def __call__(self, x: Tensor, output_size: Any = None, scales: Any = None) -> Tensor:
-        return resize(x, method="linear", grid=self._grid, **self._settings(x, output_size, scales))
+        return resize(x, method="linear", grid=self._placement(), **self._settings(x, output_size, scales))
 
 
 class UpsampleTrilinear3DGrad(_Trilinear):
@@ -372,4 +393,4 @@ class UpsampleTrilinear3DGrad(_Trilinear):
 
     def __call__(self, dy: Tensor, input_size: Any, output_size: Any = None, scales: Any = None) -> Tensor:
         x = placeholder(dy, shape=input_size)
-        return _resize_grad(dy, x, method="linear", grid=self._grid, **self._settings(x, output_size, scales))
+        return _resize_grad(dy, x, method="linear", grid=self._placement(), **self._settings(x, output_size, scales))

@@ -35,6 +35,7 @@ from msjax.core.tensor import Tensor
 from msjax.ops.array.sizes import check_size
 from msjax.ops.nn.pooling import flatten_from, max_pool_with_indices, pick, pick_grad, placeholder, positions
 from msjax.ops.nn.windows import Window, is_channels_last, make_window, per_axis
+from msjax.ops.seeds import Drawing
 
 __all__ = [
     "adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_avg_pool3d", "adaptive_avg_pool2d_ext",
@@ -274,8 +275,9 @@ def _longest(x: Tensor, *boundaries: Tensor) -> tuple[int, ...]:
     )
 
 
-class _Fractional(Primitive):
+class _Fractional(Drawing):
     _average: bool
+    pooling_ratio: Any
 
     @prim_attr_register
     def __init__(
@@ -287,23 +289,31 @@ class _Fractional(Primitive):
         seed: int = 0,
         seed2: int = 0,
     ) -> None:
-        ratios = [check_number("pooling_ratio", r, 1) for r in check_type("pooling_ratio", pooling_ratio, list, tuple)]
-        if len(ratios) != 4 or ratios[0] != 1 or ratios[3] != 1:
-            raise bad_value(f"'pooling_ratio' must have the form [1.0, rows, columns, 1.0], but got {pooling_ratio}.")
-        self._ratios = ratios[1:3]
+        self._image_ratios()
         self.pseudo_random = check_bool("pseudo_random", pseudo_random)
         self.overlapping = check_bool("overlapping", overlapping)
         self.deterministic = check_bool("deterministic", deterministic)
-        self._generator = seeded_generator(check_int("seed", seed), check_int("seed2", seed2))
-        self._fixed_key = self._generator.next_key() if deterministic else None
+        self.seed, self.seed2 = seed, seed2
+        self._stream()
+
+    def _seeds(self) -> tuple[int, int]:
+        return check_int("seed", self.seed), check_int("seed2", self.seed2)
+
+    def _image_ratios(self) -> list[float]:
+        given = check_type("pooling_ratio", self.pooling_ratio, list, tuple)
+        ratios = [check_number("pooling_ratio", ratio, 1) for ratio in given]
+        if len(ratios) != 4 or ratios[0] != 1 or ratios[3] != 1:
+            raise bad_value(f"'pooling_ratio' must have the form [1.0, rows, columns, 1.0], but got {given}.")
+        return ratios[1:3]
 
     def __call__(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         check_rank("x", x, 4)
-        lengths = x.shape[1:3]
-        counts = tuple(int(length / ratio) for length, ratio in zip(lengths, self._ratios, strict=True))
+        lengths, ratios = x.shape[1:3], self._image_ratios()
+        counts = tuple(int(length / ratio) for length, ratio in zip(lengths, ratios, strict=True))
         if 0 in counts:
-            raise bad_value(f"the ratios {self._ratios} leave nothing of an image of size {lengths}. Use smaller ones.")
-        key = self._generator.next_key() if self._fixed_key is None else self._fixed_key
+            raise bad_value(f"the ratios {ratios} leave nothing of an image of size {lengths}. Use smaller ones.")
+        # A stream's first state depends on its seeds alone, and so gives the same regions at every call.
+        key = seeded_generator(self.seed or 1, self.seed2).get_state() if self.deterministic else self._next_key()
         rows, columns = _draw_boundaries(key, lengths=lengths, counts=counts, pseudo=self.pseudo_random)
         longest = tuple(-(-length // count) for length, count in zip(lengths, counts, strict=True))
         y = _pool_between(x, rows, columns, longest=longest, overlapping=self.overlapping, average=self._average)
@@ -418,10 +428,11 @@ class FractionalMaxPoolWithFixedKsize(Primitive):
 
     @prim_attr_register
     def __init__(self, ksize: Any, output_shape: Any, data_format: str = "NCHW") -> None:
-        check_choice("data_format", data_format, ("NCHW",))
+        self.data_format = check_choice("data_format", data_format, ("NCHW",))
         self.ksize, self.output_shape = per_axis("ksize", ksize, 2), per_axis("output_shape", output_shape, 2)
 
     def __call__(self, input_x: Tensor, random_samples: Tensor) -> tuple[Tensor, Tensor]:
+        check_choice("data_format", self.data_format, ("NCHW",))
         return fractional_max_pool2d(input_x, self.ksize, self.output_shape, None, True, random_samples)
 
 
@@ -430,14 +441,16 @@ class FractionalMaxPool3DWithFixedKsize(Primitive):
 
     @prim_attr_register
     def __init__(self, ksize: Any, output_shape: Any, data_format: str = "NCDHW") -> None:
-        self._channels_last = is_channels_last(data_format, 3)
+        is_channels_last(data_format, 3)
+        self.data_format = data_format
         whole = [int(size) if isinstance(size, float) else size for size in np.ravel(ksize).tolist()]
         self.ksize, self.output_shape = per_axis("ksize", whole, 3), per_axis("output_shape", output_shape, 3)
 
     def __call__(self, x: Tensor, random_samples: Tensor) -> tuple[Tensor, ...]:
-        x = _move_axis(x, source=-1, target=-4) if self._channels_last else x
+        channels_last = is_channels_last(self.data_format, 3)
+        x = _move_axis(x, source=-1, target=-4) if channels_last else x
         found = fractional_max_pool3d(x, self.ksize, self.output_shape, None, True, random_samples)
-        return tuple(_move_axis(item, source=-4, target=-1) for item in found) if self._channels_last else found
+        return tuple(_move_axis(item, source=-4, target=-1) for item in found) if channels_last else found
 
 
 @kernel(MOVE)
@@ -501,40 +514,49 @@ def max_unpool3d(
 
 
 class _Unpool(Primitive):
+    _rank: int
+    ksize: Any
+    strides: Any
+    pads: Any
     output_shape: Any
+    data_format: str
 
-    def _configure(self, rank: int, ksize: Any, strides: Any, pads: Any, data_format: str) -> None:
-        step = strides if any(check_ints("strides", strides)) else None
-        self._window = make_window(rank, ksize, step, pads, data_format=data_format)
+    def _sliding(self) -> Window:
+        step = self.strides if any(check_ints("strides", self.strides)) else None
+        return make_window(self._rank, self.ksize, step, self.pads, data_format=self.data_format)
 
     def __call__(self, x: Tensor, argmax: Tensor) -> Tensor:
-        check_rank("x", x, self._window.rank + 2)
-        return _unpool(x, argmax, self._window, self.output_shape)
+        check_rank("x", x, self._rank + 2)
+        return _unpool(x, argmax, self._sliding(), self.output_shape)
 
 
 class MaxUnpool2D(_Unpool):
     """Operator form of `max_unpool2d`. A stride of 0 is the kernel's size."""
 
+    _rank = 2
+
     @prim_attr_register
     def __init__(
         self, ksize: Any, strides: Any = 0, pads: Any = 0, output_shape: Any = (), data_format: str = "NCHW"
     ) -> None:
-        self._configure(2, ksize, strides, pads, data_format)
+        self._sliding()
 
 
 class MaxUnpool3D(_Unpool):
     """Operator form of `max_unpool3d`. A stride of 0 is the kernel's size."""
 
+    _rank = 3
+
     @prim_attr_register
     def __init__(
         self, ksize: Any, strides: Any = 0, pads: Any = 0, output_shape: Any = (), data_format: str = "NCDHW"
     ) -> None:
-        self._configure(3, ksize, strides, pads, data_format)
+        self._sliding()
 
 
 class _UnpoolGradient(_Unpool):
     def __call__(self, x: Tensor, grads: Tensor, argmax: Tensor) -> Tensor:  # type: ignore[override]
-        window = self._window
+        window = self._sliding()
         check_rank("grads", grads, window.rank + 2)
         check_shape("argmax", argmax, x.shape)
         check_indices(argmax, math.prod(window.lengths(grads.shape)), "argmax", negative=False)

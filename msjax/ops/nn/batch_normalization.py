@@ -34,6 +34,8 @@ __all__ = [
     "BNTrainingReduce", "BNTrainingUpdate", "InstanceNorm", "InstanceNormGrad",
 ]  # fmt: skip
 
+_FORMATS = ("NCHW", "NHWC")
+
 
 def _all_but(axis: int, x: Array) -> tuple[int, ...]:
     check_rank("input", x, at_least=2)
@@ -127,7 +129,7 @@ def batch_norm(
 
 
 def channel_axis(data_format: str) -> int:
-    return -1 if check_choice("data_format", data_format, ("NCHW", "NHWC")) == "NHWC" else 1
+    return -1 if check_choice("data_format", data_format, _FORMATS) == "NHWC" else 1
 
 
 class BatchNorm(Primitive):
@@ -140,13 +142,21 @@ class BatchNorm(Primitive):
         self.is_training = check_bool("is_training", is_training)
         self.epsilon = check_number("epsilon", epsilon, 0, 1, "(]")
         self.momentum = check_number("momentum", momentum, 0, 1)
-        self._axis = channel_axis(data_format)
+        self.data_format = check_choice("data_format", data_format, _FORMATS)
 
     def __call__(
         self, input_x: Tensor, scale: Tensor, bias: Tensor, mean: Tensor, variance: Tensor
     ) -> tuple[Tensor, ...]:
         y, *used = normalize_batch(
-            input_x, scale, bias, mean, variance, self.is_training, self.epsilon, self.momentum, self._axis
+            input_x,
+            scale,
+            bias,
+            mean,
+            variance,
+            self.is_training,
+            self.epsilon,
+            self.momentum,
+            channel_axis(self.data_format),
         )
         return y, *(statistic.copy() for statistic in used * 2)
 
@@ -195,10 +205,12 @@ class _BatchNormGradient(Primitive):
     def __init__(self, is_training: bool = False, epsilon: float = 1e-5, data_format: str = "NCHW") -> None:
         self.is_training = check_bool("is_training", is_training)
         self.epsilon = check_number("epsilon", epsilon, 0, 1, "(]")
-        self._axis = channel_axis(data_format)
+        self.data_format = check_choice("data_format", data_format, _FORMATS)
 
     def _apply(self, *operands: Tensor) -> tuple[Tensor, ...]:
-        return _batch_norm_grad(*operands, training=self.is_training, epsilon=self.epsilon, axis=self._axis)
+        return _batch_norm_grad(
+            *operands, training=self.is_training, epsilon=self.epsilon, axis=channel_axis(self.data_format)
+        )
 
 
 class BatchNormGrad(_BatchNormGradient):
@@ -237,10 +249,10 @@ class BNTrainingReduce(Primitive):
 
     @prim_attr_register
     def __init__(self, data_format: str = "NCHW") -> None:
-        self._axis = channel_axis(data_format)
+        self.data_format = check_choice("data_format", data_format, _FORMATS)
 
     def __call__(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        return _channel_sums(x, axis=self._axis)
+        return _channel_sums(x, axis=channel_axis(self.data_format))
 
 
 @kernel()
@@ -277,13 +289,22 @@ class BNTrainingUpdate(Primitive):
         self.isRef = check_bool("isRef", isRef)
         self.epsilon = check_number("epsilon", epsilon, 0, 1, "(]")
         self.factor = check_number("factor", factor, 0, 1)
-        self._axis = channel_axis(data_format)
+        self.data_format = check_choice("data_format", data_format, _FORMATS)
 
     def __call__(
         self, x: Tensor, sum: Tensor, square_sum: Tensor, scale: Tensor, offset: Tensor, mean: Tensor, variance: Tensor
     ) -> tuple[Tensor, ...]:
         results = _normalize_by_sums(
-            x, sum, square_sum, scale, offset, mean, variance, self.epsilon, self.factor, axis=self._axis
+            x,
+            sum,
+            square_sum,
+            scale,
+            offset,
+            mean,
+            variance,
+            self.epsilon,
+            self.factor,
+            axis=channel_axis(self.data_format),
         )
         if self.isRef:
             write(mean, results[1])

@@ -208,33 +208,43 @@ def conv3d_transpose(
 class _Convolution(Primitive):
     """Reads the attributes that `prim_attr_register` has stored."""
 
+    _rank = 2
     out_channel: int
+    kernel_size: Any
+    pad_mode: str
+    pad: Any
+    stride: Any
+    dilation: Any
+    group: int
+    data_format: str | None = None
 
-    def _configure(self, rank: int, mode: int = 1, pad_list: Any = None) -> None:
-        attrs = self.attrs
-        check_choice("mode", attrs["mode"], (mode,))
-        for name in attrs.keys() & {"in_channel", "out_channel", "channel_multiplier"}:
-            check_int(name, attrs[name], 1)
-        self.group = check_int("group", attrs["group"], 1)
-        self._window = make_window(
-            rank, attrs["kernel_size"], attrs["stride"], attrs["pad"], attrs["dilation"],
-            pad_mode=attrs["pad_mode"], data_format=attrs.get("data_format"),
+    def _configure(self, mode: int = 1) -> None:
+        check_choice("mode", self.attrs["mode"], (mode,))
+        for name in self.attrs.keys() & {"in_channel", "out_channel", "channel_multiplier", "group"}:
+            check_int(name, self.attrs[name], 1)
+        self.kernel_size = self._sliding().size
+
+    def _sliding(self) -> Window:
+        window = make_window(
+            self._rank, self.kernel_size, self.stride, self.pad, self.dilation,
+            pad_mode=self.pad_mode, data_format=self.data_format,
         )  # fmt: skip
+        pad_list = vars(self)["pad_list"] if "pad_list" in self._init_attrs else None
         if pad_list is not None and any(check_ints("pad_list", pad_list)):
-            self._window = dataclasses.replace(self._window, padding=make_window(rank, 1, 1, pad_list).padding)
-        self.kernel_size = self._window.size
+            return dataclasses.replace(window, padding=make_window(self._rank, 1, 1, pad_list).padding)
+        return window
 
     def _forward(self, x: Tensor, weight: Tensor) -> Tensor:
-        shape = check_type("weight", weight, Tensor).shape
-        if shape[:1] != (self.out_channel,) or self._window.lengths(shape) != self.kernel_size:
+        shape, window = check_type("weight", weight, Tensor).shape, self._sliding()
+        if shape[:1] != (self.out_channel,) or window.lengths(shape) != window.size:
             raise bad_value(
-                f"'weight' must have {self.out_channel} filters of size {self.kernel_size}, but has shape {shape}."
+                f"'weight' must have {self.out_channel} filters of size {window.size}, but has shape {shape}."
             )
-        return convolve(x, weight, None, window=self._window, groups=self.group)
+        return convolve(x, weight, None, window=window, groups=self.group)
 
     def _backward(self, gradient: Any, dout: Tensor, other: Tensor, shape: Any) -> Tensor:
-        sizes = check_ints("size", shape, self._window.rank + 2, 0)
-        return gradient(dout, other, shape=sizes, window=self._window, groups=self.group)
+        sizes = check_ints("size", shape, self._rank + 2, 0)
+        return gradient(dout, other, shape=sizes, window=self._sliding(), groups=self.group)
 
 
 class Conv2D(_Convolution):
@@ -253,7 +263,7 @@ class Conv2D(_Convolution):
         group: int = 1,
         data_format: str = "NCHW",
     ) -> None:
-        self._configure(2)
+        self._configure()
 
     def __call__(self, x: Tensor, weight: Tensor) -> Tensor:
         return self._forward(x, weight)
@@ -261,6 +271,8 @@ class Conv2D(_Convolution):
 
 class Conv3D(_Convolution):
     """Operator form of `conv3d`, without a bias."""
+
+    _rank = 3
 
     @prim_attr_register
     def __init__(
@@ -275,7 +287,7 @@ class Conv3D(_Convolution):
         group: int = 1,
         data_format: str = "NCDHW",
     ) -> None:
-        self._configure(3)
+        self._configure()
 
     def __call__(self, x: Tensor, weight: Tensor) -> Tensor:
         return self._forward(x, weight)
@@ -298,7 +310,7 @@ class Conv2DBackpropInput(_Convolution):
         group: int = 1,
         data_format: str = "NCHW",
     ) -> None:
-        self._configure(2, pad_list=pad_list)
+        self._configure()
 
     def __call__(self, dout: Tensor, weight: Tensor, input_size: Any) -> Tensor:
         return self._backward(_input_grad, dout, weight, input_size)
@@ -325,7 +337,7 @@ class Conv2DBackpropFilter(_Convolution):
         group: int = 1,
         data_format: str = "NCHW",
     ) -> None:
-        self._configure(2, pad_list=pad_list)
+        self._configure()
 
     def __call__(self, dout: Tensor, x: Tensor, filter_size: Any) -> Tensor:
         return self._backward(_weight_grad, dout, x, filter_size)
@@ -333,6 +345,8 @@ class Conv2DBackpropFilter(_Convolution):
 
 class Conv3DBackpropInput(_Convolution):
     """The gradient of `Conv3D` for an input of shape `input_size`."""
+
+    _rank = 3
 
     @prim_attr_register
     def __init__(
@@ -347,7 +361,7 @@ class Conv3DBackpropInput(_Convolution):
         group: int = 1,
         data_format: str = "NCDHW",
     ) -> None:
-        self._configure(3)
+        self._configure()
 
     def __call__(self, weight: Tensor, dout: Tensor, input_size: Any) -> Tensor:
         return self._backward(_input_grad, dout, weight, input_size)
@@ -355,6 +369,8 @@ class Conv3DBackpropInput(_Convolution):
 
 class Conv3DBackpropFilter(_Convolution):
     """The gradient of `Conv3D` for a weight of shape `filter_size`."""
+
+    _rank = 3
 
     @prim_attr_register
     def __init__(
@@ -369,7 +385,7 @@ class Conv3DBackpropFilter(_Convolution):
         group: int = 1,
         data_format: str = "NCDHW",
     ) -> None:
-        self._configure(3)
+        self._configure()
 
     def __call__(self, x: Tensor, dout: Tensor, filter_size: Any) -> Tensor:
         return self._backward(_weight_grad, dout, x, filter_size)
@@ -377,6 +393,8 @@ class Conv3DBackpropFilter(_Convolution):
 
 class Conv3DTranspose(_Convolution):
     """Operator form of `conv3d_transpose`."""
+
+    _rank = 3
 
     @prim_attr_register
     def __init__(
@@ -393,12 +411,18 @@ class Conv3DTranspose(_Convolution):
         output_padding: Any = 0,
         data_format: str = "NCDHW",
     ) -> None:
-        check_choice("data_format", data_format, ("NCDHW",))
-        self._configure(3)
-        self._extra = check_output_padding(output_padding, self._window, pad_mode)
+        self.output_padding = output_padding
+        self._configure()
+        self._extra_size(self._sliding())
+
+    def _extra_size(self, window: Window) -> tuple[int, ...] | None:
+        check_choice("data_format", self.data_format, ("NCDHW",))
+        return check_output_padding(self.output_padding, window, self.pad_mode)
 
     def __call__(self, dout: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-        return convolve_transposed(dout, weight, bias, window=self._window, groups=self.group, extra=self._extra)
+        window = self._sliding()
+        check_shape("weight", check_type("weight", weight, Tensor), (*weight.shape[:2], *window.size))
+        return convolve_transposed(dout, weight, bias, window=window, groups=self.group, extra=self._extra_size(window))
 
 
 @kernel(MOVE)
@@ -413,7 +437,7 @@ class _Depthwise(_Convolution):
     channel_multiplier: int
 
     def _grouped(self, weight: Tensor) -> Tensor:
-        check_shape("weight", weight, (self.channel_multiplier, *weight.shape[1:2], *self.kernel_size))
+        check_shape("weight", weight, (self.channel_multiplier, *weight.shape[1:2], *self._sliding().size))
         return _regroup(weight, first=self.channel_multiplier, second=1)
 
 
@@ -432,10 +456,10 @@ class DepthwiseConv2dNative(_Depthwise):
         dilation: Any = 1,
         group: int = 1,
     ) -> None:
-        self._configure(2, mode=3)
+        self._configure(mode=3)
 
     def __call__(self, x: Tensor, weight: Tensor) -> Tensor:
-        return convolve(x, self._grouped(weight), None, window=self._window, groups=weight.shape[1])
+        return convolve(x, self._grouped(weight), None, window=self._sliding(), groups=weight.shape[1])
 
 
 class _DepthwiseGrad(_Depthwise):
@@ -452,7 +476,7 @@ class _DepthwiseGrad(_Depthwise):
         dilation: Any = 1,
         group: int = 1,
     ) -> None:
-        self._configure(2, mode=3, pad_list=pad_list)
+        self._configure(mode=3)
 
 
 class DepthwiseConv2dNativeBackpropInput(_DepthwiseGrad):
@@ -460,7 +484,7 @@ class DepthwiseConv2dNativeBackpropInput(_DepthwiseGrad):
 
     def __call__(self, input_size: Any, weight: Tensor, dout: Tensor) -> Tensor:
         shape = check_ints("input_size", input_size, 4, 0)
-        return _input_grad(dout, self._grouped(weight), shape=shape, window=self._window, groups=shape[1])
+        return _input_grad(dout, self._grouped(weight), shape=shape, window=self._sliding(), groups=shape[1])
 
 
 class DepthwiseConv2dNativeBackpropFilter(_DepthwiseGrad):
@@ -468,5 +492,7 @@ class DepthwiseConv2dNativeBackpropFilter(_DepthwiseGrad):
 
     def __call__(self, x: Tensor, filter_size: Any, dout: Tensor) -> Tensor:
         multiplier, channels, *size = check_ints("filter_size", filter_size, 4, 1)
-        grouped = _weight_grad(dout, x, shape=(multiplier * channels, 1, *size), window=self._window, groups=channels)
+        grouped = _weight_grad(
+            dout, x, shape=(multiplier * channels, 1, *size), window=self._sliding(), groups=channels
+        )
         return _regroup(grouped, first=channels, second=channels)

@@ -15,9 +15,10 @@ from msjax.base.errors import bad_value
 from msjax.base.promotion import LIKE_FIRST
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.random import key_of, next_key, seeded_generator
+from msjax.core.random import key_of, next_key
 from msjax.core.tensor import Tensor
 from msjax.ops.array.sizes import check_size
+from msjax.ops.seeds import Drawing
 
 __all__ = [
     "dropout", "Dropout", "DropoutGrad", "DropoutGenMask", "DropoutDoMask",
@@ -78,16 +79,24 @@ def dropout3d(input: Tensor, p: float = 0.5, training: bool = True) -> Any:
     return drop_channels(input, p, training, 3, versions.is_v1())
 
 
-class Dropout(Primitive):
+class _Masking(Drawing):
+    Seed0: int
+    Seed1: int
+
+    def _seeds(self) -> tuple[int, int]:
+        return check_int("Seed0", self.Seed0), check_int("Seed1", self.Seed1)
+
+
+class Dropout(_Masking):
     """Operator form of `dropout`. It also returns the mask, in the shape and dtype of the input."""
 
     @prim_attr_register
     def __init__(self, keep_prob: float = 0.5, Seed0: int = 0, Seed1: int = 0) -> None:
         self.keep_prob = check_number("keep_prob", keep_prob, 0, 1, "(]")
-        self._generator = seeded_generator(check_int("Seed0", Seed0), check_int("Seed1", Seed1))
+        self._stream()
 
     def __call__(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        return _dropout(x, float(self.keep_prob), self._generator.next_key(), shared=0, with_mask=True)
+        return _dropout(x, float(self.keep_prob), self._next_key(), shared=0, with_mask=True)
 
 
 class _Keeping(Primitive):
@@ -131,17 +140,15 @@ def _apply_packed_mask(x: Array, mask: Array, keep: Array) -> Array:
     return _masked.function(x, jnp.unpackbits(mask, count=x.size, bitorder="little").reshape(x.shape), keep)
 
 
-class DropoutGenMask(Primitive):
+class DropoutGenMask(_Masking):
     """Draw a mask for `DropoutDoMask`: one bit for each element of `shape`, packed into bytes."""
 
     @prim_attr_register
     def __init__(self, Seed0: int = 0, Seed1: int = 0) -> None:
-        self._generator = seeded_generator(check_int("Seed0", Seed0), check_int("Seed1", Seed1))
+        self._stream()
 
     def __call__(self, shape: tuple[int, ...], keep_prob: Any) -> Tensor:
-        return _packed_mask(
-            keep_prob, self._generator.next_key(), size=math.prod(check_size(check_ints("shape", shape, low=0)))
-        )
+        return _packed_mask(keep_prob, self._next_key(), size=math.prod(check_size(check_ints("shape", shape, low=0))))
 
 
 class DropoutDoMask(Primitive):

@@ -45,9 +45,10 @@ class Dilation2D(Primitive):
     def __init__(self, stride: Any, dilation: Any, pad_mode: str = "SAME", data_format: str = "NCHW") -> None:
         self.stride, self.dilation = per_axis("stride", stride, 2), per_axis("dilation", dilation, 2)
         self.pad_mode = check_choice("pad_mode", pad_mode, ("SAME", "VALID"), any_case=True)
-        check_choice("data_format", data_format, ("NCHW",))
+        self.data_format = check_choice("data_format", data_format, ("NCHW",))
 
     def __call__(self, x: Tensor, filter: Tensor) -> Tensor:
+        check_choice("data_format", self.data_format, ("NCHW",))
         check_rank("filter", filter, 3)
         return _dilate(
             x, filter, window=make_window(2, filter.shape[1:], self.stride, 0, self.dilation, pad_mode=self.pad_mode)

@@ -50,12 +50,20 @@ def unfold(input: Tensor, kernel_size: Any, dilation: Any = 1, padding: Any = 0,
 class Im2Col(Primitive):
     """Operator form of `unfold`, which gives the shape (batch, channels, taps, windows)."""
 
+    ksizes: Any
+    strides: Any
+    dilations: Any
+    pads: Any
+
     @prim_attr_register
     def __init__(self, ksizes: Any, strides: Any = 1, dilations: Any = 1, pads: Any = 0) -> None:
-        self._window = make_window(2, ksizes, strides, pads, dilations)
+        self._sliding()
+
+    def _sliding(self) -> Window:
+        return make_window(2, self.ksizes, self.strides, self.pads, self.dilations)
 
     def __call__(self, x: Tensor) -> Tensor:
-        return _unfold(x, window=self._window, merged=False)
+        return _unfold(x, window=self._sliding(), merged=False)
 
 
 @kernel(ARITHMETIC)
@@ -90,12 +98,20 @@ def col2im(
 class Col2Im(Primitive):
     """Operator form of `col2im`."""
 
+    kernel_size: Any
+    dilation: Any
+    padding: Any
+    stride: Any
+
     @prim_attr_register
     def __init__(self, kernel_size: Any, dilation: Any = 1, padding: Any = 0, stride: Any = 1) -> None:
-        self._window = make_window(2, kernel_size, stride, padding, dilation)
+        self._sliding()
+
+    def _sliding(self) -> Window:
+        return make_window(2, self.kernel_size, self.stride, self.padding, self.dilation)
 
     def __call__(self, x: Tensor, output_size: Any) -> Tensor:
-        return _fold(x, window=self._window, size=check_ints("output_size", output_size, 2, 1), merged=False)
+        return _fold(x, window=self._sliding(), size=check_ints("output_size", output_size, 2, 1), merged=False)
 
 
 @kernel(MOVE)
@@ -108,22 +124,37 @@ def _extract(x: Array, *, window: Window) -> Array:
 class ExtractImagePatches(Primitive):
     """Move each window of an NCHW image into the channels, tap by tap. The attributes have the form (1, 1, h, w)."""
 
+    ksizes: Any
+    strides: Any
+    rates: Any
+    padding: str
+
     @prim_attr_register
     def __init__(self, ksizes: Any, strides: Any, rates: Any, padding: str = "VALID") -> None:
-        mode = check_choice("padding", padding, ("valid", "same"), any_case=True)
-        self._window = make_window(2, ksizes, strides, 0, rates, pad_mode=mode)
+        self._sliding()
+
+    def _sliding(self) -> Window:
+        mode = check_choice("padding", self.padding, ("valid", "same"), any_case=True)
+        return make_window(2, self.ksizes, self.strides, 0, self.rates, pad_mode=mode)
 
     def __call__(self, input_x: Tensor) -> Tensor:
-        return _extract(input_x, window=self._window)
+        return _extract(input_x, window=self._sliding())
 
 
 class ExtractVolumePatches(Primitive):
     """Move each window of an NCDHW volume into the channels, tap by tap."""
 
+    kernel_size: Any
+    strides: Any
+    padding: str
+
     @prim_attr_register
     def __init__(self, kernel_size: Any, strides: Any, padding: str) -> None:
-        mode = check_choice("padding", padding, ("valid", "same"), any_case=True)
-        self._window = make_window(3, kernel_size, strides, pad_mode=mode)
+        self._sliding()
+
+    def _sliding(self) -> Window:
+        mode = check_choice("padding", self.padding, ("valid", "same"), any_case=True)
+        return make_window(3, self.kernel_size, self.strides, pad_mode=mode)
 
     def __call__(self, input_x: Tensor) -> Tensor:
-        return _extract(input_x, window=self._window)
+        return _extract(input_x, window=self._sliding())

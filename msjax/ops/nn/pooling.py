@@ -126,12 +126,20 @@ def max_pool3d(
 
 
 class _Pool(Primitive):
+    kernel_size: Any
+    strides: Any
+    pad_mode: str
+    data_format: str
+
     @prim_attr_register
     def __init__(
         self, kernel_size: Any = 1, strides: Any = 1, pad_mode: str = "valid", data_format: str = "NCHW"
     ) -> None:
-        mode = check_choice("pad_mode", pad_mode, ("valid", "same"), any_case=True)
-        self._window = make_window(2, kernel_size, strides, pad_mode=mode, data_format=data_format)
+        self._sliding()
+
+    def _sliding(self) -> Window:
+        mode = check_choice("pad_mode", self.pad_mode, ("valid", "same"), any_case=True)
+        return make_window(2, self.kernel_size, self.strides, pad_mode=mode, data_format=self.data_format)
 
 
 class MaxPool(_Pool):
@@ -139,14 +147,14 @@ class MaxPool(_Pool):
 
     def __call__(self, x: Tensor) -> Tensor:
         check_rank("x", x, 4)
-        return max_pool(x, self._window)
+        return max_pool(x, self._sliding())
 
 
 class MaxPoolGrad(_Pool):
     """The gradient of `MaxPool` at `x`. The output `y` is part of the signature, but is not needed."""
 
     def __call__(self, x: Tensor, y: Tensor, dy: Tensor) -> Tensor:
-        return _max_pool_grad(dy, x, window=self._window)
+        return _max_pool_grad(dy, x, window=self._sliding())
 
 
 def _at_maxima(x: Tensor, grad: Tensor, window: Window) -> Tensor:
@@ -157,7 +165,7 @@ class MaxPoolGradGrad(_Pool):
     """The elements of `grad` at the maxima of `x`, which is the gradient of `MaxPoolGrad` for `dy`."""
 
     def __call__(self, x: Tensor, y: Tensor, grad: Tensor) -> Tensor:
-        return _at_maxima(x, grad, self._window)
+        return _at_maxima(x, grad, self._sliding())
 
 
 class MaxPoolWithArgmax(_Pool):
@@ -165,7 +173,7 @@ class MaxPoolWithArgmax(_Pool):
 
     def __call__(self, x: Tensor) -> tuple[Tensor, Tensor]:
         check_rank("x", x, 4)
-        return max_pool_with_indices(x, window=self._window, start=1, index_dtype=dtypes.int32)
+        return max_pool_with_indices(x, window=self._sliding(), start=1, index_dtype=dtypes.int32)
 
 
 class MaxPoolGradWithArgmax(_Pool):
@@ -185,6 +193,13 @@ class MaxPoolGradGradWithArgmax(_Pool):
 class MaxPool3D(Primitive):
     """Operator form of `max_pool3d`, with a stride of 1 by default."""
 
+    kernel_size: Any
+    strides: Any
+    pad_mode: str
+    pad_list: Any
+    ceil_mode: bool | None
+    data_format: str
+
     @prim_attr_register
     def __init__(
         self,
@@ -195,19 +210,34 @@ class MaxPool3D(Primitive):
         ceil_mode: bool | None = None,
         data_format: str = "NCDHW",
     ) -> None:
-        self._window = make_window(
-            3, kernel_size, strides, pad_list, pad_mode=pad_mode, ceil_mode=ceil_mode or False, data_format=data_format
-        )
+        self._sliding()
         if ceil_mode is not None and pad_mode.lower() != "pad":
             raise bad_value(f"'ceil_mode' must be None with pad_mode={pad_mode!r}. Set pad_mode='pad'.")
 
+    def _sliding(self) -> Window:
+        return make_window(
+            3,
+            self.kernel_size,
+            self.strides,
+            self.pad_list,
+            pad_mode=self.pad_mode,
+            ceil_mode=self.ceil_mode or False,
+            data_format=self.data_format,
+        )
+
     def __call__(self, x: Tensor) -> Tensor:
         check_rank("x", x, 5)
-        return max_pool(x, self._window)
+        return max_pool(x, self._sliding())
 
 
 class MaxPool3DGrad(Primitive):
     """The gradient of `MaxPool3D` at `x`. The output `y` is part of the signature, but is not needed."""
+
+    kernel_size: Any
+    strides: Any
+    pad_mode: str
+    pad_list: Any
+    data_format: str
 
     @prim_attr_register
     def __init__(
@@ -218,14 +248,24 @@ class MaxPool3DGrad(Primitive):
         pad_list: Any = 0,
         data_format: str = "NCDHW",
     ) -> None:
-        self._window = make_window(3, kernel_size, strides, pad_list, pad_mode=pad_mode, data_format=data_format)
+        self._sliding()
+
+    def _sliding(self) -> Window:
+        return make_window(
+            3, self.kernel_size, self.strides, self.pad_list, pad_mode=self.pad_mode, data_format=self.data_format
+        )
 
     def __call__(self, x: Tensor, y: Tensor, dy: Tensor) -> Tensor:
-        return _max_pool_grad(dy, x, window=self._window)
+        return _max_pool_grad(dy, x, window=self._sliding())
 
 
 class MaxPool3DGradGrad(Primitive):
     """The elements of `grad` at the maxima of `x`, which is the gradient of `MaxPool3DGrad` for `dy`."""
+
+    kernel_size: Any
+    strides: Any
+    pad_mode: str
+    data_format: str
 
     @prim_attr_register
     def __init__(
@@ -235,13 +275,22 @@ class MaxPool3DGradGrad(Primitive):
         pad_mode: str = "VALID",
         data_format: str = "NCDHW",
     ) -> None:
-        self._window = make_window(3, kernel_size, strides, pad_mode=pad_mode, data_format=data_format)
+        self._sliding()
+
+    def _sliding(self) -> Window:
+        return make_window(3, self.kernel_size, self.strides, pad_mode=self.pad_mode, data_format=self.data_format)
 
     def __call__(self, x: Tensor, y: Tensor, grad: Tensor) -> Tensor:
-        return _at_maxima(x, grad, self._window)
+        return _at_maxima(x, grad, self._sliding())
 
 
 class _ArgmaxPool2D(Primitive):
+    kernel_size: Any
+    strides: Any
+    pads: Any
+    dilation: Any
+    ceil_mode: bool
+
     @prim_attr_register
     def __init__(
         self,
@@ -252,15 +301,18 @@ class _ArgmaxPool2D(Primitive):
         ceil_mode: bool = False,
         argmax_type: Any = dtypes.int64,
     ) -> None:
-        self._window = make_window(2, kernel_size, strides, pads, dilation, ceil_mode=ceil_mode)
+        self._sliding()
         self.argmax_type = check_choice("argmax_type", argmax_type, (dtypes.int32, dtypes.int64))
+
+    def _sliding(self) -> Window:
+        return make_window(2, self.kernel_size, self.strides, self.pads, self.dilation, ceil_mode=self.ceil_mode)
 
 
 class MaxPoolWithArgmaxV2(_ArgmaxPool2D):
     """Operator form of `max_pool2d` with indices."""
 
     def __call__(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        return max_pool(x, self._window, True, self.argmax_type)
+        return max_pool(x, self._sliding(), True, self.argmax_type)
 
 
 class MaxPoolGradWithArgmaxV2(_ArgmaxPool2D):
@@ -271,6 +323,13 @@ class MaxPoolGradWithArgmaxV2(_ArgmaxPool2D):
 
 
 class _ArgmaxPool3D(Primitive):
+    ksize: Any
+    strides: Any
+    pads: Any
+    dilation: Any
+    ceil_mode: bool
+    data_format: str
+
     @prim_attr_register
     def __init__(
         self,
@@ -282,16 +341,19 @@ class _ArgmaxPool3D(Primitive):
         data_format: str = "NCDHW",
         argmax_type: Any = dtypes.int64,
     ) -> None:
-        check_choice("data_format", data_format, ("NCDHW",))
-        self._window = make_window(3, ksize, strides, pads, dilation, ceil_mode=ceil_mode)
+        self._sliding()
         self.argmax_type = check_choice("argmax_type", argmax_type, (dtypes.int32, dtypes.int64))
+
+    def _sliding(self) -> Window:
+        check_choice("data_format", self.data_format, ("NCDHW",))
+        return make_window(3, self.ksize, self.strides, self.pads, self.dilation, ceil_mode=self.ceil_mode)
 
 
 class MaxPool3DWithArgmax(_ArgmaxPool3D):
     """Operator form of `max_pool3d` with indices."""
 
     def __call__(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        return max_pool(x, self._window, True, self.argmax_type)
+        return max_pool(x, self._sliding(), True, self.argmax_type)
 
 
 class MaxPool3DGradWithArgmax(_ArgmaxPool3D):
@@ -388,18 +450,25 @@ class AvgPool(_Pool):
 
     def __call__(self, x: Tensor) -> Tensor:
         check_rank("x", x, 4)
-        return _average(x, self._window, False)
+        return _average(x, self._sliding(), False)
 
 
 class AvgPoolGrad(_Pool):
     """The gradient of `AvgPool` at `x`. The output is part of the signature, but is not needed."""
 
     def __call__(self, x: Tensor, out: Tensor, dout: Tensor) -> Tensor:
-        return _avg_pool_grad(dout, x, window=self._window, count_pad=False)
+        return _avg_pool_grad(dout, x, window=self._sliding(), count_pad=False)
 
 
 class AvgPool3D(Primitive):
     """Operator form of `avg_pool3d`."""
+
+    kernel_size: Any
+    strides: Any
+    pad_mode: str
+    pad: Any
+    ceil_mode: bool
+    data_format: str
 
     @prim_attr_register
     def __init__(
@@ -413,19 +482,35 @@ class AvgPool3D(Primitive):
         divisor_override: int = 0,
         data_format: str = "NCDHW",
     ) -> None:
-        self._window = make_window(
-            3, kernel_size, strides, pad, pad_mode=pad_mode, ceil_mode=ceil_mode, data_format=data_format
-        )
+        self._sliding()
         self.count_include_pad = check_bool("count_include_pad", count_include_pad)
         self.divisor_override = check_int("divisor_override", divisor_override, 0)
 
+    def _sliding(self) -> Window:
+        return make_window(
+            3,
+            self.kernel_size,
+            self.strides,
+            self.pad,
+            pad_mode=self.pad_mode,
+            ceil_mode=self.ceil_mode,
+            data_format=self.data_format,
+        )
+
     def __call__(self, x: Tensor) -> Tensor:
         check_rank("x", x, 5)
-        return _average(x, self._window, self.count_include_pad, self.divisor_override)
+        return _average(x, self._sliding(), self.count_include_pad, self.divisor_override)
 
 
 class AvgPool3DGrad(Primitive):
     """The gradient of `AvgPool3D` for an input of the given shape."""
+
+    kernel_size: Any
+    strides: Any
+    pads: Any
+    ceil_mode: bool
+    data_format: str
+    pad_mode: str
 
     @prim_attr_register
     def __init__(
@@ -439,16 +524,25 @@ class AvgPool3DGrad(Primitive):
         data_format: str = "NCDHW",
         pad_mode: str = "pad",
     ) -> None:
-        self._window = make_window(
-            3, kernel_size, strides, pads, pad_mode=pad_mode, ceil_mode=ceil_mode, data_format=data_format
-        )
+        self._sliding()
         self.count_include_pad = check_bool("count_include_pad", count_include_pad)
         self.divisor_override = check_int("divisor_override", divisor_override, 0)
+
+    def _sliding(self) -> Window:
+        return make_window(
+            3,
+            self.kernel_size,
+            self.strides,
+            self.pads,
+            pad_mode=self.pad_mode,
+            ceil_mode=self.ceil_mode,
+            data_format=self.data_format,
+        )
 
     def __call__(self, origin_input_shape: Any, grads: Tensor) -> Tensor:
         x = placeholder(grads, shape=origin_input_shape)
         return _avg_pool_grad(
-            grads, x, window=self._window, count_pad=self.count_include_pad, divisor=self.divisor_override
+            grads, x, window=self._sliding(), count_pad=self.count_include_pad, divisor=self.divisor_override
         )
 
 

@@ -67,17 +67,26 @@ _fake_quant_grad = gradient_kernel(_fake_quant)
 
 
 class _FakeQuant(Primitive):
-    def _configure(self, num_bits: int, delay: int, symmetric: bool, narrow: bool, axis: int | None) -> None:
-        steps = 2 ** check_int("num_bits", num_bits, 2, 16) - 1 - check_bool("narrow_range", narrow)
-        self._grid = {"steps": steps, "symmetric": check_bool("symmetric", symmetric), "axis": axis}
-        self._delay = check_int("quant_delay", delay, 0)
-        self._calls = Parameter(Tensor(0, dtypes.int64), "calls", requires_grad=False) if delay else None
+    num_bits: int
+    quant_delay: int
+    symmetric: bool
+    narrow_range: bool
+    channel_axis: int | None = None
+
+    def _configure(self) -> None:
+        self._levels()
+        check_int("quant_delay", self.quant_delay, 0)
+        self._calls = Parameter(Tensor(0, dtypes.int64), "calls", requires_grad=False)
+
+    def _levels(self) -> dict[str, Any]:
+        steps = 2 ** check_int("num_bits", self.num_bits, 2, 16) - 1 - check_bool("narrow_range", self.narrow_range)
+        return {"steps": steps, "symmetric": check_bool("symmetric", self.symmetric), "axis": self.channel_axis}
 
     def _active(self, training: bool = True) -> Tensor | None:
         """Count this call, and say whether the delay is over. None means that there is no delay."""
-        if self._calls is None or not training:
+        if not (self.quant_delay and training):
             return None
-        active = self._calls >= self._delay
+        active = self._calls >= self.quant_delay
         write(self._calls, self._calls + 1)
         return active
 
@@ -101,10 +110,10 @@ class FakeQuantPerLayer(_FakeQuant):
         training: bool = True,
     ) -> None:
         self.training = check_bool("training", training)
-        self._configure(num_bits, quant_delay, symmetric, narrow_range, None)
+        self._configure()
 
     def __call__(self, x: Tensor, min: Tensor, max: Tensor) -> Tensor:
-        return _fake_quant(x, min, max, self._active(self.training), **self._grid)
+        return _fake_quant(x, min, max, self._active(self.training), **self._levels())
 
 
 class FakeQuantPerChannel(FakeQuantPerLayer):
@@ -123,7 +132,8 @@ class FakeQuantPerChannel(FakeQuantPerLayer):
         channel_axis: int = 1,
     ) -> None:
         self.training = check_bool("training", training)
-        self._configure(num_bits, quant_delay, symmetric, narrow_range, check_int("channel_axis", channel_axis))
+        self.channel_axis = check_int("channel_axis", channel_axis)
+        self._configure()
 
 
 class FakeQuantPerLayerGrad(_FakeQuant):
@@ -133,10 +143,10 @@ class FakeQuantPerLayerGrad(_FakeQuant):
     def __init__(
         self, num_bits: int = 8, quant_delay: int = 0, symmetric: bool = False, narrow_range: bool = False
     ) -> None:
-        self._configure(num_bits, quant_delay, symmetric, narrow_range, None)
+        self._configure()
 
     def __call__(self, dout: Tensor, x: Tensor, min: Tensor, max: Tensor) -> Tensor:
-        return _fake_quant_grad(dout, x, min, max, self._active(), **self._grid)
+        return _fake_quant_grad(dout, x, min, max, self._active(), **self._levels())
 
 
 class FakeQuantPerChannelGrad(_FakeQuant):
@@ -144,6 +154,8 @@ class FakeQuantPerChannelGrad(_FakeQuant):
 
     MindSpore's GPU kernel reads channels along axis 0, so ranges that fit only that axis are taken along it.
     """
+
+    channel_axis: int
 
     @prim_attr_register
     def __init__(
@@ -155,12 +167,12 @@ class FakeQuantPerChannelGrad(_FakeQuant):
         channel_axis: int = 1,
     ) -> None:
         self.channel_axis = check_int("channel_axis", channel_axis)
-        self._configure(num_bits, quant_delay, symmetric, narrow_range, channel_axis)
+        self._configure()
 
     def __call__(self, dout: Tensor, x: Tensor, min: Tensor, max: Tensor) -> Tensor:
         axis = _channel_axis(x, self.channel_axis)
         axis = 0 if x.shape[axis] != min.size == x.shape[0] else axis
-        return _fake_quant_grad(dout, x, min, max, self._active(), **self._grid | {"axis": axis})
+        return _fake_quant_grad(dout, x, min, max, self._active(), **self._levels() | {"axis": axis})
 
 
 @kernel(FLOAT_ONLY)

@@ -200,25 +200,35 @@ class LSTM(Primitive):
         dropout: float,
         proj_size: int = 0,
     ) -> None:
-        _require_defaults(proj_size=(proj_size, 0))
-        self.num_directions = 1 + check_bool("bidirectional", bidirectional)
+        self.input_size, self.hidden_size, self.num_layers = input_size, hidden_size, num_layers
+        self.has_bias, self.bidirectional, self.proj_size = has_bias, bidirectional, proj_size
         self.dropout = check_number("dropout", dropout, 0, 1)
-        rows, layers = 4 * check_int("hidden_size", hidden_size, 1), check_int("num_layers", num_layers, 1)
-        widths = [check_int("input_size", input_size, 1)] + [hidden_size * self.num_directions] * (layers - 1)
-        self._matrices = [(rows, n) for width in widths for n in (width, hidden_size) * self.num_directions]
-        self._biases = [(rows,)] * len(self._matrices) if check_bool("has_bias", has_bias) else []
+        self._shapes()
+
+    @property
+    def num_directions(self) -> int:
+        return 1 + check_bool("bidirectional", self.bidirectional)
+
+    def _shapes(self) -> tuple[list[tuple[int, ...]], list[tuple[int, ...]]]:
+        """Return the shapes of the matrices and of the biases in `w`."""
+        _require_defaults(self, proj_size=0)
+        hidden, layers = check_int("hidden_size", self.hidden_size, 1), check_int("num_layers", self.num_layers, 1)
+        widths = [check_int("input_size", self.input_size, 1)] + [hidden * self.num_directions] * (layers - 1)
+        sizes = [n for width in widths for n in (width, hidden) * self.num_directions]
+        return [(4 * hidden, n) for n in sizes], [(4 * hidden,)] * len(sizes) * check_bool("has_bias", self.has_bias)
 
     def __call__(self, input: Tensor, h: Tensor, c: Tensor, w: Tensor) -> tuple[Tensor, ...]:
-        parts, count = _unpack(w, shapes=[*self._matrices, *self._biases]), len(self._matrices)
+        matrices, vectors = self._shapes()
+        parts, count = _unpack(w, shapes=matrices + vectors), len(matrices)
         biases = parts[count:] or (None,) * count
         weights = [parts[i : i + 2] + biases[i : i + 2] for i in range(0, count, 2)]
         scratch = zeros((1, 1), input.dtype)
         return *run_layers("LSTM", input, (h, c), weights, self.num_directions, self.dropout), scratch, scratch
 
 
-def _require_defaults(**options: tuple[Any, Any]) -> None:
-    for name, (value, default) in options.items():
-        if value != default:
+def _require_defaults(operator: Primitive, **defaults: Any) -> None:
+    for name, default in defaults.items():
+        if (value := getattr(operator, name)) != default:
             raise unsupported(f"{name}={value!r}; only {default!r} works")
 
 
@@ -260,22 +270,19 @@ class DynamicRNN(Primitive):
         forget_bias: float = 0.0,
         is_training: bool = True,
     ) -> None:
-        _require_defaults(cell_type=(cell_type, "LSTM"), use_peephole=(use_peephole, False))
-        _require_plain(direction, cell_depth, keep_prob, cell_clip, num_proj, time_major, activation)
+        _require_plain(self, cell_type="LSTM", use_peephole=False)
         self.forget_bias = check_number("forget_bias", forget_bias)
 
     def __call__(
         self, x: Tensor, w: Tensor, b: Tensor, seq_length: Tensor | None, init_h: Tensor, init_c: Tensor
     ) -> tuple[Tensor, ...]:
+        _require_plain(self, cell_type="LSTM", use_peephole=False)
         return _dynamic_rnn(x, w, b, seq_length, init_h, init_c, forget=self.forget_bias)
 
 
-def _require_plain(
-    direction: str, depth: int, keep: float, clip: float, projection: int, time_major: bool, activation: str
-) -> None:
-    _require_defaults(direction=(direction, "UNIDIRECTIONAL"), cell_depth=(depth, 1), keep_prob=(keep, 1.0))
-    _require_defaults(cell_clip=(clip, -1.0), num_proj=(projection, 0), time_major=(time_major, True))
-    _require_defaults(activation=(activation, "tanh"))
+def _require_plain(operator: Primitive, **own: Any) -> None:
+    _require_defaults(operator, direction="UNIDIRECTIONAL", cell_depth=1, keep_prob=1.0, cell_clip=-1.0, num_proj=0)
+    _require_defaults(operator, time_major=True, activation="tanh", **own)
 
 
 @loop_kernel(FLOAT_ONLY, raw="lengths")
@@ -303,8 +310,7 @@ class DynamicGRUV2(Primitive):
         reset_after: bool = True,
         is_training: bool = True,
     ) -> None:
-        _require_plain(direction, cell_depth, keep_prob, cell_clip, num_proj, time_major, activation)
-        _require_defaults(reset_after=(reset_after, True))
+        _require_plain(self, reset_after=True)
         self.gate_order = check_choice("gate_order", gate_order, ("rzh", "zrh"))
 
     def __call__(
@@ -317,5 +323,6 @@ class DynamicGRUV2(Primitive):
         seq_length: Tensor | None,
         init_h: Tensor,
     ) -> tuple[Tensor, ...]:
+        _require_plain(self, reset_after=True)
         order = tuple(map(self.gate_order.index, "rzh"))
         return _dynamic_gru(x, seq_length, init_h, weight_input, weight_hidden, bias_input, bias_hidden, order=order)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from msjax.base.checks import check_bool, check_choice, check_ints
+from msjax.base.checks import check_bool, check_choice, check_ints, plain
 from msjax.base.errors import bad_value
 from msjax.ops.array.sizes import check_size
 
@@ -106,6 +107,15 @@ def make_window(
     data_format: str | None = None,
 ) -> Window:
     """Check MindSpore's arguments for a window. A stride of None is the kernel's size."""
+    sizes = plain(kernel_size), plain(stride), plain(padding), plain(dilation)
+    return _checked_window(rank, *sizes, pad_mode, ceil_mode, data_format)
+
+
+@functools.lru_cache(1024, typed=True)  # operators ask at each call, since their attributes may have changed
+def _checked_window(
+    rank: int, kernel_size: Any, stride: Any, padding: Any, dilation: Any, pad_mode: str, ceil_mode: bool,
+    data_format: str | None,
+) -> Window:  # fmt: skip
     last = data_format is not None and is_channels_last(data_format, rank)
     mode = check_choice("pad_mode", pad_mode, ("valid", "same", "pad"), any_case=True)
     pads = per_side("padding", padding, rank)

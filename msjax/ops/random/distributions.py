@@ -20,10 +20,11 @@ from msjax.base.wide_types import widest_float, widest_int
 from msjax.core.casting import detach
 from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.random import Generator, default_generator, key_of, next_key, seeded_generator
+from msjax.core.random import Generator, default_generator, key_of, next_key
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
 from msjax.ops.array.sizes import check_size
+from msjax.ops.seeds import Drawing
 from msjax.ops.value_checks import check_values
 
 __all__ = [
@@ -64,7 +65,7 @@ def _filled(tensor: Tensor, values: Tensor) -> Tensor:
     return tensor
 
 
-class Seeded(Primitive):
+class Seeded(Drawing):
     """The base of the operators with two seeds. If both are 0, they draw from the global stream.
 
     In 1.8 `seed2`, if set, is the only one that counts.
@@ -72,8 +73,11 @@ class Seeded(Primitive):
 
     @prim_attr_register
     def __init__(self, seed: int = 0, seed2: int = 0) -> None:
-        seed, seed2 = check_int("seed", seed, 0), check_int("seed2", seed2, 0)
-        self._generator = seeded_generator(0 if versions.is_v1() and seed2 else seed, seed2)
+        self.seed, self.seed2 = seed, seed2
+        self._stream()
+
+    def _seeds(self) -> tuple[int, int]:
+        return check_int("seed", self.seed, 0), check_int("seed2", self.seed2, 0)
 
 
 @kernel(raw=("key", "location", "scale"))
@@ -123,21 +127,23 @@ class UniformReal(Seeded):
     """Operator form of `rand`."""
 
     def __call__(self, shape: Any) -> Tensor:
-        return _uniform(self._generator.next_key(), 0.0, 1.0, shape=_shape(shape), dtype=dtypes.float32)
+        return _uniform(self._next_key(), 0.0, 1.0, shape=_shape(shape), dtype=dtypes.float32)
 
 
-class Uniform(Primitive):
+class Uniform(Drawing):
     """Draw from `[minval, maxval)` in the shape and dtype of the input."""
 
     @prim_attr_register
     def __init__(self, minval: float = 0.0, maxval: float = 1.0, seed: int = 0, offset: int = 0) -> None:
         self.minval, self.maxval = check_number("minval", minval), check_number("maxval", maxval, minval)
-        self._generator = seeded_generator(check_int("seed", seed), check_int("offset", offset))
+        self.seed, self.offset = seed, offset
+        self._stream()
+
+    def _seeds(self) -> tuple[int, int]:
+        return check_int("seed", self.seed), check_int("offset", self.offset)
 
     def __call__(self, x: Tensor) -> Tensor:
-        return _uniform(
-            self._generator.next_key(), self.minval, self.maxval, shape=x.shape, dtype=_float_dtype(x.dtype)
-        )
+        return _uniform(self._next_key(), self.minval, self.maxval, shape=x.shape, dtype=_float_dtype(x.dtype))
 
 
 @kernel(raw=("key", "low", "high"))
@@ -186,7 +192,7 @@ class UniformInt(Seeded):
     """Operator form of `randint`, with int32 results."""
 
     def __call__(self, shape: Any, minval: Any, maxval: Any) -> Tensor:
-        return _checked_integers(self._generator.next_key(), minval, maxval, _shape(shape), dtypes.int32)
+        return _checked_integers(self._next_key(), minval, maxval, _shape(shape), dtypes.int32)
 
 
 @kernel()
@@ -243,7 +249,7 @@ class StandardNormal(Seeded):
     """Operator form of `standard_normal`."""
 
     def __call__(self, shape: Any) -> Tensor:
-        return _normal(self._generator.next_key(), shape)
+        return _normal(self._next_key(), shape)
 
 
 @kernel(raw=("key", "mean", "std"))
@@ -286,7 +292,7 @@ class TruncatedNormal(Seeded):
         super().__init__(seed, seed2)
 
     def __call__(self, shape: Any) -> Tensor:
-        return _truncated_normal(self._generator.next_key(), 0, 1, -2, 2, shape=_shape(shape), dtype=self.dtype)
+        return _truncated_normal(self._next_key(), 0, 1, -2, 2, shape=_shape(shape), dtype=self.dtype)
 
 
 class ParameterizedTruncatedNormal(Seeded):
@@ -296,7 +302,7 @@ class ParameterizedTruncatedNormal(Seeded):
         check_values("stdevs", stdevs, lambda x: x > 0, "positive")
         check_values("max - min", max - min, lambda x: x > 0, "positive")
         dtype = _float_dtype(as_tensor(mean).dtype)
-        return _truncated_normal(self._generator.next_key(), mean, stdevs, min, max, shape=_shape(shape), dtype=dtype)
+        return _truncated_normal(self._next_key(), mean, stdevs, min, max, shape=_shape(shape), dtype=dtype)
 
 
 def standard_laplace(shape: Any, seed: int | None = None, seed2: int = 0) -> Tensor:
@@ -317,7 +323,7 @@ class StandardLaplace(Seeded):
     """Operator form of `standard_laplace`."""
 
     def __call__(self, shape: Any) -> Tensor:
-        return _located(self._generator.next_key(), 0.0, 1.0, family=jax.random.laplace, shape=_shape(shape))
+        return _located(self._next_key(), 0.0, 1.0, family=jax.random.laplace, shape=_shape(shape))
 
 
 class Cauchy(Primitive):
@@ -366,14 +372,14 @@ class Gamma(Seeded):
     """Operator form of `gamma`."""
 
     def __call__(self, shape: Any, alpha: Any, beta: Any) -> Tensor:
-        return _checked_gamma(self._generator.next_key(), _shape(shape), alpha, beta)
+        return _checked_gamma(self._next_key(), _shape(shape), alpha, beta)
 
 
 class RandomGamma(Seeded):
     """Operator form of `random_gamma`."""
 
     def __call__(self, shape: Any, alpha: Tensor) -> Tensor:
-        return _checked_gamma(self._generator.next_key(), _shape(shape) + as_tensor(alpha).shape, alpha)
+        return _checked_gamma(self._next_key(), _shape(shape) + as_tensor(alpha).shape, alpha)
 
 
 @kernel(FLOAT)
@@ -417,7 +423,7 @@ class Poisson(Seeded):
     """Operator form of `poisson`."""
 
     def __call__(self, shape: Any, mean: Any) -> Tensor:
-        return _checked_poisson(self._generator.next_key(), _shape(shape), mean, dtypes.int32)
+        return _checked_poisson(self._next_key(), _shape(shape), mean, dtypes.int32)
 
 
 class RandomPoisson(Seeded):
@@ -429,7 +435,7 @@ class RandomPoisson(Seeded):
         self.dtype = check_type("dtype", dtype, dtypes.Type)
 
     def __call__(self, shape: Any, rate: Tensor) -> Tensor:
-        return _checked_poisson(self._generator.next_key(), _shape(shape) + as_tensor(rate).shape, rate, self.dtype)
+        return _checked_poisson(self._next_key(), _shape(shape) + as_tensor(rate).shape, rate, self.dtype)
 
 
 @kernel()
@@ -458,12 +464,16 @@ def bernoulli_(input: Tensor, p: Any = 0.5, *, generator: Generator | None = Non
     return _filled(input, _checked_bernoulli(key_from(generator), input, p))
 
 
-class Bernoulli(Primitive):
+class Bernoulli(Drawing):
     """Operator form of `bernoulli`."""
 
     @prim_attr_register
     def __init__(self, seed: int = -1, offset: int = 0) -> None:
-        self._generator = seeded_generator(check_int("seed", seed, -1) + 1, check_int("offset", offset))
+        self.seed, self.offset = seed, offset
+        self._stream()
+
+    def _seeds(self) -> tuple[int, int]:
+        return check_int("seed", self.seed, -1) + 1, check_int("offset", self.offset)
 
     def __call__(self, x: Tensor, p: Any) -> Tensor:
-        return _checked_bernoulli(self._generator.next_key(), x, p)
+        return _checked_bernoulli(self._next_key(), x, p)

@@ -16,10 +16,11 @@ from msjax.base.promotion import MOVE
 from msjax.base.wide_types import widest_float
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.random import key_of, next_key, seeded_generator
+from msjax.core.random import key_of, next_key
 from msjax.core.tensor import Tensor
 from msjax.ops.array.sizes import check_size
 from msjax.ops.random.distributions import Seeded
+from msjax.ops.seeds import Drawing
 from msjax.ops.value_checks import check_values
 
 __all__ = [
@@ -56,7 +57,7 @@ class RandomShuffle(Seeded):
     """Operator form of `shuffle`."""
 
     def __call__(self, x: Tensor) -> Tensor:
-        return _shuffle(x, self._generator.next_key())
+        return _shuffle(x, self._next_key())
 
 
 @kernel()
@@ -79,16 +80,20 @@ def randperm(n: Any, seed: int = 0, offset: int = 0, dtype: Any = dtypes.int64) 
     return checked_permutation(key, n, dtype)
 
 
-class RandpermV2(Primitive):
+class RandpermV2(Drawing):
     """Operator form of `randperm`."""
 
     @prim_attr_register
     def __init__(self, seed: int = 0, offset: int = 0, dtype: Any = dtypes.int64) -> None:
         self.dtype = check_type("dtype", dtype, dtypes.Type)
-        self._generator = seeded_generator(max(check_int("seed", seed, -1), 0), check_int("offset", offset, 0))
+        self.seed, self.offset = seed, offset
+        self._stream()
+
+    def _seeds(self) -> tuple[int, int]:
+        return max(check_int("seed", self.seed, -1), 0), check_int("offset", self.offset, 0)
 
     def __call__(self, n: Any) -> Tensor:
-        return checked_permutation(self._generator.next_key(), n, self.dtype)
+        return checked_permutation(self._next_key(), n, self.dtype)
 
 
 class Randperm(Primitive):
@@ -166,7 +171,7 @@ class Multinomial(Seeded):
         self.dtype = check_type("dtype", dtype, dtypes.Int)
 
     def __call__(self, x: Tensor, num_samples: int) -> Tensor:
-        return draw_multinomial(self._generator.next_key(), x, num_samples, True, self.dtype)
+        return draw_multinomial(self._next_key(), x, num_samples, True, self.dtype)
 
 
 def multinomial_with_replacement(
@@ -241,7 +246,7 @@ class RandomChoiceWithMask(Seeded):
         self.count = check_int("count", count, 1)
 
     def __call__(self, input_x: Tensor) -> tuple[Tensor, Tensor]:
-        return _choice_with_mask(self._generator.next_key(), input_x, count=self.count)
+        return _choice_with_mask(self._next_key(), input_x, count=self.count)
 
 
 @kernel()
@@ -274,7 +279,7 @@ def _candidates(
     return sampled.astype(true.dtype), expected(true), expected(sampled)
 
 
-class _CandidateSampler(Primitive):
+class _CandidateSampler(Drawing):
     remove_accidental_hits = False
     _zipf = False
 
@@ -282,7 +287,11 @@ class _CandidateSampler(Primitive):
         self.num_true, self.range_max = check_int("num_true", num_true, 1), check_int("range_max", range_max, 1)
         self.unique = check_bool("unique", unique)
         self.num_sampled = check_int("num_sampled", num_sampled, 1, range_max if unique else None)
-        self._generator = seeded_generator(check_int("seed", seed, 0))
+        self.seed = seed
+        self._stream()
+
+    def _seeds(self) -> tuple[int, int]:
+        return check_int("seed", self.seed, 0), 0
 
     def _sample(self, key: Tensor, true_classes: Tensor) -> tuple[Tensor, ...]:
         return _candidates(
@@ -291,7 +300,7 @@ class _CandidateSampler(Primitive):
         )  # fmt: skip
 
     def __call__(self, true_classes: Tensor) -> tuple[Tensor, ...]:
-        return self._sample(self._generator.next_key(), true_classes)
+        return self._sample(self._next_key(), true_classes)
 
 
 class UniformCandidateSampler(_CandidateSampler):

@@ -81,14 +81,13 @@ class SearchSorted(Primitive):
 
     @prim_attr_register
     def __init__(self, dtype: Any = dtypes.int64, right: bool = False, *, out_int32: bool = False) -> None:
-        narrow = out_int32 or dtype is True
-        self.dtype = dtypes.int32 if narrow else dtypes.int64 if dtype is False else check_index_dtype("dtype", dtype)
+        self.out_int32 = check_bool("out_int32", out_int32) or dtype is True
+        self.dtype = dtypes.int64 if isinstance(dtype, bool) else check_index_dtype("dtype", dtype)
         self.right = check_bool("right", right)
 
     def __call__(self, sorted_sequence: Tensor, values: Tensor, sorter: Tensor | None = None) -> Tensor:
-        return searchsorted(
-            sorted_sequence, values, out_int32=self.dtype is dtypes.int32, right=self.right, sorter=sorter
-        )
+        narrow = self.out_int32 or self.dtype is dtypes.int32
+        return searchsorted(sorted_sequence, values, out_int32=narrow, right=self.right, sorter=sorter)
 
 
 class _Bound(Primitive):
