@@ -48,6 +48,12 @@ def test_collectives_among_three_processes_started_by_hand(tmp_path):
         assert re.findall(r"passed (\w+)", output) == re.findall(r"@check\ndef (\w+)", script.read_text())
 
 
+def test_every_rank_compiles_nothing_in_a_second_run(tmp_path):
+    first, second = (run(msrun(PROGRAMS / "cached.py"), tmp_path, MSJAX_CACHE_MB=8) for _ in range(2))
+    assert first[0] == second[0] == 0, first[1] + second[1]
+    assert (first[1].count("compiled 0 "), second[1].count("compiled 0 ")) == (0, 2)
+
+
 def test_strategies_on_eight_devices(tmp_path):
     status, output = run(
         [sys.executable, "-m", "msjax", str(PROGRAMS / "sharding.py")], tmp_path, JAX_NUM_CPU_DEVICES=8
