@@ -117,5 +117,5 @@ class OpInfo:
 
 
 def all_records():
-    paths = sorted(Path(__file__).with_name("records").glob("*.py"))
-    return [(p.stem, info) for p in paths for info in importlib.import_module(f"tests.ops.records.{p.stem}").RECORDS]
+    families = [f"{p.parent.name}.{p.stem}" for p in sorted(Path(__file__).with_name("records").glob("*/*.py"))]
+    return [(name, info) for name in families for info in importlib.import_module(f"tests.ops.records.{name}").RECORDS]

@@ -6,8 +6,9 @@ from scipy import special, stats
 
 import msjax as ms
 from msjax import Tensor, nn, ops
-from tests.ops.records.losses import LABELS, LISTS, SIGNS, WEIGHT, P, Q, X, Y, Z
-from tests.ops.records.sequence_losses import COUNTS, FRAMES, LOG_PROBS, TARGETS, cost
+from tests.ops.records.loss.class_losses import LABELS, SIGNS, WEIGHT, P, Q, X, Y, Z
+from tests.ops.records.loss.margin_losses import LISTS
+from tests.ops.records.loss.sequence_losses import COUNTS, FRAMES, LOG_PROBS, TARGETS, cost
 
 ROWS = np.arange(3)
 COUNTED = np.round(20 + 30 * P)

@@ -5,7 +5,7 @@ import pytest
 
 import msjax as ms
 from msjax import Parameter, Tensor, nn, ops
-from tests.ops.records import updates as truth
+from tests.ops.records.optim import adam_updates, adaptive_updates, momentum_updates
 
 START = np.array([[1.0, -0.5], [0.25, 2.0]])
 GRADIENTS = np.random.default_rng(0).standard_normal((3, 2, 2))
@@ -21,7 +21,7 @@ def step(optimizer, *gradients):
 
 
 def adam(t, g, w, m=0, v=0):
-    return truth.adam(w, m, v, 0.9**t, 0.999**t, 0.1, 0.9, 0.999, 1e-8, g)
+    return adam_updates.adam(w, m, v, 0.9**t, 0.999**t, 0.1, 0.9, 0.999, 1e-8, g)
 
 
 def asgd(t, g, w):
@@ -36,75 +36,79 @@ def rprop(t, g, w, previous=0, size=0.1):
 
 
 def adafactor(t, g, w, m=0, rows=0, columns=0, v=0):
-    return truth.adafactor((1e-30, 1e-3), 1, 0.9, 1 - t**-0.8, 0.5, 0.01, g, w, m, rows, columns, v, enabled=True)
+    return adaptive_updates.adafactor(
+        (1e-30, 1e-3), 1, 0.9, 1 - t**-0.8, 0.5, 0.01, g, w, m, rows, columns, v, enabled=True
+    )
 
 
 def lars(t, g, w, m=0):
-    return truth.momentum(w, m, 9.0, truth.lars(w, g / 2, (w**2).sum(), (g**2).sum() / 4, 0.5, 9.0), 0.9)
+    return momentum_updates.momentum(
+        w, m, 9.0, momentum_updates.lars(w, g / 2, (w**2).sum(), (g**2).sum() / 4, 0.5, 9.0), 0.9
+    )
 
 
 # How to make each, its step from (count, gradient, weight, *state), and the names of its state.
 CASES = {
     "Momentum": (
         lambda p: nn.Momentum(p, 0.1, 0.9, 0.5, 4.0, True),
-        lambda t, g, w, m=0: truth.momentum(w, m, 0.1, g / 4 + w / 2, 0.9, True),
+        lambda t, g, w, m=0: momentum_updates.momentum(w, m, 0.1, g / 4 + w / 2, 0.9, True),
         "momentum moments.w",
     ),
     "SGD": (
         lambda p: nn.SGD(p, 0.1, 0.9, 0.5),
-        lambda t, g, w, m=0, first=np.True_: truth.sgd(w, g, 0.1, m, 0.9, first, 0.5),
+        lambda t, g, w, m=0, first=np.True_: momentum_updates.sgd(w, g, 0.1, m, 0.9, first, 0.5),
         "momentum accum.w stat.w",
     ),
     "Adam": (lambda p: nn.Adam(p, 0.1), adam, "beta1_power beta2_power moment1.w moment2.w"),
     "LazyAdam": (lambda p: nn.LazyAdam(p, 0.1), adam, "beta1_power beta2_power moment1.w moment2.w"),
     "amsgrad": (
         lambda p: nn.Adam(p, 0.1, beta2=0.5, use_amsgrad=True),
-        lambda t, g, w, m=0, v=0, peak=0: truth.amsgrad(w, m, v, peak, 0.9**t, 0.5**t, 0.1, 0.9, 0.5, 1e-8, g),
+        lambda t, g, w, m=0, v=0, peak=0: adam_updates.amsgrad(w, m, v, peak, 0.9**t, 0.5**t, 0.1, 0.9, 0.5, 1e-8, g),
         "beta1_power beta2_power moment1.w moment2.w vhat.w",
     ),
     "AdaMax": (
         lambda p: nn.AdaMax(p, 0.1),
-        lambda t, g, w, m=0, v=0: truth.adamax(w, m, v, 0.9**t, 0.1, 0.9, 0.999, 1e-8, g),
+        lambda t, g, w, m=0, v=0: adam_updates.adamax(w, m, v, 0.9**t, 0.1, 0.9, 0.999, 1e-8, g),
         "beta1_power moment1.w moment2.w",
     ),
     "AdamWeightDecay": (
         lambda p: nn.AdamWeightDecay(p, 0.01, weight_decay=0.5),
-        lambda t, g, w, m=0, v=0: truth.adamw(w, m, v, 0.01, 0.9, 0.999, 1e-6, 0.5, g),
+        lambda t, g, w, m=0, v=0: adam_updates.adamw(w, m, v, 0.01, 0.9, 0.999, 1e-6, 0.5, g),
         "adam_m.w adam_v.w",
     ),
     "Lamb": (
         lambda p: nn.Lamb(p, 0.1, weight_decay=0.5),
-        lambda t, g, w, m=0, v=0: truth.lamb(w, m, v, 0.1, 0.9, 0.999, 1e-6, 0.5, t, g),
+        lambda t, g, w, m=0, v=0: adam_updates.lamb(w, m, v, 0.1, 0.9, 0.999, 1e-6, 0.5, t, g),
         "lamb_m.w lamb_v.w",
     ),
     "Adagrad": (
         lambda p: nn.Adagrad(p, learning_rate=0.1),
-        lambda t, g, w, v=0.1: truth.adagrad(w, v, 0.1, g),
+        lambda t, g, w, v=0.1: adaptive_updates.adagrad(w, v, 0.1, g),
         "accum.w",
     ),
     "ProximalAdagrad": (
         lambda p: nn.ProximalAdagrad(p, 0.2, 0.1, 0.3, 0.4),
-        lambda t, g, w, v=0.2: truth.proximal_adagrad(w, v, 0.1, 0.3, 0.4, g),
+        lambda t, g, w, v=0.2: adaptive_updates.proximal_adagrad(w, v, 0.1, 0.3, 0.4, g),
         "accum.w",
     ),
     "Adadelta": (
         nn.Adadelta,
-        lambda t, g, w, v=0, u=0: truth.adadelta(w, v, u, 1, 0.9, 1e-6, g),
+        lambda t, g, w, v=0, u=0: adaptive_updates.adadelta(w, v, u, 1, 0.9, 1e-6, g),
         "accum.w accum_update.w",
     ),
     "RMSProp": (
         nn.RMSProp,
-        lambda t, g, w, v=1, m=0: truth.rmsprop(w, v, m, 0.1, g, 0.9, 0, 1e-10),
+        lambda t, g, w, v=1, m=0: adaptive_updates.rmsprop(w, v, m, 0.1, g, 0.9, 0, 1e-10),
         "mean_square.w moment.w",
     ),
     "centered": (
         lambda p: nn.RMSProp(p, momentum=0.5, centered=True),
-        lambda t, g, w, mean=0, v=1, m=0: truth.centered(w, mean, v, m, g, 0.1, 0.9, 0.5, 1e-10),
+        lambda t, g, w, mean=0, v=1, m=0: adaptive_updates.centered(w, mean, v, m, g, 0.1, 0.9, 0.5, 1e-10),
         "mean_grad.w mean_square.w moment.w",
     ),
     "FTRL": (
         lambda p: nn.FTRL(p, learning_rate=0.5, l1=0.1),
-        lambda t, g, w, v=0.1, z=0: truth.ftrl(w, v, z, g, 0.5, 0.1, 0, -0.5),
+        lambda t, g, w, v=0.1, z=0: adaptive_updates.ftrl(w, v, z, g, 0.5, 0.1, 0, -0.5),
         "moments.w linear.w",
     ),
     "ASGD": (lambda p: nn.ASGD(p, lambd=0.5), asgd, "mu_w eta_w ax_.w"),
