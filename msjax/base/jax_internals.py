@@ -96,4 +96,4 @@ def replace_cache_writer(folder: str, writing: Callable[[str], contextlib.Abstra
             with writing(f"{key}-cache"):
                 compilation_cache.put_executable_and_time(key, name, executable, backend, int(seconds))
 
-    compiler._cache_write = write
+    vars(compiler).update(_cache_write=write)

@@ -119,6 +119,8 @@ def replicas() -> int:
     """Return the number of processes that train one network together."""
     if not reduces_gradients():
         return 1
+    if chosen.get("full_batch") or chosen.get("dataset_strategy") == "full_batch":
+        raise RuntimeError("full_batch would give each process the whole batch. Unset it, and shard the data.")
     size, claimed = len(process_groups.members()), get_auto_parallel_context("device_num")
     if claimed != size:
         raise bad_value(

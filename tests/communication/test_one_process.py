@@ -110,6 +110,14 @@ def test_a_bad_option_sets_nothing(option, error):
     assert not ms.get_auto_parallel_context("gradients_mean")
 
 
+@pytest.mark.parametrize("option", [{"full_batch": True}, {"dataset_strategy": "full_batch"}])
+def test_data_parallelism_refuses_a_full_batch(option):
+    ms.set_auto_parallel_context(parallel_mode="data_parallel", **option)
+    net = nn.Dense(1, 1)
+    with pytest.raises(RuntimeError, match="full_batch"):
+        nn.TrainOneStepCell(net, nn.SGD(net.trainable_params()))
+
+
 def test_gradients_are_not_divided_among_processes_that_do_not_exist():
     ms.set_auto_parallel_context(parallel_mode="data_parallel", gradients_mean=True, device_num=8)
     net = nn.Dense(1, 1)
