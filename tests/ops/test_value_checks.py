@@ -41,7 +41,6 @@ REFUSALS = {
     "reverse_sequence": (ValueError, lambda n: ops.reverse_sequence(SCORES, n, 1), ints([2]), ints([3])),
     "masked_scatter": (ValueError, lambda m: SCORES.masked_scatter(m > 0, ROWS[0]), ints([0, 1]), ints([1, 1])),
     "UnravelIndex": (ValueError, lambda i: ops.UnravelIndex()(i, ints([2, 3])), ints([5]), ints([6])),
-    "scatter_div": (ValueError, lambda d: ops.tensor_scatter_div(ints([6]), ints([[0]]), d), ints([2]), ints([0])),
     "ROIAlign": (IndexError, lambda rois: ops.ROIAlign(1, 1, 1.0)(IMAGE, rois), ROI, ROI + 1),
     "bernoulli": (ValueError, lambda p: ops.bernoulli(p, p), floats([1]), floats([1.5])),
     "multinomial": (ValueError, lambda w: ops.multinomial(w, 1), floats([0, 1]), floats([0, 0])),
@@ -89,6 +88,11 @@ def test_a_refused_update_leaves_the_parameter_alone():
     with pytest.raises(ValueError, match="other than 0"):
         ops.scatter_div(weight, ints([0]), floats([0]))
     assert weight.tolist() == [1, 2]
+
+
+def test_a_scatter_at_coordinates_saturates_integers_that_it_divides_by_0():
+    found = ops.scatter_nd_div(Parameter(ints([7, -7, 0, 7])), ints([[0], [1], [2], [3]]), ints([0, 0, 0, -2]))
+    assert found.tolist() == [2**31 - 1, -(2**31), 0, -3]
 
 
 def test_on_a_gpu_gathers_read_zeros_and_scatters_skip(monkeypatch):

@@ -28,7 +28,7 @@ from msjax.ops.array.creation import zeros
 from msjax.ops.array.gathering import along_axis, axis_of, check_coordinates, coordinates
 from msjax.ops.array.joining import check_tensors, concat
 from msjax.ops.array.masking import check_integers
-from msjax.ops.value_checks import check_values, skips_bad_indices
+from msjax.ops.value_checks import skips_bad_indices
 
 __all__ = [
     "TensorScatterUpdate", "tensor_scatter_update", "tensor_scatter_add", "TensorScatterAdd", "ScatterNonAliasingAdd",
@@ -62,9 +62,11 @@ def _multiplied_jvp(primals: tuple[Any, ...], tangents: tuple[Any, ...]) -> tupl
 def combine(x: Array, index: tuple[Array, ...], updates: Array, how: str) -> Array:
     """Merge `updates` into `x[index]`. `how` is "update", "add", "sub", "mul", "div", "max" or "min"."""
     if how == "div" and dtypes.is_integer(x.dtype):
-        # Truncating once by the product is the same as truncating by each divisor in turn.
+        # Truncating once by the product is the same as truncating by each divisor in turn. As with `//`, 0 saturates.
         divisors = jnp.ones(x.shape, widest_int()).at[index].multiply(updates.astype(widest_int()), mode="drop")
-        return jnp.where(divisors == 1, x, lax.div(x.astype(widest_int()), divisors).astype(x.dtype))
+        limits, wide = jnp.iinfo(x.dtype), x.astype(divisors.dtype)
+        saturated = jnp.where(x > 0, x.dtype.type(limits.max), jnp.where(x < 0, x.dtype.type(limits.min), x))
+        return jnp.select([divisors == 1, divisors == 0], [x, saturated], lax.div(wide, divisors).astype(x.dtype))
     if how == "div":
         return x / _multiplied(jnp.ones_like(x), index, updates)
     if how == "mul" and dtypes.is_inexact(x.dtype):
@@ -84,11 +86,6 @@ def combine(x: Array, index: tuple[Array, ...], updates: Array, how: str) -> Arr
 def _forward_only(index: Array, size: int) -> Array:
     """Move negative indices past the end, where an update is dropped."""
     return jnp.where(index < 0, size, index)
-
-
-def _check_divisors(x: Tensor, updates: Any, how: str) -> None:
-    if how == "div" and dtypes.is_integer(dtypes.to_numpy(x.dtype)):
-        check_values("updates", updates, lambda divisor: divisor != 0, "other than 0 to divide integers")
 
 
 def _fitted(updates: Array, shape: tuple[int, ...]) -> Array:
@@ -132,7 +129,6 @@ def _scatter_places(x: Array, indices: Array, updates: Array, *, how: str) -> Ar
 def scatter_places(x: Tensor, indices: Tensor, updates: Any, how: str, *, always_checked: bool = False) -> Tensor:
     """Merge `updates` in at the coordinates along the last axis of `indices`: the reverse of `gather_nd`."""
     check_coordinates(indices, check_type("input_x", x, Tensor).shape, bounds=always_checked or not skips_bad_indices())
-    _check_divisors(x, updates, how)
     return _scatter_places(x, indices, updates, how=how)
 
 
