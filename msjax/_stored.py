@@ -18,5 +18,4 @@ from msjax.transforms.autodiff.forward import _jacobian_rule, _Staged
 from msjax.transforms.autodiff.grad import _Grad, _Operation
 from msjax.transforms.jit import Jit
 from msjax.transforms.mutable import MutableDict, MutableFloat, MutableInt, MutableList, MutableTuple
-from msjax.transforms.recompute import _Checkpointed
 from msjax.transforms.vmap import _Vmap

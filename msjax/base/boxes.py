@@ -5,7 +5,7 @@ Kernels never see a box. The dispatcher opens them, and boxes the results again.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import jax
@@ -23,6 +23,7 @@ class Number:
     """A Python number whose value is known only at run time, such as a loop counter. It promotes as a scalar does."""
 
     array: Array
+    mixed: bool = field(default=False, metadata={"static": True})  # whether it is a bool, int or float varies too
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -83,7 +84,7 @@ def with_carrier(value: Value, array: Array) -> Value:
     """Return `value` with `array` in place of its carrier."""
     if isinstance(value, Shadowed):
         return Shadowed(value.array, array)
-    return Number(array) if isinstance(value, Number) else array
+    return Number(array, value.mixed) if isinstance(value, Number) else array
 
 
 @jax.custom_jvp

@@ -30,8 +30,8 @@ class Unstageable(BaseException):
         self.place = place or user_place()
 
 
-class NeedsRewrite(Unstageable):
-    """Tracing met Python that acts on a tensor's value. It may compile once its source is rewritten."""
+class SideEffect(Unstageable):
+    """The code being traced changes a Python object from outside it, which a program could not do again."""
 
 
 def _frames() -> Iterator[tuple[FrameType, str]]:

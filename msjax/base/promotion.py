@@ -14,7 +14,7 @@ from jax import Array, lax
 
 from msjax.base.boxes import Number, Shadowed, graft
 from msjax.base.dtypes import from_numpy, is_float, is_inexact, is_integer
-from msjax.base.errors import bad_type
+from msjax.base.errors import Unstageable, bad_type
 from msjax.base.wide_types import available, wide, widest_float
 
 _FLOAT32 = np.dtype(np.float32)
@@ -112,12 +112,12 @@ def _kept_apart(x: Array) -> Array:
 def run_with_rule(function: Callable[..., Any], rule: Rule, operands: Sequence[Any], data: Sequence[int]) -> Any:
     """Call `function` on arrays, with `rule` applied to the operands at the positions in `data`."""
     chosen = [operands[i] for i in data]
-    numbers_only = any(isinstance(x, Number) for x in chosen) and all(map(is_scalar, chosen))
+    highest = max((_kind(x.dtype) for x in chosen if not is_scalar(x)), default=-1)
+    if any(isinstance(x, Number) and x.mixed and _kind(x.dtype) > highest for x in chosen):
+        raise Unstageable("a number is an int or a float, depending on a tensor, and so would be the result's dtype")
     arrays = [x.array.astype(x.dtype) if isinstance(x, Number) else _opened(x) for x in operands]
     dtype = compute = rule.dtype_for(chosen) if rule.promote and chosen else None
     if dtype is not None:
-        if numbers_only and is_float(dtype):
-            dtype = widest_float()
         compute = widened(dtype) if rule.widen else dtype
     for i in data:
         arrays[i] = _strong(arrays[i]) if compute is None else lax.convert_element_type(_opened(operands[i]), compute)
@@ -140,7 +140,7 @@ def run_with_rule(function: Callable[..., Any], rule: Rule, operands: Sequence[A
                 return Shadowed(result, graft(result.astype(widest_float()), shadow.astype(widest_float())))
             if is_float(result.dtype):
                 return graft(result, shadow.astype(result.dtype))
-        return Number(result) if numbers_only and not result.shape else result
+        return result
 
     results, twins = function(*arrays), None
     if shadows:

@@ -8,11 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from msjax.base.boxes import Number, Shadowed, Value, graft
+from msjax.base.boxes import Number, Shadowed, Value, graft, is_traced
 from msjax.base.dtypes import from_numpy, is_inexact, is_integer, to_numpy
 from msjax.base.wide_types import widest_float
 from msjax.core.dispatch import Operation
-from msjax.core.state import current, read
+from msjax.core.state import read
 from msjax.core.tensor import Tensor, wrap
 
 
@@ -43,7 +43,7 @@ def astype(x: Any, dtype: Any) -> Tensor:
 def detach(x: Tensor) -> Tensor:
     """Return the value of `x` with no gradient."""
     value = read(x)
-    if current.scope is None and not isinstance(value, Shadowed) and not x._is_abstract():
+    if not isinstance(value, (Shadowed, Number)) and not is_traced(value):
         return wrap(value)
     result = _stop(x)
     result._slot = 0

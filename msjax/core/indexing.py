@@ -20,11 +20,13 @@ from msjax.base.checks import broadcasts_to, check_axis
 from msjax.base.errors import bad_value, named
 from msjax.base.promotion import COMMON, MOVE, Rule
 from msjax.base.wide_types import widest_int
+from msjax.core.casting import astype
 from msjax.core.dispatch import kernel
-from msjax.core.failure import fail_if
+from msjax.core.failure import refuse_if
+from msjax.core.numbers import bounds_of
 from msjax.core.state import concrete, current, is_known, read, write
-from msjax.core.tensor import Tensor, wrap
-from msjax.core.views import view
+from msjax.core.tensor import Tensor, alias, wrap
+from msjax.core.views import strided, view
 
 # One entry for each item of the index: None (a new axis), a bool, "int", "array", "..." (an empty ellipsis, which still
 # separates advanced indices), or (length, step) for a slice. Ints, arrays and the starts of slices are operands.
@@ -33,14 +35,21 @@ _INTO_FIRST = Rule(like_first=True)
 
 
 def check_indices(indices: Any, size: int, name: str = "indices", *, negative: bool = True) -> None:
-    """Raise IndexError for an index outside an axis of `size`. In compiled code the values are not known."""
+    """Raise IndexError for an index outside an axis of `size`: now, or in compiled code when the program has run."""
+    low = -size if negative else 0
     if isinstance(indices, Tensor):
         if dtypes.is_inexact(indices._value.dtype):
             raise named(TypeError, f"'{name}' must be integers, but has dtype {indices.dtype}.")
+        if current.scope is not None:
+            bounds = bounds_of(indices)
+            if not (bounds and isinstance(size, int) and low <= bounds[0] and bounds[1] < size):
+                values = unbox(read(indices)).astype(widest_int())
+                message = f"'{name}' must be in [{low}, {size}), but got {{value}}."
+                refuse_if(wrap((values < low) | (values >= size)), IndexError, message, wrap(values))
         if current.scope is not None or not is_known(indices):
             return
         indices = concrete(indices, "checking indices")
-    values, low = np.asarray(indices), -size if negative else 0
+    values = np.asarray(indices)
     if values.size and not low <= int(values.min()) <= int(values.max()) < size:
         wrong = values.max() if int(values.max()) >= size else values.min()
         raise named(IndexError, f"'{name}' must be in [{low}, {size}), but got {wrong}.")
@@ -104,10 +113,9 @@ def _parse(shape: Sequence[int], index: Any) -> tuple[_Plan, list[Any]]:
             plan += ["array"] * item.ndim
             operands += item.nonzero()
         elif isinstance(item, Tensor) and isinstance(item._value, Number):  # a Python int, to the code that made it
-            position = unbox(read(item))
-            fail_if((position < -shape[axis]) | (position >= shape[axis]))
+            check_indices(item, shape[axis], f"the index of axis {axis}")
             plan.append("int")
-            operands.append(wrap(position % shape[axis]))
+            operands.append(wrap(unbox(read(item)) % shape[axis]))
         elif isinstance(item, int):
             if not -shape[axis] <= item < shape[axis]:
                 raise IndexError(f"The index {item} is out of range for axis {axis}, of size {shape[axis]}.")
@@ -160,11 +168,19 @@ def _window(x: Array, positions: Sequence[Any], plan: _Plan) -> tuple[list[Any],
     return starts, block, block.reshape(padded), tuple(within)
 
 
+def _selected(array: np.ndarray, shape: tuple[int, ...], /, *, plan: _Plan) -> np.ndarray:
+    """Index as `plan` does, from the first element of each axis."""
+    items = [entry for entry in plan if entry != "..."]
+    index = [slice(None, None, x[1]) if isinstance(x, tuple) else 0 if isinstance(x, str) else None for x in items]
+    chosen = array[(*index, ...)]
+    return chosen[(*map(slice, shape), ...)] if chosen.ndim == len(shape) else np.broadcast_to(np.int8(0), shape)
+
+
+@strided(_selected)
 @kernel(MOVE, raw="positions")
 def _get(x: Array, *positions: Any, plan: _Plan) -> Array:
     _, _, block, within = _window(x, positions, plan)
-    # An index that is out of range in compiled code gives NaN, or the most negative integer.
-    return block.at[within].get(mode="fill") if "array" in plan else block[within]
+    return block.at[within].get(mode="clip") if "array" in plan else block[within]
 
 
 @kernel(_INTO_FIRST, raw="positions")
@@ -198,8 +214,10 @@ def getitem(x: Tensor, index: Any) -> Tensor:
     if x.dtype is dtypes.string:
         return Tensor(x.asnumpy()[index])
     plan, positions = _parse(x.shape, index)
-    if "array" in plan:
+    if "array" in plan and any(getattr(position, "shape", ()) for position in positions):
         return _get(x, *positions, plan=plan)
+    if "array" in plan:  # tensors of rank 0 act as ints, at their present values
+        positions = [alias(position) if isinstance(position, Tensor) else position for position in positions]
     return view(_get, x, *positions, plan=plan)
 
 
@@ -229,4 +247,4 @@ def _stacked(items: Sequence[Any], dtype: dtypes.Type) -> Tensor:
     """Return a sequence as a Tensor. Gradients reach the Tensors among its items."""
     if not any(isinstance(item, Tensor) for item in items):
         return Tensor(items, dtype)
-    return stack_along(*(Tensor(item, dtype) for item in items), axis=0)
+    return stack_along(*(astype(item, dtype) for item in items), axis=0)

@@ -5,16 +5,18 @@ from __future__ import annotations
 import builtins
 import copy
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from msjax.base import dtypes, versions
 from msjax.base.checks import check_bool, check_type
 from msjax.base.errors import bad_type, bad_value, unsupported
+from msjax.core.casting import detach
 from msjax.core.initializer import initializer
-from msjax.core.state import invalidate, watch, write
-from msjax.core.tensor import Tensor
+from msjax.core.state import watch
+from msjax.core.tensor import Tensor, alias
+from msjax.core.views import replace, sharing
 
 UNNAMED = "Parameter"
 
@@ -46,7 +48,6 @@ class Parameter(Tensor):
         if storage_format:
             raise unsupported(f"storage_format={storage_format!r}, a memory layout of Ascend's")
         super().__init__(default_input, dtypes.int32 if isinstance(default_input, int) else None, device=device)
-        self._slot = 0
         self.init = getattr(default_input, "init", None)
         self.name = name
         self._requires_grad = check_bool("requires_grad", requires_grad)
@@ -72,29 +73,40 @@ class Parameter(Tensor):
     @requires_grad.setter
     def requires_grad(self, value: builtins.bool) -> None:
         self._requires_grad = check_bool("requires_grad", value)
-        invalidate()
+
+    @property
+    def data(self) -> Tensor:
+        """The same memory as a Tensor with no gradient, or in 1.8 this Parameter itself."""
+        if versions.is_v1():
+            return self
+        data = object.__new__(_Data)
+        vars(data).update(vars(detach(self)), _parameter=self)
+        return sharing(data, self, detached=True, writes_back=True)
+
+    @data.setter
+    def data(self, value: Tensor) -> None:
+        self.assign_value(value)
 
     def requires_grad_(self, requires_grad: builtins.bool = True) -> Self:
         self.requires_grad = requires_grad
         return self
 
     def set_data(self, data: Any, slice_shape: builtins.bool = False) -> Self:
-        """Replace the values, cast to this Parameter's dtype. A number fills it.
+        """Replace the values, cast to this Parameter's dtype. A number fills it. Earlier views keep the old values.
 
         Another shape is an error in 1.8, unless `slice_shape` is set.
         """
         if isinstance(check_type("data", data, Tensor, int, float), Tensor):
             if versions.is_v1() and not slice_shape and data.shape != self.shape:
                 raise bad_value(f"'{self.name}' has shape {self.shape}, but the data has shape {data.shape}.")
-            write(self, data.astype(self.dtype))
+            replace(self, data.astype(self.dtype))
         else:
-            write(self, initializer(data, self.shape, self.dtype))
+            replace(self, initializer(data, self.shape, self.dtype))
         return self
 
     def clone(self, init: Any = "same") -> Self:
         """Return an independent Parameter with the same name, and the same values or those of `init`."""
         twin = copy.copy(self)
-        twin._slot = 0
         if not (isinstance(init, str) and init == "same"):
             twin._value = initializer(init, self.shape, self.dtype)._value
         return twin
@@ -111,6 +123,23 @@ class Parameter(Tensor):
         return f"Parameter ({fields})"
 
     __str__ = __repr__
+
+
+class _Data(Tensor):
+    """A Parameter's `data`. Programs of the releases where that was the Parameter still find its attributes here."""
+
+    _parameter: Parameter
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            return super().__getattr__(name) if name.startswith("_") else getattr(self._parameter, name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return alias(self).__reduce__()
+
+    def _twin(self, values: Tensor) -> Any:
+        return values
 
 
 class ParameterTuple(tuple[Parameter, ...]):

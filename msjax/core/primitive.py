@@ -8,15 +8,17 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeVar, cast
 
 from msjax.base.checks import check_bool, check_choice
+from msjax.core.guards import Watched
 from msjax.core.sharding import Plan, honour_plans
 from msjax.runtime.devices import TARGETS
 
 _F = TypeVar("_F", bound=Callable[..., None])
 
 
-class Primitive:
+class Primitive(Watched):
     """The base of operators such as `ops.Conv2D`. A subclass stores attributes and defines `__call__`."""
 
+    _unwatched = frozenset({"name", "attrs"})
     _init_attrs: tuple[str, ...] = ()
     _plan: Plan | None = None
 

@@ -57,9 +57,9 @@ class Generator:
 
     def _key(self) -> KeyState:
         if self._state is None:
-            with lock, setting(scope=None):
+            with lock:
                 if self._state is None:  # another thread may have come first
-                    self._state = KeyState(_words(*self._seeds))
+                    self._state = setting(scope=None).run(lambda: KeyState(_words(*self._seeds)))
         return self._state
 
     def next_key(self) -> Tensor:

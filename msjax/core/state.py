@@ -8,22 +8,27 @@ program, and a trace that fails leaves nothing behind.
 
 from __future__ import annotations
 
-import contextlib
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import jax
+import numpy as np
 
-from msjax.base.boxes import Number, Shadowed, Value, carrier, graft, is_traced, signature, unbox
+from msjax.base.boxes import Number, Shadowed, Value, carrier, graft, is_traced, unbox
 from msjax.base.errors import Unstageable, culprit
 from msjax.base.jax_internals import empty_like, eval_context, set_current_trace
+from msjax.base.wide_types import widest_int
+from msjax.core.choices import SHARED_WRITE, Choices
+from msjax.core.guards import Guards
 
 if TYPE_CHECKING:
     from msjax.core.tape import Tape
     from msjax.core.tensor import Tensor
+
+_R = TypeVar("_R")
 
 LEAKED = (
     "this Tensor was computed inside a compiled function and kept somewhere outside it, where it has no value. "
@@ -40,8 +45,9 @@ class _Current(threading.local):
     tape: Tape | None = None
     undo: dict[Tensor, Value] | None = None  # the values that eager writes replaced, inside `transaction`
     precision: Any = None  # the dtype in which operators take Parameters, inside a Cell that had `to_float`
-    interpreting = False  # a function that should be compiled is running eagerly instead
-    idle = True  # none of the above is set. One look at this is quicker than five
+    # Set while a graph is traced, or runs eagerly instead. It gives the form of a user's function to call there.
+    graph: Callable[[Any], Any] | None = None
+    pending: tuple[tuple[Any, Callable[[Any], None]], ...] = ()  # arrays still being computed, each with its check
 
 
 current = _Current()
@@ -51,30 +57,26 @@ lock = threading.RLock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 
-# Rises whenever something changes that a compiled program may have assumed. While it stands, no guard is checked.
-epoch = 0
 
+class setting:
+    """Changes fields of `current` for one call, or for a `with` block. Only `run` is proof against Ctrl-C."""
 
-def invalidate() -> None:
-    global epoch
-    epoch += 1
+    def __init__(self, **values: Any) -> None:
+        self._values, self._before = values, {name: getattr(current, name) for name in values}
 
+    def run(self, function: Callable[..., _R], /, *args: Any, **kwargs: Any) -> _R:
+        fields = vars(current)
+        try:
+            fields.update(self._values)
+            return function(*args, **kwargs)
+        finally:
+            fields.update(self._before)
 
-@contextlib.contextmanager
-def setting(**values: Any) -> Iterator[None]:
-    """Change fields of `current` for the length of a block."""
-    before = {name: getattr(current, name) for name in values}
-    try:
-        _change(values)
-        yield
-    finally:
-        _change(before)
+    def __enter__(self) -> None:
+        vars(current).update(self._values)
 
-
-def _change(values: dict[str, Any]) -> None:
-    vars(current).update(values, idle=False)
-    if current.scope is None and current.tape is None and current.undo is None and current.precision is None:
-        current.idle = not current.interpreting
+    def __exit__(self, *exception: object) -> None:
+        vars(current).update(self._before)
 
 
 @dataclass(eq=False)
@@ -90,19 +92,25 @@ class _Recipe:
 class Compilation:
     """What all the scopes of one compiled call share."""
 
-    failed: Tensor  # state that turns true when the program reaches a `raise`
-    echo: Tensor  # state that passes through every print, and is false while work is being repeated
-    rewrite: Callable[[Any], Any] | None = None  # set once control flow on tensors has been met
-    watched: dict[tuple[int, str], tuple[object, Any]] = field(default_factory=dict)
-    folded: dict[Tensor, Value] = field(default_factory=dict)
+    failed: Tensor  # state that turns true when the call must be repeated eagerly, as after a `raise`
+    refused: Tensor  # state that records an error which is raised after the call
+    prints: Tensor  # state that passes through every print, and is false while work is being repeated
+    guards: Guards = field(default_factory=Guards)
+    choices: Choices = field(default_factory=Choices)
     assumed: list[Tensor] = field(default_factory=list)  # each tensor whose value was used in Python, in any scope
     dropped: dict[str, str] = field(default_factory=dict)  # why a variable has no value after a branch or loop
-    interrupted: bool = False  # the trace was told to stop, even if a bare `except` then let it go on
+    stop: Unstageable | None = None  # why the trace was told to stop, even if a bare `except` then let it go on
+    stages_control: bool = False  # a branch or loop has been staged
+    catching: int = 0  # `try` blocks that the code is in
     optional_scans: int = 0  # loops being staged that could be unrolled instead
     in_backward: bool = False  # the user's backward function is being traced
     calls_back: bool = False  # the program runs Python, which may raise
     recipes: dict[int, _Recipe] = field(default_factory=dict)
     _known: dict[int, Any] = field(default_factory=dict)
+
+    def flags(self, prints: bool = True) -> dict[Tensor, Any]:
+        """Return the values with which the program's own state begins."""
+        return {self.failed: np.False_, self.refused: np.zeros(2, widest_int()), self.prints: np.bool_(prints)}
 
     def is_constant(self, value: Any) -> bool:
         return id(value) in self.recipes or not is_traced(value)
@@ -149,6 +157,8 @@ class Scope:
         return self.reads[tensor]
 
     def read(self, tensor: Tensor) -> Value:
+        if tensor in self.compilation.choices.stale:
+            raise Unstageable(SHARED_WRITE)
         if tensor._scope is self:
             return tensor._value
         for seen in (self.writes, self.reads):
@@ -157,6 +167,8 @@ class Scope:
         if self.parent is None and tensor._scope is not None and is_traced(tensor._value):
             raise Unstageable("a tensor computed in one branch or loop is kept in an object outside it")
         source = tensor._value if self.parent is None else self.parent.read(tensor)
+        if self.parent is None:
+            self.compilation.guards.signature(tensor)
         value = self.declare(tensor, source)
         if not tensor._is_state and self.compilation.is_constant(source):
             self.compilation.derive(value, self._folding(tensor), [source])
@@ -166,14 +178,13 @@ class Scope:
         def assume_unchanged(source: Value) -> Value:
             self.compilation.assumed.append(tensor)
             if self.parent is None:
-                self.compilation.folded[tensor] = source
+                self.compilation.guards.entry(vars(tensor), "_value", "a tensor whose value is used in Python")
             return source
 
         return assume_unchanged
 
     def write(self, tensor: Tensor, value: Value) -> None:
-        if tensor._is_choice:
-            raise Unstageable("it writes in place to a tensor that was picked by a branch or loop")
+        self.compilation.choices.write(tensor)
         if tensor._scope is self:
             tensor._value = value
             return
@@ -183,10 +194,16 @@ class Scope:
         self.writes[tensor] = value
 
 
-def watch(owner: object, attribute: str) -> None:
-    """Make the program being traced, if any, valid only while an attribute keeps its present value."""
-    if (scope := current.scope) is not None:
-        scope.compilation.watched.setdefault((id(owner), attribute), (owner, getattr(owner, attribute)))
+def watch(owner: object, attribute: str | None = None) -> None:
+    """Make the program being traced, if any, valid only while an object, or one attribute of it, stays as it is."""
+    if (scope := current.scope) is None or id(owner) in (guards := scope.compilation.guards).made:
+        return
+    if attribute is None:
+        guards.enter(owner)
+    elif hasattr(owner, "__dict__"):
+        guards.entry(vars(owner), attribute, f"an attribute of {type(owner).__name__}")
+    else:
+        guards.slot(owner, attribute, f"an attribute of {type(owner).__name__}")
 
 
 def read(tensor: Tensor) -> Value:
@@ -202,17 +219,19 @@ def read(tensor: Tensor) -> Value:
         return tensor._value
 
 
-def write(tensor: Tensor, source: Tensor) -> None:
+def write(tensor: Tensor, source: Tensor, follows: bool = False) -> None:
     """Put the value of `source` into `tensor`, in place.
 
     Gradients follow the new value, except in a Parameter. As in MindSpore, that is a leaf: every read of it,
-    before or after a write, counts towards its own gradient.
+    before or after a write, counts towards its own gradient, unless the write `follows` its source.
     """
     if tensor._view is not None:
         tensor._view.write(tensor, source)
         return
     value, scope = read(source), current.scope
-    if tensor._is_state:
+    if type(value) is Number:
+        value = unbox(value)
+    if tensor._is_state and not follows:
         value = _as_leaf(unbox(value), read(tensor), scope)
     elif scope is None:
         tensor._slot = source._slot
@@ -223,8 +242,6 @@ def write(tensor: Tensor, source: Tensor) -> None:
         raise RuntimeError(FOREIGN_WRITE)
     if current.undo is not None:
         current.undo.setdefault(tensor, read(tensor))
-    if signature(value) != signature(tensor._value):
-        invalidate()
     rebind(tensor, value)
 
 
@@ -245,20 +262,38 @@ def _as_leaf(value: Any, old: Value, scope: Scope | None) -> Value:
     return Shadowed(value, graft(shadow, source) if traced else shadow)
 
 
-@contextlib.contextmanager
-def transaction() -> Iterator[None]:
-    """Undo the eager writes of a block if it raises."""
-    outer = current.undo
-    undo: dict[Tensor, Value] = {}
-    try:
-        with setting(undo=undo):
-            yield
-    except BaseException:
-        for tensor, value in undo.items():
-            rebind(tensor, value)
-        raise
-    if outer is not None:
-        outer.update(undo | outer)
+class transaction(setting):
+    """Undoes the eager writes of a call or a block, if it raises."""
+
+    def __init__(self) -> None:
+        self.replaced: dict[Tensor, Value] = {}
+        super().__init__(undo=self.replaced)
+
+    def run(self, function: Callable[..., _R], /, *args: Any, **kwargs: Any) -> _R:
+        failed = True
+        try:
+            result, failed = super().run(function, *args, **kwargs), False
+            return result
+        finally:
+            self._finish(failed)
+
+    def __exit__(self, *exception: object) -> None:
+        super().__exit__()
+        self._finish(exception[0] is not None)
+
+    def _finish(self, failed: bool) -> None:
+        if failed:
+            for tensor, value in self.replaced.items():
+                rebind(tensor, value)
+        elif (outer := current.undo) is not None:
+            outer.update(self.replaced | outer)
+
+
+def raise_pending(waits: bool = True) -> None:
+    """Raise any error that this thread's compiled calls have recorded. Unless it `waits`, only of those that ended."""
+    while current.pending and (waits or current.pending[0][0].is_ready()):
+        (array, check), current.pending = current.pending[0], current.pending[1:]
+        check(array)
 
 
 def is_known(tensor: Tensor) -> bool:
@@ -279,11 +314,13 @@ def concrete(tensor: Tensor, purpose: str) -> Any:
     scope, value = current.scope, read(tensor)
     if scope is not None:
         if not scope.compilation.is_constant(value):
-            scope.compilation.interrupted = True
-            raise Unstageable(f"{_asker(purpose)} needs the value of a tensor")
+            scope.compilation.stop = Unstageable(f"{_asker(purpose)} needs the value of a tensor")
+            raise scope.compilation.stop
         value = scope.compilation.fold(value)
     elif tensor._scope is not None and is_traced(value):
         raise RuntimeError(f"Cannot run {purpose}: {LEAKED}")
+    elif current.pending:
+        raise_pending()
     if type(value) is not Number:
         return unbox(value)
     with eval_context():  # opening that box casts, which a trace would otherwise take up

@@ -13,23 +13,25 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+import msjax
 from msjax.base import dtypes, versions
 from msjax.base.boxes import Shadowed, Value, is_traced, unbox
 from msjax.base.checks import check_int, check_ints, check_type
 from msjax.base.dtypes import Type
-from msjax.base.errors import NeedsRewrite, bad_type, bad_value, missing
+from msjax.base.errors import bad_type, bad_value, missing
 from msjax.base.host_arrays import host_array
 from msjax.base.printing import tensor_repr, tensor_str
 from msjax.base.wide_types import wide
 from msjax.core.methods import TensorMethods
-from msjax.core.state import Scope, concrete, current, is_known, read, write
+from msjax.core.state import Scope, concrete, current, is_known, read
 from msjax.runtime import devices
 
 if TYPE_CHECKING:
+    import msjax.core.casting
+    import msjax.core.views
     from msjax.core.views import View
 
-# A traced loop over more rows than this becomes a `lax.scan`, where it can, rather than being unrolled.
-LONGEST_UNROLLED = 32
+CLASS_OF_BOX: dict[type, type[Tensor]] = {}  # the subclass that holds each kind of box
 
 
 class Dynamic(NamedTuple):
@@ -46,9 +48,9 @@ class Tensor(TensorMethods):
     _scope: Scope | None = None  # the trace in which it was made
     _slot = 0  # its place on the gradient tape
     _view: View | None = None
+    _memory: Any = None  # a weak reference to what its views share
     _owned = False  # nothing else holds the array, so a compiled call may reuse its memory
     _is_state = False  # a leaf for gradients, and never a constant
-    _is_choice = False  # staged control flow made it from others, which a write to it would not reach
     _gradient_hooks: tuple[Any, ...] = ()
     _stopper: Any = None  # the hook by which `requires_grad_(False)` zeroes the gradient
     init: Any = None
@@ -75,15 +77,21 @@ class Tensor(TensorMethods):
         elif init is not None:
             raise bad_value("'input_data' and 'init' both give the values. Pass only one.")
         elif isinstance(input_data, Tensor):
-            source = input_data if dtype is None else input_data.astype(dtype)
-            value = read(source)
-            self._value, self._slot = value if isinstance(value, Shadowed) else unbox(value), source._slot
+            self._take(input_data if dtype is None else input_data.astype(dtype, False), input_data)
         else:
             self._value = _from_data(input_data, wanted)
         if input_data is not None and shape is not None and check_ints("shape", shape) != self.shape:
             raise bad_value(f"'shape' is {shape}, but the data has shape {self.shape}. Leave it out, or reshape.")
         if device is not None:
-            self._value = self.move_to(device)._value
+            self._value, self._view = self.move_to(device)._value, None
+
+    def _take(self, source: Tensor, given: Tensor) -> None:
+        """A Tensor made from another shares its memory. No gradient passes to or from a Parameter that way."""
+        cut = self._is_state or source._is_state
+        value = read(msjax.core.casting.detach(source) if cut else source)
+        self._value, self._slot = value if isinstance(value, Shadowed) else unbox(value), 0 if cut else source._slot
+        if source is given and not self._is_state and not isinstance(value, (np.ndarray, Dynamic)):
+            msjax.core.views.sharing(self, source, cut)
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -124,7 +132,9 @@ class Tensor(TensorMethods):
 
     @property
     def strides(self) -> tuple[builtins.int, ...]:
-        """Bytes between neighbours along each axis. Every tensor is laid out by rows."""
+        """Bytes between neighbours along each axis, as MindSpore would lay this tensor out."""
+        if self._view is not None:
+            return tuple(self.itemsize * step for step in self._view.layout().strides)
         return tuple(self.itemsize * math.prod(self.shape[axis + 1 :]) for axis in range(self.ndim))
 
     @property
@@ -140,8 +150,13 @@ class Tensor(TensorMethods):
         return False
 
     @property
-    def data(self) -> Self:
-        return self
+    def data(self) -> Tensor:
+        """The same memory, with no gradient."""
+        return self.detach()
+
+    @data.setter
+    def data(self, value: Tensor) -> None:
+        self.assign_value(value)
 
     def stride(self, dim: builtins.int | None = None) -> Any:
         """Return the elements between neighbours along `dim`, or a list for all axes."""
@@ -167,10 +182,11 @@ class Tensor(TensorMethods):
         return isinstance(self.dtype, (dtypes.Int, dtypes.Float, dtypes.Complex))
 
     def is_contiguous(self) -> builtins.bool:
-        return True
+        return self._view is None or self._view.layout().flags.c_contiguous
 
-    def contiguous(self) -> Self:
-        return self
+    def contiguous(self) -> Tensor:
+        """Return this tensor, or a copy if it is a view whose elements are not in order."""
+        return self if self.is_contiguous() else alias(self)
 
     def value(self) -> Tensor:
         """Return the present value as a plain Tensor, which later writes do not reach."""
@@ -190,13 +206,13 @@ class Tensor(TensorMethods):
     to_tensor = init_data
 
     def assign_value(self, value: Tensor) -> Self:
-        """Take the values, shape and dtype of `value`, in place."""
-        write(self, check_type("value", value, Tensor))
+        """Take the values, shape and dtype of `value`. Earlier views keep the old ones."""
+        msjax.core.views.replace(self, check_type("value", value, Tensor))
         return self
 
     def set_dtype(self, dtype: Type) -> Type:
         """Cast in place."""
-        write(self, self.astype(dtype))
+        self.assign_value(self.astype(dtype))
         return dtype
 
     def set_const_arg(self, const_arg: builtins.bool = True) -> Self:
@@ -261,25 +277,13 @@ class Tensor(TensorMethods):
     def _only(self, purpose: str) -> Any:
         if self.size != 1:
             raise ValueError(f"{purpose} needs a tensor of one element, but got shape {self.shape}.")
-        self._await_rewrite(purpose)
         return np.asarray(self._concrete(purpose)).item()
-
-    def _await_rewrite(self, purpose: str) -> None:
-        scope = current.scope
-        if scope is not None and scope.compilation.rewrite is None and not is_known(self):
-            scope.compilation.interrupted = True
-            raise NeedsRewrite(f"{purpose} needs the value of a tensor")
 
     def __bool__(self) -> builtins.bool:
         if self.size == 0:
             return False
         if self.size > 1:
             raise ValueError(f"The truth of a tensor of shape {self.shape} is ambiguous. Use .any() or .all().")
-        scope = current.scope
-        # Even a constant asks for the rewrite: a `while` on one would otherwise be unrolled.
-        if scope is not None and scope.compilation.rewrite is None and is_traced(read(self)):
-            scope.compilation.interrupted = True
-            raise NeedsRewrite("a condition needs the value of a tensor")
         return bool(self._only("a condition"))
 
     def __int__(self) -> builtins.int:
@@ -302,15 +306,12 @@ class Tensor(TensorMethods):
         return self.shape[0]
 
     def __iter__(self) -> Iterator[Tensor]:
-        if len(self) > LONGEST_UNROLLED:
-            self._await_rewrite("a long loop")
         return (self[i] for i in range(len(self)))
 
     def __hash__(self) -> builtins.int:
         return id(self)
 
     def _text(self) -> np.ndarray:
-        self._await_rewrite("printing")
         return np.asarray(self._concrete("turning a tensor into text"))
 
     def _is_abstract(self) -> builtins.bool:
@@ -349,20 +350,23 @@ class Tensor(TensorMethods):
         return _restore, (type(self), data), self._extras()
 
     def __copy__(self) -> Self:
-        twin = object.__new__(type(self))
-        vars(twin).update(self._extras() | vars(alias(self)))
-        return twin
+        return self._twin(msjax.core.casting.detach(self))
 
     def __deepcopy__(self, memo: dict[builtins.int, Any]) -> Self:
-        return self.__copy__()  # arrays are immutable, so they can be shared
+        return self.__copy__() if self._is_state else self._twin(alias(self))
+
+    def _twin(self, values: Tensor) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(self._extras() | vars(values))  # arrays are immutable, so they can be shared
+        return twin
 
 
-_LINKS = frozenset({"_value", "_scope", "_slot", "_view", "_owned", "_is_choice", "_gradient_hooks", "_stopper"})
+_LINKS = frozenset({"_value", "_scope", "_slot", "_view", "_owned", "_memory", "_gradient_hooks", "_stopper"})
 
 
 def wrap(value: Value, slot: int = 0) -> Tensor:
     """Return a Tensor that holds `value` as it is."""
-    tensor = object.__new__(Tensor)
+    tensor = object.__new__(CLASS_OF_BOX.get(type(value), Tensor))
     tensor._value = value
     if slot:
         tensor._slot = slot

@@ -2,22 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping
+import collections
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from msjax.base.boxes import is_traced
 from msjax.base.checks import check_bool, check_type
 from msjax.base.errors import bad_value
 from msjax.base.wide_types import available, narrowed, wide
+from msjax.core.failure import raise_recorded
+from msjax.core.guards import Guards
 from msjax.core.state import transaction, write
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
 from msjax.runtime.launcher import Launcher
 from msjax.transforms.pure import is_array, run_pure
 from msjax.transforms.structure import Structure, flatten
+
+_MOST_VERSIONS = 8
+
+
+class _Version:
+    """One state of a Cell and of all that it reads. JAX traces anew for each."""
+
+    def __init__(self) -> None:
+        self.guards: list[Guards] = []
+
+    def holds(self) -> bool:
+        return all(guards.change() is None for guards in self.guards)
 
 
 def _named_state(cell: Cell) -> dict[str, Tensor]:
@@ -65,10 +81,11 @@ def to_jax(cell: Cell) -> tuple[dict[str, Array], Callable[..., Any]]:
     state = _named_state(cell)
     names = {tensor: name for name, tensor in state.items()}
 
-    def run(params: Any, arrays: list[Array], key: Any, *, structure: Structure, version: Hashable) -> Any:
+    def run(params: Any, arrays: list[Array], key: Any, *, structure: Structure, version: _Version) -> Any:
         if absent := [name for name in state if name not in params]:
             raise bad_value(f"'params' lacks {absent[:5]}. Pass every entry that to_jax returned, trained or not.")
         outcome = run_pure(cell, structure, arrays, _fitted(state, params), lambda stream: _words(key, stream))
+        version.guards.append(outcome.guards)
         if stray := [tensor for tensor in outcome.written if tensor not in names]:
             raise bad_value(
                 f"the Cell writes to a tensor of shape {stray[0].shape} that is none of its Parameters or buffers, "
@@ -76,10 +93,11 @@ def to_jax(cell: Cell) -> tuple[dict[str, Array], Callable[..., Any]]:
             )
         if outcome.failed is not None:
             jax.debug.callback(_raise_if, outcome.failed)
-        return outcome.result, {names[tensor]: array for tensor, array in outcome.written.items()}
+        return outcome.result, {names[tensor]: array for tensor, array in outcome.written.items()}, outcome.refused
 
     run.__name__ = type(cell).__name__
     launch = Launcher(run, static_argnames=("structure", "version"))
+    versions: collections.deque[_Version] = collections.deque(maxlen=_MOST_VERSIONS)
 
     def apply(
         params: Mapping[str, Any],
@@ -91,9 +109,12 @@ def to_jax(cell: Cell) -> tuple[dict[str, Array], Callable[..., Any]]:
     ) -> Any:
         arrays, structure = flatten((inputs, keywords), is_array)
         arrays = [narrowed(array.__jax_array__() if isinstance(array, Tensor) else array) for array in arrays]
-        version = tuple((part._revision, part._training) for _, part in cell.cells_and_names())
+        if (version := next((known for known in versions if known.holds()), None)) is None:
+            versions.appendleft(version := _Version())
         with jax.enable_x64(jax.enable_x64.value):  # the caller's setting holds inside
-            outputs, written = launch(params, arrays, key, structure=structure, version=version)
+            outputs, written, refused = launch(params, arrays, key, structure=structure, version=version)
+        if refused is not None and not is_traced(refused):
+            raise_recorded(refused)
         return (outputs, written) if check_bool("return_state", return_state) else outputs
 
     return {name: narrowed(tensor.__jax_array__()) for name, tensor in state.items()}, apply

@@ -25,7 +25,7 @@ def array(obj: Any, dtype: Any = None, copy: bool = True, ndmin: int = 0) -> Ten
     x = to_tensor(obj, dtype)
     if check_int("ndmin", ndmin) > x.ndim:
         x = ops.reshape(x, (1,) * (ndmin - x.ndim) + x.shape)
-    return Tensor(x) if copy else x
+    return x.value() if copy else x
 
 
 def asarray(a: Any, dtype: Any = None) -> Tensor:

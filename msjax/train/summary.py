@@ -36,7 +36,7 @@ def check_export_options(options: dict[str, Any] | None) -> dict[str, Any]:
 
 def _get_summary_tensor_data() -> dict[str, Tensor]:
     """Take what the summary operators have reported, under MindSpore's keys such as "loss[:Scalar]"."""
-    return {f"{name}[:{kind.title()}]": Tensor(value) for (kind, name), value in take_reported().items()}
+    return {f"{name}[:{kind.title()}]": Tensor(value).value() for (kind, name), value in take_reported().items()}
 
 
 class SummaryRecord:

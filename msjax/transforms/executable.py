@@ -4,32 +4,34 @@ from __future__ import annotations
 
 import collections
 import contextlib
-import itertools
-from collections.abc import Callable, Iterable, Sequence
+import functools
+from collections.abc import Callable, Sequence
+from itertools import chain, repeat
 from typing import Any
 
 import jax
-import numpy as np
 
-from msjax.base.boxes import Number, Value, unbox
+from msjax.base import versions
+from msjax.base.boxes import Number, Value, is_traced, unbox
 from msjax.base.jax_internals import is_top_level
 from msjax.base.wide_types import wide
 from msjax.core.dispatch import Operation
+from msjax.core.failure import poisoned, raise_soon
 from msjax.core.state import Compilation, current, lock, read, write
 from msjax.core.tensor import Tensor, wrap
+from msjax.runtime import devices
 from msjax.runtime.cpu import rewrite
 from msjax.runtime.launcher import Launcher
 from msjax.transforms.program import Program
-from msjax.transforms.structure import unflatten
 
 
-class ReachedRaise(Exception):
-    """The program took a path that ends in `raise`. It has written nothing."""
+class RunEagerly(Exception):
+    """The program cannot serve this call, and has written nothing."""
 
 
 class _Recorded(Operation):
     def _replay(self, *values: Any, **attributes: Any) -> Any:
-        return self._run(*values, echo=False)
+        return self._run(*values, prints=False)
 
 
 class Executable:
@@ -38,65 +40,80 @@ class Executable:
     def __init__(self, program: Program, stand_ins: Sequence[Tensor], compilation: Compilation, name: str) -> None:
         self.structure = program.structure
         self.single_use = program.closes_over_tracers  # they belong to a trace of JAX's own that will end
-        flags = {compilation.failed, compilation.echo}
-        inner = flags | set(stand_ins)
-        self.can_fail = compilation.failed in program.writes
-        self._written = [tensor for tensor in program.writes if tensor not in flags]
+        flags = compilation.flags()
         self._positions = {tensor: i for i, tensor in enumerate(stand_ins)}
-        self._updated = [tensor for tensor in self._written if tensor not in inner]
-        self._kept = [tensor for tensor in program.reads if tensor not in inner and tensor not in program.writes]
-        self.state = self._updated + self._kept
-        self._prints = compilation.echo in program.writes
-        # A program that can fail, or that calls back into Python, must leave its inputs whole.
-        self.donates = not (self.can_fail or compilation.calls_back) and all(
-            tensor._is_state and tensor not in inner for tensor in self._written
-        )
+        written = [tensor for tensor in program.writes if tensor not in flags]
+        self._updated = [tensor for tensor in written if tensor._is_state]
+        self._written = [*self._updated, *(tensor for tensor in written if not tensor._is_state)]
+        inner = {*flags, *stand_ins, *self._updated}
+        self._kept = [tensor for tensor in program.reads if tensor not in inner]
+        self._outer = dict.fromkeys([*self._updated, *self._kept], False) | dict.fromkeys(written, True)
+        self._numbers = [i for i, like in enumerate(program.outputs) if isinstance(like, Number)]
+        # The order of the results: what is written, the outputs, and then those flags that are written.
+        ends = [
+            flag for flag in (compilation.prints, compilation.refused, compilation.failed) if flag in program.writes
+        ]
+        self._count = len(program.outputs)
+        self._refusal = ends.index(compilation.refused) if compilation.refused in program.writes else None
+        self._can_fail, self._prints = compilation.failed in program.writes, compilation.prints in program.writes
         self._calls_back = compilation.calls_back
-        inputs = [*self.state, *stand_ins]
+        self._waits = devices.current().platform == "cpu"
+        inputs = [*self._updated, *self._kept, *stand_ins]
 
-        def run(
-            values: Sequence[Value], echo: bool, *evaluate: Callable[..., Any]
-        ) -> tuple[list[Value], list[Value], list[Value]]:
-            given: dict[Tensor, Any] = {compilation.failed: np.False_, compilation.echo: np.bool_(echo)}
-            outputs, written = program(given | dict(zip(inputs, values, strict=True)), *evaluate)
-            outputs = [unbox(value) if isinstance(value, Number) else value for value in outputs]
-            ends = [written[flag] for flag in (compilation.echo, compilation.failed) if flag in written]
-            return [written[tensor] for tensor in self._written], outputs, ends
+        def run(values: Sequence[Value], prints: bool, *evaluate: Callable[..., Any]) -> list[Value]:
+            given = compilation.flags(prints) | dict(zip(inputs, values, strict=True))
+            outputs, after = program(given, *evaluate)
+            return [*(after[tensor] for tensor in self._written), *outputs, *(after[flag] for flag in ends)]
 
-        def in_place(updated: list[Value], kept: list[Value], arguments: list[Value]) -> Any:
-            return [*itertools.chain(*run(updated + kept + arguments, True))]
+        def in_place(updated: list[Value], kept: list[Value], arguments: list[Value]) -> list[Value]:
+            return run(updated + kept + arguments, True)
 
-        def on_cpu(updated: list[Value], kept: list[Value], arguments: list[Value]) -> Any:
-            return [*itertools.chain(*run(updated + kept + arguments, True, rewrite.evaluate))]
+        def on_cpu(updated: list[Value], kept: list[Value], arguments: list[Value]) -> list[Value]:
+            return run(updated + kept + arguments, True, rewrite.evaluate)
 
-        def flat(*values: Value, echo: bool) -> tuple[Value, ...]:
-            return tuple(itertools.chain(*run(values, echo)))
+        def flat(*values: Value, prints: bool) -> tuple[Value, ...]:
+            return tuple(run(values, prints))
 
         in_place.__name__ = on_cpu.__name__ = flat.__name__ = name
         self._in_place = Launcher(in_place, on_cpu, donate_argnums=0)
-        self._recorded = _Recorded(flat, ["echo"], tuned=True)
+        self._recorded = _Recorded(flat, ["prints"], tuned=True)
         self._has_run = False
 
     @wide
-    def run(self, arguments: Sequence[Tensor]) -> Any:
-        if self.donates and current.tape is None and current.undo is None and is_top_level():
-            return unflatten(self.structure, map(wrap, self._run_in_place([read(x) for x in arguments])))
+    def run(self, arguments: Sequence[Tensor]) -> list[Any]:
+        """Return the outputs."""
+        if self._written and self._writes_to_an_alias(arguments):
+            raise RunEagerly
+        # A program that can fail, or that calls back into Python, must leave its inputs whole.
+        if not (self._can_fail or self._calls_back) and current.tape is current.undo is None and is_top_level():
+            results = [*map(wrap, self._run_in_place([read(x) for x in arguments]))]
+            return self._finish(arguments, self._written[len(self._updated) :], results)
         # A callback runs on another thread, which may need the lock.
         with lock if self._updated and not self._calls_back else contextlib.nullcontext():
-            return self._run_recorded(arguments)
+            return self._finish(arguments, self._written, self._run_recorded(arguments))
 
-    def _run_in_place(self, values: list[Value]) -> Iterable[Value]:
-        """Give the program the memory of the state that it updates, and return its outputs."""
-        launch = self._in_place.chosen()
+    def _writes_to_an_alias(self, arguments: Sequence[Tensor]) -> bool:
+        """The trace took each argument for a tensor of its own, which a write to one of two names would belie."""
+        seen: dict[Tensor, bool] = {}
+        for stand_in, argument in zip(self._positions, arguments, strict=True):
+            base = argument if argument._view is None else argument._view.base
+            is_written, other = self._outer.get(stand_in, False), seen.get(base, self._outer.get(base))
+            if other is not None and (is_written or other):
+                return True
+            seen[base] = is_written
+        return False
+
+    def _run_in_place(self, values: list[Value]) -> list[Value]:
+        """Give the program the memory of the state that it updates, and return its other results."""
+        launch, updated = self._in_place.chosen(), self._updated
         with lock:
             kept = [tensor._value for tensor in self._kept]
-            if self._updated or any(tensor._owned for tensor in self._kept):
-                results = itertools.chain.from_iterable(map(launch, [self._donated()], [kept], [values]))
+            if updated or any(tensor._owned for tensor in self._kept):
+                results = chain.from_iterable(map(launch, [self._donated()], [kept], [values]))
+                stored = map(setattr, updated, repeat("_value"), results)
+                owned = map(setattr, [self, *updated], ["_has_run", *["_owned"] * len(updated)], repeat(True))
                 # Python looks for Ctrl-C between bytecodes, and none runs from the call to the last assignment.
-                collections.deque(map(setattr, self._updated, itertools.repeat("_value"), results), 0)
-                for tensor in self._updated:
-                    tensor._owned = True
-                self._has_run = True
+                collections.deque(chain(stored, owned), 0)
                 return list(results)
         return launch([], kept, values)  # no call can take these arrays away, so other threads need not wait
 
@@ -108,16 +125,29 @@ class Executable:
                 arrays[i] = array
         return arrays
 
-    def _run_recorded(self, arguments: Sequence[Tensor]) -> Any:
+    def _run_recorded(self, arguments: Sequence[Tensor]) -> Sequence[Tensor]:
+        call = functools.partial(self._recorded, *self._updated, *self._kept, *arguments)
         # A call that fails is repeated eagerly, so one that might must not print until it is known not to.
-        results = self._recorded(*self.state, *arguments, echo=not (self.can_fail and self._prints))
-        if self.can_fail and results[-1]:
-            raise ReachedRaise
-        if self.can_fail and self._prints:
-            results = self._recorded(*self.state, *arguments, echo=True)
+        results = call(prints=not (self._can_fail and self._prints))
+        if self._can_fail and results[-1]:
+            raise RunEagerly
+        if self._can_fail and self._prints:
+            results = call(prints=True)
         if self._calls_back:
             jax.block_until_ready([result._value for result in results])
             jax.effects_barrier()
-        for tensor, result in zip(self._written, results, strict=False):
+        return results
+
+    def _finish(self, arguments: Sequence[Tensor], written: Sequence[Tensor], results: Sequence[Tensor]) -> list[Any]:
+        for tensor, result in zip(written, results, strict=False):
             write(arguments[self._positions[tensor]] if tensor in self._positions else tensor, result)
-        return unflatten(self.structure, results[len(self._written) :])
+        outputs: list[Any] = list(results[len(written) : len(written) + self._count])
+        for i in self._numbers:
+            number = outputs[i]._value
+            outputs[i] = wrap(unbox(number)) if versions.is_v1() or is_traced(number) else number.array.item()
+        if self._refusal is not None:
+            record = results[len(written) + self._count + self._refusal]._value
+            if is_traced(record):  # inside one of JAX's own transforms, which cannot raise
+                return [wrap(poisoned(unbox(x._value), record)) for x in outputs]
+            raise_soon(record, self._waits)
+        return outputs

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import functools
-import inspect
 import types
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from msjax.base.checks import check_bool, check_choice, check_type
 from msjax.base.errors import bad_type, bad_value
-from msjax.core.state import current, watch
+from msjax.core.guards import Watched
 from msjax.core.tensor import Tensor
 from msjax.transforms.compiled import Transformed
-from msjax.transforms.program import traceable
 from msjax.transforms.structure import flatten
 
 _C = TypeVar("_C", bound=type)
@@ -72,13 +70,7 @@ class Jit(Transformed):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if self._signature is not None:
             check_signature(self._signature, args)
-        return self._compiled(self._watching if inspect.ismethod(self.function) else self.function, args, kwargs)
-
-    def _watching(self, *args: Any, **kwargs: Any) -> Any:
-        owner = self.function.__self__  # type: ignore[attr-defined]
-        if current.scope is not None and hasattr(type(owner), "_revision"):
-            watch(owner, "_revision")
-        return traceable(self.function)(*args, **kwargs)
+        return self._compiled(self.function, args, kwargs)
 
 
 def jit(
@@ -137,7 +129,7 @@ def ms_function(
 
 def jit_class(cls: _C) -> _C:
     """Mark a class for use in compiled code. Any class can be used there, so it comes back unchanged."""
-    if not isinstance(cls, type) or hasattr(cls, "_revision"):
+    if not isinstance(cls, type) or issubclass(cls, Watched):
         raise bad_type(f"the argument must be a class other than a Cell, but got {cls!r}.")
     return cls
 

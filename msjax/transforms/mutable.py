@@ -12,7 +12,7 @@ from msjax.base.errors import bad_type
 from msjax.base.wide_types import widest_float, widest_int
 from msjax.core.tensor import Tensor, wrap
 from msjax.runtime import devices
-from msjax.transforms.structure import items_of, rebuild
+from msjax.transforms.structure import Layout, opened
 
 
 class Mutable:
@@ -52,14 +52,15 @@ def mutable(input_data: Any, dynamic_len: bool = False) -> Any:
         return input_data  # two compilations serve both values
     if isinstance(input_data, (int, float)):
         return MutableInt(input_data) if isinstance(input_data, int) else MutableFloat(input_data)
-    if not isinstance(input_data, (tuple, list, dict)) or (opened := items_of(input_data)) is None:
+    if not isinstance(input_data, (tuple, list, dict)) or (found := opened(input_data)) is None:
         raise bad_type(
             f"the data must be a Tensor, a number, or a tuple, list or dict of them, but got {input_data!r}."
         )
     kind = (
         MutableDict if isinstance(input_data, dict) else MutableList if isinstance(input_data, list) else MutableTuple
     )
-    return rebuild(kind, opened[0], [mutable(item) for item in opened[1]])
+    layout, children = found
+    return Layout(kind, layout.keys, layout.size).build([mutable(item) for item in children[: layout.size]])
 
 
 def number_tensor(value: bool | int | float) -> Tensor:

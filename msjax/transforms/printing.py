@@ -13,6 +13,7 @@ from msjax.base.boxes import Number, unbox
 from msjax.base.printing import tensor_repr, tensor_str
 from msjax.core.state import current, read
 from msjax.core.tensor import Tensor
+from msjax.runtime.callbacks import call_back
 from msjax.transforms.program import commit
 from msjax.transforms.structure import flatten, unflatten
 
@@ -48,25 +49,25 @@ def on_host(function: Callable[..., None], *tensors: Tensor) -> None:
     values = [read(tensor) for tensor in tensors]
     numbers = [isinstance(value, Number) for value in values]
 
-    def callback(echo: Any, *arrays: Any) -> Any:
-        if echo:
+    def callback(prints: Any, *arrays: Any) -> Any:
+        if prints:
             given = (
                 np.asarray(a).item() if number else np.asarray(a) for a, number in zip(arrays, numbers, strict=True)
             )
             function(*given)
-        return echo
+        return prints
 
     assert current.scope is not None
     compilation = current.scope.compilation
     arrays = [lax.stop_gradient(value.array if isinstance(value, Number) else unbox(value)) for value in values]
     compilation.calls_back = True
     if compilation.in_backward:  # which cannot write state
-        jax.debug.callback(callback, True, *arrays)
+        call_back(callback, None, True, *arrays)
     else:
         # The flag passes through each callback, which keeps them in order and keeps XLA from dropping them.
         like = jax.ShapeDtypeStruct((), np.bool_)
-        echo = jax.pure_callback(callback, like, read(compilation.echo), *arrays, vmap_method="sequential")
-        commit({compilation.echo: echo})
+        prints = call_back(callback, like, read(compilation.prints), *arrays)
+        commit({compilation.prints: prints})
 
 
 def staged_print(*args: Any, **options: Any) -> None:

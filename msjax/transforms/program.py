@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import gc
+import traceback
 from collections.abc import Callable, Iterable, Mapping
+from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
 import jax
@@ -10,12 +13,12 @@ import jax.numpy as jnp
 
 from msjax.base.boxes import Value, is_traced, outline
 from msjax.base.dtypes import string
-from msjax.base.errors import NeedsRewrite, Unstageable
+from msjax.base.errors import Unstageable, is_library
 from msjax.base.jax_internals import ClosedJaxpr, eval_jaxpr, take_current_trace
 from msjax.base.wide_types import narrowed
 from msjax.core.parameter import Parameter
 from msjax.core.state import Compilation, Scope, current, read, setting, write
-from msjax.core.tensor import Tensor, wrap
+from msjax.core.tensor import CLASS_OF_BOX, Tensor, wrap
 from msjax.transforms.structure import Structure, flatten, statics, unflatten
 
 _F = TypeVar("_F", bound=Callable[..., Any])
@@ -71,22 +74,29 @@ def stage(
     compilation: Compilation | None = None,
     differentiated: bool = False,
     conditional: bool = False,
+    met: list[Any] | None = None,
 ) -> Program:
-    """Trace `function` once. Each Tensor in `inputs` reads as an unknown with the given shapes and dtypes."""
+    """Trace `function` once. Each Tensor in `inputs` reads as an unknown with the given shapes and dtypes.
+
+    The objects in `met` keep their identity in the result.
+    """
     shared = compilation or active_scope().compilation
     failure: BaseException | None = None
     structure: Structure = None
     programs: list[Program] = []
 
+    def traced(scope: Scope) -> Any:
+        nonlocal structure
+        for tensor, like in (inputs or {}).items():
+            scope.declare(tensor, like)
+        leaves, structure = flatten(function(), _is_numeric, met)
+        _refuse_hidden_tensors(structure, scope)
+        return [read(leaf) for leaf in leaves], list(scope.writes.values())
+
     def body(scope: Scope) -> Any:
-        nonlocal failure, structure
+        nonlocal failure
         try:
-            with setting(scope=scope, tape=None):
-                for tensor, like in (inputs or {}).items():
-                    scope.declare(tensor, like)
-                leaves, structure = flatten(function(), _is_numeric)
-                _refuse_hidden_tensors(structure, scope)
-                return [read(leaf) for leaf in leaves], list(scope.writes.values())
+            return setting(scope=scope, tape=None).run(traced, scope)
         except BaseException as error:  # raised again below, clear of JAX's frames
             failure = error
             return None
@@ -109,10 +119,31 @@ def _is_numeric(value: Any) -> bool:
 
 
 def _refuse_hidden_tensors(structure: Structure, scope: Scope) -> None:
+    """Look through all that the other objects of a result hold, unless they come from outside."""
+    seen = dict(scope.compilation.guards.outer) if any(map(gc.is_tracked, statics(structure))) else {}
     for value in statics(structure):
-        held = flatten(list(getattr(value, "__dict__", {}).values()))[0]
-        if any(tensor._scope is scope and is_traced(tensor._value) for tensor in held):
-            raise Unstageable(f"it returns tensors inside a {type(value).__name__}, which is not a plain container")
+        pending = [value]
+        while pending:
+            if id(held := pending.pop()) in seen or isinstance(held, (type, ModuleType)):
+                continue
+            seen[id(held)] = held
+            if isinstance(held, FunctionType):
+                pending += [held.__closure__, held.__defaults__]
+            elif not isinstance(held, Tensor):
+                pending += gc.get_referents(held)
+            elif held._scope is scope and is_traced(held._value):
+                raise Unstageable(f"it returns tensors inside a {type(value).__name__}, which is not a plain container")
+
+
+def explained(error: Exception, compilation: Compilation) -> Unstageable:
+    """An error may come of staging alone, and the eager run will tell."""
+    frames = list(traceback.walk_tb(error.__traceback__))
+    theirs = [(frame, line) for frame, line in frames if not is_library(frame.f_globals.get("__name__") or "")]
+    frame, line = (theirs or frames)[-1]
+    reason = f"staging it raised {type(error).__name__}: {str(error).rstrip('.')}"
+    if isinstance(error, NameError):
+        reason = next((why for name, why in compilation.dropped.items() if f"'{name}'" in str(error)), reason)
+    return Unstageable(reason, (frame.f_code.co_filename, line))
 
 
 def active_scope() -> Scope:
@@ -128,7 +159,7 @@ def commit(written: Mapping[Tensor, Value]) -> None:
 
 def stand_in(like: Any, original: Tensor | None = None) -> Tensor:
     """Return a Tensor with a shape and dtype but no data, to be an input of `stage`."""
-    tensor = object.__new__(Parameter if isinstance(original, Parameter) else Tensor)
+    tensor = object.__new__(Parameter if isinstance(original, Parameter) else CLASS_OF_BOX.get(type(like), Tensor))
     if isinstance(original, Parameter):
         vars(tensor).update(original._extras())
     tensor._value = outline(like)
@@ -136,12 +167,5 @@ def stand_in(like: Any, original: Tensor | None = None) -> Tensor:
 
 
 def traceable(function: _F) -> _F:
-    """Return the form of a user's function to call here: while control flow is being staged, its rewrite."""
-    scope = current.scope
-    if scope is None:
-        return function
-    if scope.compilation.rewrite is not None:
-        return scope.compilation.rewrite(function)
-    if "print" in getattr(getattr(function, "__code__", None), "co_names", ()):
-        raise NeedsRewrite("print must run at every call")
-    return function
+    """Return the form of a user's function to call here: in a graph, its rewrite."""
+    return function if current.graph is None else current.graph(function)

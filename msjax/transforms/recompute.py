@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -10,31 +12,72 @@ import jax
 from msjax.base.boxes import Value
 from msjax.base.checks import check_bool
 from msjax.base.errors import unsupported
-from msjax.core.state import current
-from msjax.transforms.compiled import Transformed
+from msjax.core.state import current, read, rebind, setting, transaction
+from msjax.core.tape import Node, Tape
+from msjax.core.tensor import alias
 from msjax.transforms.program import commit, stage, traceable
-
-
-class _Checkpointed(Transformed):
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if current.scope is None and current.tape is not None and not current.interpreting:
-            # On the tape a compiled call is one node, which keeps its inputs alone.
-            return self._compiled(self.function, args, kwargs)
-        if current.scope is None or not current.scope.differentiated:
-            return traceable(self.function)(*args, **kwargs)
-        program = stage(lambda: traceable(self.function)(*args, **kwargs))
-
-        def run(values: list[Value]) -> tuple[list[Value], list[Value]]:
-            outputs, written = program(dict(zip(program.reads, values, strict=True)))
-            return outputs, list(written.values())
-
-        outputs, written = jax.checkpoint(run)(list(program.values().values()))
-        commit(dict(zip(program.writes, written, strict=True)))
-        return program.result(outputs)
+from msjax.transforms.structure import flatten, unflatten
 
 
 def checkpointed(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    return _Checkpointed(function)(*args, **kwargs)
+    function = traceable(function)
+    if current.scope is None and current.tape is not None:
+        return _Replay(function, args, kwargs).first_run(current.tape, args, kwargs)
+    if current.scope is None or not current.scope.differentiated:
+        return function(*args, **kwargs)
+    program = stage(lambda: function(*args, **kwargs))
+
+    def run(values: list[Value]) -> tuple[list[Value], list[Value]]:
+        outputs, written = program(dict(zip(program.reads, values, strict=True)))
+        return outputs, list(written.values())
+
+    outputs, written = jax.checkpoint(run)(list(program.values().values()))
+    commit(dict(zip(program.writes, written, strict=True)))
+    return program.result(outputs)
+
+
+class _Replay:
+    """One eager call whose nodes on the tape keep no values. The backward pass runs it again to get them."""
+
+    def __init__(self, function: Callable[..., Any], args: Any, kwargs: Any) -> None:
+        self._function, self._settings = function, {"precision": current.precision, "graph": current.graph}
+        tensors, self._structure = flatten((args, kwargs))
+        self._inputs = [x if x._is_state else alias(x) for x in tensors]
+        self._nodes: dict[int, Node] = {}
+
+    def first_run(self, tape: Tape, args: Any, kwargs: Any) -> Any:
+        first, writes = len(tape.nodes), transaction()
+        result = writes.run(self._function, *args, **kwargs)
+        self._before, self._count = writes.replaced, len(tape.nodes) - first
+        self._tape = copy.copy(tape)
+        self._tape.nodes = []
+        for i, node in enumerate(tape.nodes[first:]):
+            tape.nodes[first + i] = node._replace(pullback=functools.partial(self._pull_back, i))
+        return result
+
+    def _pull_back(self, position: int, *request: Any) -> Any:
+        if position not in self._nodes:
+            self._run_again()
+        return self._nodes.pop(position).pullback(*request)
+
+    def _run_again(self) -> None:
+        """Run from the state that the first run found, random keys too, and then put the present state back."""
+        tape = current.tape or self._tape
+        first, now = len(tape.nodes), {tensor: read(tensor) for tensor in self._before}
+        args, kwargs = unflatten(self._structure, [x if x._is_state else alias(x) for x in self._inputs])
+        try:
+            for tensor, value in self._before.items():
+                rebind(tensor, value)
+            setting(tape=tape, undo=None, **self._settings).run(self._function, *args, **kwargs)
+        finally:
+            for tensor, value in now.items():
+                rebind(tensor, value)
+        self._nodes, self._tape.nodes = dict(enumerate(tape.nodes[first:])), []
+        if len(self._nodes) != self._count:
+            raise RuntimeError(
+                f"For 'recompute', the block ran {self._count} operators, and {len(self._nodes)} when it was repeated "
+                "for the gradient. It must do the same both times."
+            )
 
 
 def recompute(

@@ -14,13 +14,14 @@ from msjax.base.checks import check_axis
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import MOVE
 from msjax.core.dispatch import as_tensor, kernel
+from msjax.core.failure import merged_over
 from msjax.core.indexing import stack_along
 from msjax.core.random import KeyState, key_of
 from msjax.core.state import current, read, write
 from msjax.core.tensor import Tensor, wrap
 from msjax.transforms.compiled import Transformed
 from msjax.transforms.program import active_scope, commit, stage, stand_in, traceable
-from msjax.transforms.structure import flatten, items_of, unflatten
+from msjax.transforms.structure import flatten, opened, unflatten
 
 _EXAMPLES = "msjax_examples"  # the name of the mapped axis
 
@@ -45,8 +46,8 @@ def _spread(name: str, axes: Any, value: Any, added: int = 0) -> list[int | None
         if axes is not None and not added and not all(tensor.ndim for tensor in tensors):
             raise bad_value(f"'{name}' is {axes} for a tensor of rank 0. Use None for an input that is not mapped.")
         return [None if axes is None else check_axis(axes, tensor.ndim + added, name) for tensor in tensors]
-    opened = items_of(value)
-    items = [value] if opened is None else list(opened[1])
+    found = opened(value)
+    items = [value] if found is None else found[1]
     if len(axes) != len(items):
         raise bad_value(f"'{name}' has {len(axes)} items at {axes}, but there are {len(items)} values for them.")
     return [axis for pair in zip(axes, items, strict=True) for axis in _spread(name, *pair, added)]
@@ -90,14 +91,18 @@ class _Vmap(Transformed):
         )
 
     def _looped(self, call: Any, batches: dict[int, Tensor], leaves: list[Tensor], size: int) -> tuple[Any, Any, Any]:
-        """The eager fallback. Each example is a view, so a write to it reaches its batch."""
+        """The eager fallback."""
         functions = self.members or [self.function] * size
-        before = {i: read(batch) for i, batch in batches.items()}
-        results = [call(f, {i: batch[n] for i, batch in batches.items()}) for n, f in enumerate(functions)]
+        examples = [{i: batch[n] for i, batch in batches.items()} for n in range(size)]
+        before = [{i: read(x) for i, x in example.items()} for example in examples]
+        results = [call(function, example) for function, example in zip(functions, examples, strict=True)]
+        changed = {
+            i for example, old in zip(examples, before, strict=True) for i in old if read(example[i]) is not old[i]
+        }
         columns = zip(*(flatten(result)[0] for result in results), strict=True)
         axes = _spread("out_axes", self.out_axes, results[0], 1)
         outputs = [c[0] if axis is None else stack_along(*c, axis=0) for c, axis in zip(columns, axes, strict=True)]
-        return results[0], outputs, {i: batch for i, batch in batches.items() if read(batch) is not before[i]}
+        return results[0], outputs, {i: stack_along(*(example[i] for example in examples), axis=0) for i in changed}
 
     def _staged(self, call: Any, batches: dict[int, Tensor], leaves: list[Tensor], size: int) -> tuple[Any, Any, Any]:
         examples = {i: stand_in(_first(read(batch)), leaves[i]) for i, batch in batches.items()}
@@ -117,12 +122,16 @@ class _Vmap(Transformed):
             inputs[key] = fresh[1:]
         own = [tensor for tensor in program.writes if tensor in inputs and not isinstance(tensor, KeyState)]
         shared = [tensor for tensor in program.writes if tensor not in inputs]
-        flags = {active_scope().compilation.failed, active_scope().compilation.echo}
+        compilation = active_scope().compilation
+        flags = compilation.flags()
 
         def one(batched: list[Value]) -> tuple[list[Value], list[Value], list[Value]]:
             outputs, written = program(values | dict(zip(inputs, batched, strict=True)))
-            for flag in flags & written.keys():
-                written[flag] = lax.psum(jnp.asarray(written[flag], jnp.int32), _EXAMPLES) > 0
+            for flag in flags.keys() & written.keys():
+                if flag is compilation.refused:
+                    written[flag] = merged_over(written[flag], _EXAMPLES)
+                else:
+                    written[flag] = lax.psum(jnp.asarray(written[flag], jnp.int32), _EXAMPLES) > 0
             return outputs, [written[tensor] for tensor in own], [written[tensor] for tensor in shared]
 
         out_axes = [None if axis is None else 0 for axis in _spread("out_axes", self.out_axes, example, 1)]

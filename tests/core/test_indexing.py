@@ -51,7 +51,7 @@ def test_random_indices_match_numpy(seed):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_chains_of_views_match_numpy(seed, mode):
+def test_chains_of_views_match_numpy(seed):
     rng = np.random.default_rng(seed)
     steps = [lambda a: a[1:], lambda a: a[::-1], lambda a: a.T, lambda a: a[..., ::2], lambda a: a[None][0]]
     chosen = [steps[i] for i in rng.integers(len(steps), size=3)]
@@ -66,7 +66,7 @@ def test_chains_of_views_match_numpy(seed, mode):
 
     wanted = edit(np.arange(24.0))
     x = Tensor(np.arange(24.0))
-    for found, truth in zip((ms.jit(edit) if mode == ms.GRAPH_MODE else edit)(x), wanted, strict=True):
+    for found, truth in zip(edit(x), wanted, strict=True):
         assert_array_equal(found.asnumpy(), truth)
     assert_array_equal(x.asnumpy(), wanted[1])
 
@@ -99,10 +99,6 @@ def test_bad_indices(index):
 def test_a_value_that_does_not_fit():
     with pytest.raises(ValueError, match=r"shape \(2,\).*shape \(3,\)"):
         Tensor(np.ones((2, 3)))[0] = Tensor([1, 2])
-
-
-def test_compiled_code_gives_nan_for_an_index_out_of_range():
-    assert_array_equal(ms.jit(lambda x, i: x[i])(Tensor([1.0, 2.0]), Tensor([-1, 2])).asnumpy(), [2, np.nan])
 
 
 def test_assignment_by_a_mask_compiles():

@@ -1,5 +1,6 @@
 import dataclasses
 import gc
+import queue
 import warnings
 import weakref
 
@@ -38,22 +39,18 @@ def test_a_write_lands_however_the_parameter_is_reached():
     assert step(closed, Tensor([1.0])).item() == 4 + 5  # one Parameter by two routes
 
 
-def test_python_runs_once_for_each_shape():
-    traces = []
-    double = ms.jit(lambda x: traces.append(x.shape) or x * 2)
+def test_a_function_compiles_once_for_each_shape():
+    double = ms.jit(lambda x: x * 2)
     assert [double(Tensor(np.full(n, 1.0))).sum().item() for n in (1, 1, 2, 1)] == [2, 2, 4, 2]
-    assert traces == [(1,), (2,)]
+    assert double.programs.compilations == 2
 
 
 def test_a_new_transform_of_one_function_reuses_its_program(graph_mode):
-    traces = []
-
     def square(x):
-        traces.append(1)
         return x * x
 
     assert [ms.grad(square)(Tensor(float(n))).item() for n in range(3)] == [0, 2, 4]
-    assert len(traces) == 1
+    assert ms.grad(square).programs.compilations == 1
 
 
 def test_changes_after_compiling_are_seen(graph_mode):
@@ -120,11 +117,10 @@ def test_containers_and_python_values_pass_both_ways():
 
 
 def test_a_mutable_number_compiles_once_and_promotes_as_a_number():
-    traces = []
-    scale = ms.jit(lambda x, k: traces.append(1) or x * k)
+    scale = ms.jit(lambda x, k: x * k)
     results = [scale(Tensor([1], ms.float16), ms.mutable(k)) for k in (0.5, 2.0)]
     assert [(r.item(), r.dtype) for r in results] == [(0.5, ms.float16), (2, ms.float16)]
-    assert len(traces) == 1
+    assert scale.programs.compilations == 1
 
 
 def test_recompiling_warns_once_and_the_cache_is_bounded(monkeypatch):
@@ -147,9 +143,10 @@ def test_programs_go_with_their_cell(graph_mode):
 
 
 def test_a_tensor_that_escapes_a_trace_explains_itself():
-    stash = []
-    ms.jit(lambda x: stash.append(x * 2))(Tensor(1.0))
-    for use in (stash[0].asnumpy, lambda: stash[0] + 1):
+    stash = queue.SimpleQueue()
+    ms.jit(lambda x: stash.put(x * 2))(Tensor(1.0))
+    escaped = stash.get()
+    for use in (escaped.asnumpy, lambda: escaped + 1):
         with pytest.raises(RuntimeError, match="computed inside a compiled function"):
             use()
 

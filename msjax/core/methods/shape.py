@@ -57,7 +57,7 @@ class ShapeMethods:
         """Merge axes, by default all. A string as the first argument is the order."""
         if isinstance(start_dim, str):
             start_dim, order = 0, start_dim
-        return msjax.ops.flatten(self, order, start_dim=start_dim, end_dim=end_dim)
+        return msjax.ops.array.shapes.flattened(self, order, start_dim, end_dim)
 
     def resize(self: Tensor, *new_shape: Any) -> Tensor:
         """Return the elements in another shape, cut short or followed by zeros."""
@@ -117,7 +117,7 @@ class ShapeMethods:
         if self._view is None or self.size == 0:
             return 0
         base = self._view.base
-        return int(self._view._replay(msjax.ops.arange(base.size).reshape(base.shape)).ravel()[0])
+        return int(self._view.replay(msjax.ops.arange(base.size).reshape(base.shape)).ravel()[0])
 
     def split(
         self: Tensor,

@@ -11,7 +11,7 @@ import numpy as np
 from msjax.base import dtypes
 from msjax.base.checks import check_number, check_rank
 from msjax.core.parameter import Parameter
-from msjax.core.state import invalidate, watch, write
+from msjax.core.state import current, watch, write
 from msjax.core.tensor import Tensor
 
 
@@ -36,14 +36,13 @@ class Group(UserDict[str, Any]):
     """
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
-        self._revision = 0
         self._switches: frozenset[str] = frozenset()
         self._tensors: dict[tuple[str, int], Tensor] = {}
         super().__init__(settings)
 
     def __getitem__(self, key: str) -> Any:
-        if key not in ("lr", "params"):
-            watch(self, "_revision")  # a user's step bakes the number into its program
+        if current.scope is not None:  # a user's step bakes the number into its program
+            current.scope.compilation.guards.entry(self.data, key, f"the setting '{key}' of an optimizer")
         return self.data[key]
 
     def __setitem__(self, key: str, value: Any) -> None:
@@ -56,8 +55,6 @@ class Group(UserDict[str, Any]):
             write(self._tensors.setdefault((key, i), tensor), tensor)
         self._switches = self._switches | {key} if value is True or any(numbers) else self._switches - {key}
         self.data[key] = value
-        self._revision += 1
-        invalidate()
 
     def operands(self, *keys: str) -> list[Tensor]:
         """Return the Tensors of these settings. A pair, such as "betas", gives two."""

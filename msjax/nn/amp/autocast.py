@@ -33,7 +33,6 @@ class Autocast:
 
         @functools.wraps(function)
         def run(*args: Any, **kwargs: Any) -> Any:
-            with setting(precision=self):
-                return traceable(function)(*args, **kwargs)
+            return setting(precision=self).run(traceable(function), *args, **kwargs)
 
         return run

@@ -77,8 +77,8 @@ class _InHalf(Primitive):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         args, kwargs = ops.mixed_precision_cast(self.half, (args, kwargs))
-        with setting(precision=self.half):
-            return ops.mixed_precision_cast(dtypes.float32, self.operator(*args, **kwargs))
+        result = setting(precision=self.half).run(self.operator, *args, **kwargs)
+        return ops.mixed_precision_cast(dtypes.float32, result)
 
 
 class _WithFloat32Loss(WithLossCell):

@@ -12,9 +12,10 @@ from msjax.base import dtypes
 from msjax.base.boxes import is_traced
 from msjax.base.checks import check_bool, check_choice, check_int, check_type
 from msjax.base.errors import Unstageable, bad_type, missing
+from msjax.core.guards import Watched, same
 from msjax.core.parameter import UNNAMED, Parameter, ParameterTuple
 from msjax.core.sharding import Plan, plan_for
-from msjax.core.state import current, invalidate, read, setting, watch
+from msjax.core.state import current, read, setting, watch
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import hooks, storage
 from msjax.nn.cell import state_dict as state_dicts
@@ -26,18 +27,18 @@ from msjax.transforms.compiled import programs_of
 from msjax.transforms.jit import JitConfig, check_signature
 from msjax.transforms.program import traceable
 from msjax.transforms.recompute import checkpointed
-from msjax.transforms.structure import flatten
+from msjax.transforms.structure import call_with_tensors, flatten
 
-_PLAIN = (bool, int, float, str, type(None))
 _PRECISION_FLAGS = {"fp16": dtypes.float16, "bf16": dtypes.bfloat16, "fp32": dtypes.float32}
 
 
-class Cell:
+class Cell(Watched):
     """A computation with state. A subclass assigns Parameters and Cells as attributes, and defines `construct`."""
 
     _params: dict[str, Parameter | None]
     _cells: dict[str, Any]
-    _revision = 0  # rises when an attribute changes, which makes the programs traced from it stale
+    _unwatched = frozenset({"_training", "phase", "requires_grad", "_programs", "_names_checked"})
+    _watched_containers = ("_params", "_cells")
     _training = False
     _recomputes = False
     _shard_plan: Plan | None = None
@@ -71,9 +72,7 @@ class Cell:
             vars(self)["_names_checked"] = True
             if self._repeated_names():  # MindSpore, too, settles a clash at the first call
                 self.update_parameters_name()
-        if context.options["mode"] == context.GRAPH_MODE and (
-            current.idle or (current.scope is None and not current.interpreting)
-        ):
+        if context.options["mode"] == context.GRAPH_MODE and current.graph is None:
             return self.compile_and_run(*args, **kwargs)
         return self._run(*args, **kwargs)
 
@@ -86,7 +85,7 @@ class Cell:
         return programs_of(self).call(self._run, args, kwargs)
 
     def _run(self, /, *args: Any, **kwargs: Any) -> Any:
-        watch(self, "_revision")
+        watch(self)
         forward = traceable(self.construct)
         if self._precision is not None:
             forward = functools.partial(self._run_in_precision, forward)
@@ -99,10 +98,11 @@ class Cell:
         return hooks.run_with_hooks(self, forward, args, kwargs) if self._hooks else forward(*args, **kwargs)
 
     def _run_in_precision(self, forward: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        run = functools.partial(setting(precision=self._precision).run, forward)
         if isinstance(self._precision, dtypes.Type):
-            args, kwargs = mixed_precision_cast(self._precision, (args, kwargs))
-        with setting(precision=self._precision):
-            result = forward(*args, **kwargs)
+            result = call_with_tensors(functools.partial(mixed_precision_cast, self._precision), run, args, kwargs)
+        else:
+            result = run(*args, **kwargs)
         return result if self._result_precision is None else mixed_precision_cast(self._result_precision, result)
 
     def _run_with_bprop(self, forward: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -132,11 +132,11 @@ class Cell:
             old.set_data(value)
         elif isinstance(getattr(type(self), name, None), property):
             object.__setattr__(self, name, value)
-        elif not (type(value) in _PLAIN and type(old) is type(value) and old == value):
+        elif not same(old, value):
             self._assign(name, old, value)
 
     def _assign(self, name: str, old: Any, value: Any) -> None:
-        if current.scope is not None:
+        if current.scope is not None and id(self) not in current.scope.compilation.guards.made:
             _publish(name, value)
         if isinstance(old, Parameter) and not (value is None or isinstance(value, Parameter)):
             raise TypeError(f"'{name}' is a Parameter, so it takes a Parameter or Tensor, but got {value!r:.80}.")
@@ -150,7 +150,6 @@ class Cell:
         elif isinstance(value, (tuple, list)) and value and all(isinstance(item, Parameter) for item in value):
             self._adopt(value)
         vars(self)[name] = value
-        self._changed()
 
     def _adopt(self, parameters: tuple[Parameter, ...] | list[Parameter]) -> None:
         """Name the Parameters of a sequence. As in MindSpore, only a ParameterTuple makes them the Cell's own."""
@@ -175,11 +174,6 @@ class Cell:
     def __delattr__(self, name: str) -> None:
         self._forget(name, vars(self).get(name))
         object.__delattr__(self, name)
-        self._changed()
-
-    def _changed(self) -> None:
-        vars(self)["_revision"] = self._revision + 1
-        invalidate()
 
     @property
     def training(self) -> bool:
@@ -190,7 +184,6 @@ class Cell:
     def training(self, mode: bool) -> None:
         if mode != self.training:
             vars(self)["_training"] = mode
-            invalidate()
 
     @property
     def cls_name(self) -> str:
@@ -263,7 +256,6 @@ class Cell:
         if param is not None and check_type("param", param, Parameter).name == UNNAMED:
             param.name = param_name
         self._params[param_name] = vars(self)[param_name] = param
-        self._changed()
 
     def insert_child_to_cell(self, child_name: str, child_cell: Cell | None) -> None:
         """Register a Cell under a name, leaving the names of its Parameters as they are."""
@@ -274,7 +266,6 @@ class Cell:
         if hasattr(self, child_name) and child_name not in self._cells:
             raise KeyError(f"{type(self).__name__} already has an attribute {child_name!r} that is not a Cell.")
         self._cells[child_name] = vars(self)[child_name] = child_cell
-        self._changed()
 
     def name_cells(self) -> OrderedDict[str, Cell]:
         """Return the direct children by name, each once."""
@@ -443,7 +434,6 @@ class Cell:
         check_bool("persistent", persistent)
         vars(self)[name] = tensor if tensor is None else check_type("tensor", tensor, Tensor)
         self._persistence = {**self._persistence, name: persistent}
-        self._changed()
 
     def named_buffers(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
@@ -549,8 +539,7 @@ class Cell:
 def _publish(name: str, value: Any) -> None:
     """Let a value that is assigned during a trace outlive it, or give the trace up."""
     tensors = flatten(value)[0]
-    assert current.scope is not None
-    if current.scope.conditional or any(is_traced(read(tensor)) for tensor in tensors):
+    if any(is_traced(read(tensor)) for tensor in tensors):
         raise Unstageable(f"it assigns to the attribute '{name}', which is not a Parameter")
     for tensor in tensors:
         tensor._scope = None

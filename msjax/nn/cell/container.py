@@ -44,10 +44,9 @@ class _Container(Cell):
         self._cells[name] = cell
         if not name.isdigit() and not hasattr(type(self), name):
             vars(self)[name] = cell
-        self._changed()
 
     def _items(self) -> list[tuple[str, Cell]]:
-        watch(self, "_revision")
+        watch(self)
         return [(name, cell) for name, cell in self._cells.items() if cell is not None]
 
     def _refill(self, items: Iterable[tuple[str, Cell]]) -> None:
@@ -55,7 +54,6 @@ class _Container(Cell):
         for name in self._cells:
             vars(self).pop(name, None)
         self._cells.clear()
-        self._changed()
         for name, cell in items:
             self._put(name, cell, prefix)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msjax.base.checks import check_bool, check_type
 from msjax.base.errors import named
-from msjax.core.state import transaction, write
+from msjax.core.state import transaction
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.hooks import of_kind
 
@@ -87,7 +87,7 @@ def load_own(
         elif value.shape != tensor.shape:
             error_msgs.append(f"'{key}' has shape {value.shape}, but the Cell's has shape {tensor.shape}")
         else:
-            write(tensor, value.astype(tensor.dtype))
+            tensor.assign_value(value.astype(tensor.dtype))
     left = (key for key in state_dict if key.startswith(prefix) and key not in wanted)
     unexpected_keys.extend(key for key in left if _child_for(cell, key[len(prefix) :]) is None)
 

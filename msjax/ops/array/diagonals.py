@@ -25,7 +25,7 @@ from msjax.base.promotion import ARITHMETIC, MOVE
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
-from msjax.core.views import view
+from msjax.core.views import strided, view
 from msjax.ops.array.masking import INTO_FIRST, check_integers
 from msjax.ops.array.sizes import check_size
 from msjax.ops.array.unique import check_index_dtype
@@ -164,6 +164,7 @@ def _places(rows: int, columns: int, offset: int) -> tuple[Any, Array, Array]:
     return ..., steps + max(-offset, 0), steps + max(offset, 0)
 
 
+@strided(lambda array, _, offset, axes: array.diagonal(offset, *axes))
 @kernel(MOVE)
 def _diagonal(x: Array, *, offset: int, axes: tuple[int, int]) -> Array:
     x = jnp.moveaxis(x, _plane(axes, x.ndim), (-2, -1))

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from msjax.base import dtypes, versions
@@ -17,7 +18,7 @@ from msjax.core.dispatch import kernel
 from msjax.core.indexing import stack_along
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
-from msjax.core.views import as_view
+from msjax.core.views import as_view, strided
 from msjax.ops.array.shapes import atleast_1d, atleast_2d, atleast_3d, reshape
 
 __all__ = [
@@ -152,6 +153,7 @@ def _unstack(x: Array, *, axis: int) -> tuple[Array, ...]:
     return jnp.unstack(x, axis=axis)
 
 
+@strided(lambda array, _, axis, index: np.moveaxis(array, axis, 0)[index, ...])
 @kernel(MOVE)
 def _layer(x: Array, *, axis: int, index: int) -> Array:
     return lax.index_in_dim(x, index, axis, keepdims=False)
@@ -185,6 +187,7 @@ class Unstack(Primitive):
 Unpack = Unstack
 
 
+@strided(lambda array, shape, **_: array[tuple(map(slice, shape))])
 @kernel(MOVE)
 def _piece(x: Array, *, axis: int, span: tuple[int, int]) -> Array:
     return lax.slice_in_dim(x, *span, axis=axis)

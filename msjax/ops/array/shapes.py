@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from msjax.base import dtypes, versions
@@ -15,8 +16,8 @@ from msjax.base.errors import bad_value
 from msjax.base.promotion import MOVE
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.tensor import Tensor
-from msjax.core.views import view
+from msjax.core.tensor import Tensor, alias
+from msjax.core.views import same_order, strided, view
 
 __all__ = [
     "reshape", "Reshape", "reshape_", "view_as", "ravel", "flatten", "Flatten", "FlattenGrad",
@@ -29,6 +30,7 @@ __all__ = [
 ]  # fmt: skip
 
 
+@strided(same_order)
 @kernel(MOVE)
 def _reshape(x: Array, *, shape: tuple[int, ...]) -> Array:
     known = math.prod(size for size in shape if size != -1)
@@ -40,7 +42,7 @@ def _reshape(x: Array, *, shape: tuple[int, ...]) -> Array:
 
 
 def reshape(input: Tensor, shape: Any) -> Tensor:
-    """Return a view with another shape. One size may be -1."""
+    """Return a view with another shape, or a copy where no strides could express it. One size may be -1."""
     return view(_reshape, input, shape=check_ints("shape", shape, low=-1))
 
 
@@ -65,7 +67,12 @@ def ravel(input: Tensor) -> Tensor:
 
 
 def flatten(input: Tensor, order: str = "C", *, start_dim: int = 1, end_dim: int = -1) -> Tensor:
-    """Merge the axes from `start_dim` to `end_dim`; by default the first is kept. "F" reverses the axes first."""
+    """Return a copy with the axes from `start_dim` to `end_dim` merged. "F" reverses the axes first."""
+    return alias(flattened(input, order, start_dim, end_dim))
+
+
+def flattened(input: Tensor, order: str, start_dim: int, end_dim: int) -> Tensor:
+    """As `flatten`, but a view where `reshape` would give one."""
     check_type("input", input, Tensor)
     if check_choice("order", order, ("C", "F")) == "F":
         input = transpose(input, tuple(reversed(range(input.ndim))))
@@ -93,6 +100,7 @@ class FlattenGrad(Primitive):
         return reshape(dy, shape)
 
 
+@strided(same_order)
 @kernel(MOVE)
 def _squeeze(x: Array, *, axes: tuple[int, ...], strict: bool) -> Array:
     chosen = check_axes(axes, x.ndim)
@@ -117,6 +125,7 @@ class Squeeze(Primitive):
         return squeeze(input, self.axis)
 
 
+@strided(same_order)
 @kernel(MOVE)
 def _expand_dims(x: Array, *, axis: int) -> Array:
     return jnp.expand_dims(x, check_axis(axis, x.ndim + 1))
@@ -163,6 +172,7 @@ def atleast_3d(inputs: Tensor | Sequence[Tensor]) -> Any:
     return _at_least(inputs, 3)
 
 
+@strided(lambda array, _, axes: array.transpose(axes))
 @kernel(MOVE)
 def _transpose(x: Array, *, axes: tuple[int, ...]) -> Array:
     if len(axes) != x.ndim:
@@ -209,6 +219,7 @@ class TransposeExtView(Primitive):
         return swapaxes(input, dim0, dim1)
 
 
+@strided(lambda array, _, **axes: np.moveaxis(array, **axes))
 @kernel(MOVE)
 def _moveaxis(x: Array, *, source: tuple[int, ...], destination: tuple[int, ...]) -> Array:
     if len(source) != len(destination):
@@ -249,6 +260,7 @@ class ConjugateTranspose(Primitive):
         return _conjugate(moved) if moved.is_complex() else moved
 
 
+@strided(lambda array, result, /, **_: np.broadcast_to(array, result))
 @kernel(MOVE)
 def _broadcast_to(x: Array, *, shape: tuple[int, ...]) -> Array:
     new = len(shape) - x.ndim

@@ -24,7 +24,7 @@ __all__ = ["WhileLoop", "ForiLoop", "Scan", "switch", "print_", "print", "Print"
 
 
 def _staged(function: Any) -> Any:
-    return function if current.scope is None else rewrite(function, statements)
+    return function if current.scope is None else rewrite(function, statements, stages=True)
 
 
 def _while_loop(cond_func: Callable[[Any], Any], loop_func: Callable[[Any], Any], value: Any) -> Any:

@@ -17,6 +17,7 @@ from msjax.base.errors import Unstageable, bad_value, named, unsupported
 from msjax.core.primitive import Primitive
 from msjax.core.state import current, read
 from msjax.core.tensor import Tensor, wrap
+from msjax.runtime.callbacks import call_back
 from msjax.transforms.autodiff.custom_gradient import with_bprop
 from msjax.transforms.autodiff.reverse import is_nested
 from msjax.transforms.program import traceable
@@ -54,7 +55,7 @@ def _call_python(function: Callable[..., Any], inputs: Sequence[Any], shapes: An
     else:
         current.scope.compilation.calls_back = True
         arrays = [lax.stop_gradient(unbox(read(tensor))) for tensor in tensors]
-        outputs = [wrap(array) for array in jax.pure_callback(on_host, likes, *arrays, vmap_method="sequential")]
+        outputs = [wrap(array) for array in call_back(on_host, likes, *arrays)]
     return outputs[0] if is_one else tuple(outputs)
 
 

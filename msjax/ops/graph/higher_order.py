@@ -14,7 +14,8 @@ from msjax.base.errors import bad_type, bad_value
 from msjax.base.jax_internals import eval_context
 from msjax.core.primitive import Primitive
 from msjax.core.state import concrete, current, is_known, setting
-from msjax.core.tensor import Tensor, wrap
+from msjax.core.tensor import Tensor, alias, wrap
+from msjax.transforms.control.reads import guard_unseen
 from msjax.transforms.control.statements import item
 from msjax.transforms.program import traceable
 from msjax.transforms.structure import flatten, map_tensors, unflatten
@@ -163,9 +164,15 @@ def constexpr(
                 return traceable(function)(*args, **kwargs)
             leaves, structure = flatten((args, kwargs))
             arrays = [concrete(leaf, "constexpr") for leaf in leaves]
-            with setting(scope=None), eval_context():
+
+            def run() -> Any:
                 args, kwargs = unflatten(structure, map(wrap, arrays))
                 return function(*args, **kwargs)
+
+            guard_unseen(function, unflatten(structure, leaves))
+            with eval_context():
+                result = setting(scope=None, graph=None).run(run)
+            return map_tensors(lambda x: x if x._is_state else alias(x), result)  # so that no write outlives the call
 
         evaluate.__name__ = name or evaluate.__name__
         return evaluate if get_instance else type(evaluate.__name__, (Primitive,), {"__call__": staticmethod(evaluate)})

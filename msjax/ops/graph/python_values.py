@@ -16,7 +16,7 @@ from msjax.base.errors import bad_value
 from msjax.core.state import current, is_known
 from msjax.core.tensor import Tensor
 from msjax.ops.graph.higher_order import HyperMap, tuple_getitem, tuple_len
-from msjax.transforms.control.statements import and_, callee, is_in, item, not_, or_, truth
+from msjax.transforms.control.statements import and_, callee, is_, is_in, item, not_, or_, truth
 from msjax.transforms.structure import flatten
 
 __all__ = [
@@ -44,8 +44,6 @@ scalar_le = operator.le
 scalar_gt = operator.gt
 scalar_ge = operator.ge
 bool_not = not_
-is_ = operator.is_
-is_not = operator.is_not
 list_getitem = tuple_getitem
 list_len = tuple_len
 dict_getitem = operator.getitem
@@ -93,6 +91,11 @@ def bool_and(x: Any, y: Any) -> Any:
 def bool_or(x: Any, y: Any) -> Any:
     """Whether either is true."""
     return or_(truth(x), lambda: truth(y), True)
+
+
+def is_not(x: Any, y: Any) -> Any:
+    """Whether two values are different objects."""
+    return not_(is_(x, y))
 
 
 def isconstant(value: Any) -> bool:

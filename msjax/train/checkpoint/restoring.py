@@ -15,7 +15,7 @@ from msjax.base import dtypes, versions
 from msjax.base.checks import check_bool, check_type
 from msjax.base.errors import named, unsupported
 from msjax.core.parameter import Parameter
-from msjax.core.state import transaction, write
+from msjax.core.state import transaction
 from msjax.core.tensor import Tensor, wrap
 from msjax.nn.cell.cell import Cell
 from msjax.runtime import devices
@@ -114,7 +114,7 @@ def assign(parameter: Parameter, value: Tensor) -> None:
     if (value.shape, value.dtype) != (parameter.shape, parameter.dtype):
         array = np.array(value._concrete("loading a Parameter"), parameter._value.dtype)
         value = wrap(devices.put(array.reshape(parameter.shape)))
-    write(parameter, value)
+    parameter.assign_value(value)
 
 
 def check_whole_network(remove_redundancy: Any) -> None:

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 
 from msjax.base.boxes import Shadowed, Value, carrier, differentiable, is_traced, with_carrier
 from msjax.base.errors import Unstageable
-from msjax.core.state import current, invalidate, read, setting, write
+from msjax.core.state import current, read, setting, watch, write
 from msjax.core.tensor import Tensor, alias, wrap
 from msjax.runtime import context
 from msjax.transforms.autodiff.grad import cotangents_for
@@ -41,8 +41,7 @@ def _follows_integers(inputs: Sequence[Value]) -> Callable[[Value], Value]:
 def _on_tape(forward: Callable[[], Any], inputs: Sequence[Tensor], backward: Backward) -> Any:
     tape, saved = current.tape, [alias(tensor) for tensor in inputs]
     assert tape is not None
-    with setting(tape=None):
-        leaves, structure = flatten(forward())
+    leaves, structure = flatten(setting(tape=None).run(forward))
     lift = _follows_integers([tensor._value for tensor in saved])
     outputs = [wrap(lift(read(leaf))) for leaf in leaves]
 
@@ -79,9 +78,9 @@ def _staged(forward: Callable[[], Any], inputs: Sequence[Tensor], backward: Back
         back = stage(run_backward, {tensor: tensor._value for tensor in (*saved, *outs, *douts)})
     finally:
         compilation.in_backward = was_backward
-    if back.writes:
-        raise Unstageable("a backward function or hook writes to a tensor in place, draws random numbers or raises")
     local = {*saved, *outs, *douts}
+    if back.writes.keys() - local:
+        raise Unstageable("a backward function or hook writes to a tensor in place, draws random numbers or raises")
     closure = {tensor: read(tensor) for tensor in (*ahead.reads, *back.reads) if tensor not in local}
 
     @jax.custom_vjp
@@ -183,16 +182,15 @@ class TensorHook:
             write(tensor, hooked)
         else:
             tensor._gradient_hooks += (self,)
-            invalidate()
 
     def __call__(self, gradient: Tensor) -> Tensor:
+        watch(self, "_removed")
         replaced = None if self._removed else traceable(self._function)(gradient)
         return gradient if replaced is None else replaced
 
     def remove(self) -> None:
         self._removed = True
         self._tensor._gradient_hooks = tuple(hook for hook in self._tensor._gradient_hooks if hook is not self)
-        invalidate()
 
 
 def around_gradient(forward: Callable[..., Any], args: tuple[Any, ...], hook: Callable[[Any, Any], Any]) -> Any:

@@ -2,30 +2,32 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from msjax.base import versions
 from msjax.base.checks import check_bool, check_ints, check_type
-from msjax.base.errors import bad_type, bad_value
+from msjax.base.errors import Unstageable, bad_type, bad_value
 from msjax.core.casting import detach
 from msjax.core.parameter import Parameter
 from msjax.core.sparse import SparseBase
 from msjax.core.state import current, watch
 from msjax.core.tensor import Tensor
+from msjax.core.views import sharing
 from msjax.runtime import context
 from msjax.transforms.autodiff.reverse import gradient_for, record
 from msjax.transforms.compiled import Transformed
 from msjax.transforms.mutable import Mutable, MutableFloat, MutableInt
 from msjax.transforms.program import traceable
-from msjax.transforms.structure import flatten, items_of, map_tensors, unflatten
+from msjax.transforms.structure import carried_back, flatten, has_changed, map_tensors, opened, unflatten
 
 
 def stop_gradient(value: Any) -> Any:
-    """Return `value`, a Tensor or a container of them, cut off from gradients."""
-    return map_tensors(detach, value)
+    """Return `value`, a Tensor or a container of them, cut off from gradients. Eagerly they share memory."""
+    return map_tensors(lambda tensor: sharing(detach(tensor), tensor, detached=True), value)
 
 
 def split_aux(result: Any, has_aux: bool) -> tuple[Any, Any]:
@@ -45,15 +47,24 @@ def cotangents_for(output: Any, sens: Any) -> list[Any]:
         if isinstance(sens, (tuple, list)) and len(sens) == 1:
             return cotangents_for(output, sens[0])
         return [check_type("sens", sens, Tensor, int, float)]
-    if (opened := items_of(output)) is None:
+    if (found := opened(output)) is None:
         return []
-    keys, items = opened[0], list(opened[1])
-    if isinstance(sens, dict) and keys is not None:
+    keys, items = found[0].keys or [name for name, _ in found[0].attributes], found[1]
+    if isinstance(sens, dict) and keys:
         sens = [sens[key] for key in keys]
     sens = sens if isinstance(sens, (tuple, list)) else [sens]
     if len(sens) != len(items):
         raise bad_type(f"the function has {len(items)} outputs, so it needs as many gradients, but got {len(sens)}.")
     return [seed for pair in zip(items, sens, strict=True) for seed in cotangents_for(*pair)]
+
+
+@contextlib.contextmanager
+def _unchanged(arguments: Iterable[Any]) -> Iterator[None]:
+    """In a trace, what a function puts in its copy of a container cannot be carried out of the gradient."""
+    copies = [(value, found) for value in arguments if current.scope is not None and (found := opened(value))]
+    yield
+    if any(itertools.starmap(has_changed, copies)):
+        raise Unstageable("a function changes a container that it is differentiated with respect to")
 
 
 class Differentiated:
@@ -71,8 +82,10 @@ class Differentiated:
         inputs, self._structure = flatten([_as_variable(args[i]) for i in positions])
 
         def run(tensors: list[Tensor]) -> tuple[Any, Any]:
-            given = dict(enumerate(args)) | dict(zip(positions, unflatten(self._structure, tensors), strict=True))
-            return split_aux(traceable(function)(*given.values(), **kwargs), has_aux)
+            chosen = dict(zip(positions, unflatten(self._structure, tensors), strict=True))
+            pairs = [*zip(inputs, tensors, strict=True), *((args[i], copy) for i, copy in chosen.items())]
+            with carried_back(pairs if current.scope is None else ()), _unchanged(chosen.values()):
+                return split_aux(traceable(function)(*(dict(enumerate(args)) | chosen).values(), **kwargs), has_aux)
 
         self._count = len(inputs)
         self._sparse = flatten([args[i] for i in positions], _is_sparse)[0]
@@ -165,7 +178,7 @@ class _Gradient(Transformed):
             if "sens" not in kwargs and not args:
                 raise TypeError("With sens_param=True, pass the gradient of the output as the last argument.")
             args, sens = (args, kwargs.pop("sens")) if "sens" in kwargs else (args[:-1], args[-1])
-        compiles = context.options["mode"] == context.GRAPH_MODE and current.scope is None
+        compiles = context.options["mode"] == context.GRAPH_MODE and current.graph is None
         positions = self._positions(args, outermost_graph=compiles)
         if compiles:
             return self._compiled(self._run, (*args, positions, sens), kwargs)

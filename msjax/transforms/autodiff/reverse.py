@@ -30,7 +30,7 @@ class Recording(NamedTuple):
     pullback: Callable[[Sequence[Any]], list[Tensor]]
 
 
-def fit_cotangent(value: Value, cotangent: Any) -> Array:
+def fit_cotangent(value: Value, cotangent: Any, *, broadcasts: bool = True) -> Array:
     """Return a user's cotangent, or ones, in the shape and dtype of what carries the gradient of `value`."""
     like = carrier(value)
     assert like is not None
@@ -39,9 +39,9 @@ def fit_cotangent(value: Value, cotangent: Any) -> Array:
     )
     if given.size == like.size and (given.size == 1 or min(given.ndim, like.ndim) == 1):
         given = given.reshape(like.shape)
-    elif not broadcasts_to(given.shape, like.shape):
+    elif given.size != 1 and given.shape != like.shape and not (broadcasts and broadcasts_to(given.shape, like.shape)):
         raise bad_value(f"a gradient of shape {given.shape} was given for a value of shape {like.shape}.")
-    return jnp.broadcast_to(given.astype(like.dtype), like.shape)
+    return jnp.broadcast_to((given.reshape(()) if given.size == 1 else given).astype(like.dtype), like.shape)
 
 
 def as_gradient(value: Value, cotangent: Array | None, *, nested: bool) -> Value:
@@ -54,7 +54,7 @@ def as_gradient(value: Value, cotangent: Array | None, *, nested: bool) -> Value
     return result
 
 
-fitted = Operation(fit_cotangent)
+fitted = Operation(fit_cotangent, ["broadcasts"])
 gradient_for = Operation(as_gradient, ["nested"])
 _add = Operation(jnp.add)
 
@@ -92,9 +92,8 @@ def _on_tape(function: Callable[..., Any], inputs: Sequence[Tensor], weights: Se
     starts = [alias(tensor) for tensor in sources]
     first = len(tape.nodes)
     try:
-        with setting(tape=tape):
-            output, aux = function(arguments)
-            ends = [alias(tensor) for tensor in flatten(output)[0]]
+        output, aux = setting(tape=tape).run(function, arguments)
+        ends = setting(tape=tape).run(lambda: [alias(tensor) for tensor in flatten(output)[0]])
     finally:
         changed = [tensor._value is not start._value for tensor, start in zip(arguments, starts, strict=False)]
         for tensor in plain:
@@ -106,7 +105,7 @@ def _on_tape(function: Callable[..., Any], inputs: Sequence[Tensor], weights: Se
 
     def pullback(cotangents: Sequence[Any]) -> list[Tensor]:
         live = [pair for pair in zip(ends, cotangents, strict=True) if carrier(pair[0]._value) is not None]
-        found = pull_back(nodes, [(end._slot, fitted(end, seed)) for end, seed in live], slots, _add)
+        found = pull_back(nodes, [(end._slot, fitted(end, seed, broadcasts=False)) for end, seed in live], slots, _add)
         finish = functools.partial(gradient_for, nested=is_nested())
         return [
             alias(found[slot])
@@ -160,7 +159,12 @@ def _staged(function: Callable[..., Any], inputs: Sequence[Tensor], weights: Seq
 
     def pullback(cotangents: Sequence[Any]) -> list[Tensor]:
         pairs = zip(outputs[: staged.count], cotangents, strict=True)
-        (found,) = pull([None if carrier(value) is None else fitted(wrap(value), seed)._value for value, seed in pairs])
+        (found,) = pull(
+            [
+                None if carrier(value) is None else fitted(wrap(value), seed, broadcasts=False)._value
+                for value, seed in pairs
+            ]
+        )
         return [
             wrap(as_gradient(staged.start[source], found.get(staged.positions[source]), nested=is_nested()))
             for source in staged.sources

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import jax.numpy as jnp
@@ -14,6 +14,7 @@ from jax import lax
 from msjax.base.boxes import Number, Value, outline, unbox
 from msjax.base.errors import Unstageable, user_place
 from msjax.core.failure import fail_if
+from msjax.core.numbers import StagedNumber
 from msjax.core.state import current, is_known, read
 from msjax.core.tensor import Tensor, wrap
 from msjax.transforms.control.syntax import RESULT, RETURNED
@@ -31,7 +32,7 @@ from msjax.transforms.control.variables import (
     tensors_in,
     written_outline,
 )
-from msjax.transforms.program import active_scope, commit, stage, traceable
+from msjax.transforms.program import active_scope, commit, explained, stage, traceable
 
 DEEPEST_RECURSION = 6  # times that one branch or loop on a tensor may be nested within itself
 _open = threading.local()
@@ -42,15 +43,24 @@ class Raised(BaseException):
 
 
 @contextlib.contextmanager
-def bounded_recursion() -> Iterator[None]:
+def staging() -> Iterator[None]:
+    """The tracing of a branch or a loop's body."""
     places = vars(_open).setdefault("places", [])
     if places.count(place := user_place()) >= DEEPEST_RECURSION:
         raise Unstageable("a function calls itself until a tensor's value ends the recursion")
     places.append(place)
+    compilation = active_scope().compilation
+    compilation.stages_control = True
     try:
         yield
+    except Exception as error:  # the user's `except` must not take it for one that every path raises
+        raise explained(error, compilation) from error
     finally:
         places.pop()
+
+
+def _is_true(value: Value) -> Number:
+    return Number((value.array if isinstance(value, Number) else unbox(value)).reshape(()) != 0)
 
 
 def unfolded_truth(value: Any) -> bool | Tensor:
@@ -60,9 +70,9 @@ def unfolded_truth(value: Any) -> bool | Tensor:
     held = read(value)
     if isinstance(held, Number) and held.dtype == bool:
         return value
-    result = Number(unbox(held).reshape(()) != 0)
+    result = _is_true(held)
     if is_known(value):
-        current.scope.compilation.derive(result, lambda known: Number(unbox(known).reshape(()) != 0), [held])
+        current.scope.compilation.derive(result, _is_true, [held])
     return wrap(result)
 
 
@@ -86,7 +96,7 @@ class _Arm:
             except Raised:
                 self.raises = True
                 fail_if(True)
-            made = (t for t in tensors_in(self.values, variables.containers) if t._scope is current.scope)
+            made = (t for t in tensors_in(self.values, variables.existing) if t._scope is current.scope)
             self._made = {tensor: i for i, tensor in enumerate(dict.fromkeys(made))}
             return list(self._made)
 
@@ -94,6 +104,7 @@ class _Arm:
             self.program = stage(body, conditional=True)
         finally:
             variables.set(before)
+            variables.check()
 
     def made(self, value: Any) -> bool:
         return isinstance(value, Tensor) and value in self._made
@@ -126,12 +137,12 @@ def _forget_dead(arms: Sequence[_Arm], names: Sequence[str], is_guard: bool) -> 
 
 
 def _stage_branches(selector: Any, branches: Sequence[Callable[[], Any]], variables: Variables, is_guard: bool) -> Any:
-    with bounded_recursion():
+    with staging():
         arms = [_Arm(branch, variables) for branch in branches]
     if all(arm.raises for arm in arms):
         raise Raised if active_scope().conditional else Unstageable("every branch raises an exception")
     _forget_dead(arms, variables.names, is_guard)
-    kept, templates = variables.containers, []
+    kept, templates = variables.existing, []
     for i, versions in enumerate(zip(*(arm.values for arm in arms), strict=True)):
         name = variables.names[i - 1] if 0 < i <= len(variables.names) else None
         try:
@@ -154,16 +165,18 @@ def _stage_branches(selector: Any, branches: Sequence[Callable[[], Any]], variab
     functions = [arm.prepared(n, slots, likes) for n, arm in enumerate(arms)]
     joined, written = lax.cond(selector, *functions) if selector.dtype == bool else lax.switch(selector, functions)
     commit(dict(zip(likes, written, strict=True)))
-    tensors = {slot: joined_tensor(wrap(value), slot) for slot, value in zip(slots, joined, strict=True)}
-    result, *values = substitute(templates, kept, tensors.__getitem__)
-    variables.set(values)
-    return result
+    tensors = {slot: joined_tensor(wrap(value), slot.versions) for slot, value in zip(slots, joined, strict=True)}
+    values = substitute(templates, kept, tensors.__getitem__)
+    variables.set(values[1:])
+    variables.freeze_copies(values, *(arm.values for arm in arms))
+    return values[0]
 
 
-def joined_tensor(tensor: Tensor, slot: Slot) -> Tensor:
-    """Mark the Tensor for a Slot if it may stand for a Parameter, which a write to it would not reach."""
-    if any(isinstance(version, Tensor) and (version._is_state or version._is_choice) for version in slot.versions):
-        tensor._is_choice = True
+def joined_tensor(tensor: Tensor, versions: Iterable[Any]) -> Tensor:
+    """Note which tensors a joined one stands for."""
+    if not isinstance(tensor, StagedNumber):
+        tensors = (x for x in versions if isinstance(x, Tensor) and not isinstance(x, StagedNumber))
+        active_scope().compilation.choices.add(tensor, tensors)
     return tensor
 
 
@@ -216,7 +229,7 @@ def choose(options: Sequence[Any], index: Tensor) -> Any:
     position %= len(options)
 
     def switch(branches: Sequence[Callable[[], Any]]) -> Any:
-        return _stage_branches(position, branches, Variables([], Names()), False)
+        return _stage_branches(position, branches, Variables([lambda: branches], Names()), False)
 
     if all(map(callable, options)):
         return lambda *args, **kwargs: switch([functools.partial(traceable(f), *args, **kwargs) for f in options])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import copy
+import dis
 import functools
 import inspect
 import linecache
@@ -12,9 +13,9 @@ from collections.abc import Iterator
 from types import CellType, CodeType, FunctionType
 from typing import Any
 
-from msjax.transforms.control.syntax import RUNTIME, Rewriter
+from msjax.transforms.control.syntax import ORIGINAL, RUNTIME, Rewriter
 
-_SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+_SUSPENDS = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _Definition = ast.FunctionDef | ast.Lambda
 
 
@@ -23,6 +24,15 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _codes(constant)
+
+
+@functools.lru_cache(4096)
+def names_in(code: CodeType) -> tuple[frozenset[str], frozenset[str]]:
+    """Return the variables that a function takes from outside it, and the attributes that it names."""
+    steps = [step for inner in _codes(code) for step in dis.get_instructions(inner)]
+    variables = {step.argval for step in steps if step.opname.endswith("_GLOBAL")} | set(code.co_freevars)
+    attributes = {step.argval for step in steps if step.opname.endswith(("_ATTR", "_METHOD"))}
+    return frozenset(variables - {"__class__"}), frozenset(attributes)
 
 
 def _fingerprint(code: CodeType) -> tuple[Any, ...]:
@@ -65,8 +75,8 @@ def _definition(code: CodeType) -> _Definition | None:
 
 
 @functools.lru_cache(4096)
-def _rewritten_code(code: CodeType, filename: str, qualified_name: str) -> CodeType | None:
-    """The last two arguments complete the cache key: equal code objects can come from different places."""
+def _rewritten_code(code: CodeType, filename: str, qualified_name: str, stages: bool) -> CodeType | None:
+    """The file and the name complete the cache key: equal code objects can come from different places."""
     node = _definition(code)
     if node is None:
         return None
@@ -76,28 +86,37 @@ def _rewritten_code(code: CodeType, filename: str, qualified_name: str) -> CodeT
     function.args, function.body = node.args, body
     scopes = qualified_name.split(".")[:-1]
     classes = [name for name, after in zip(scopes, [*scopes[1:], ""], strict=False) if "<locals>" not in (name, after)]
-    for part in ast.walk(function):  # Python would have done this inside the class
-        if classes and isinstance(part, ast.Attribute) and part.attr.startswith("__") and not part.attr.endswith("__"):
-            part.attr = f"_{classes[-1].lstrip('_')}{part.attr}"
+    for part in ast.walk(function) if classes else ():  # Python would have done this inside the class
+        field = {ast.Attribute: "attr", ast.Name: "id", ast.arg: "arg"}.get(type(part), "")
+        if (name := getattr(part, field, "")).startswith("__") and not name.endswith("__"):
+            setattr(part, field, f"_{classes[-1].lstrip('_')}{name}")
     # The enclosing function is never run. It makes the original's free variables free in the rewrite too.
-    module: Any = ast.parse(f"def _ms_enclosing({', '.join((RUNTIME, *code.co_freevars))}): pass")
-    module.body[0].body = [Rewriter().visit(function)]
+    module: Any = ast.parse(f"def _ms_enclosing({', '.join((RUNTIME, ORIGINAL, *code.co_freevars))}): pass")
+    module.body[0].body = [Rewriter(names_in(code)[0], stages).visit(function)]
     with warnings.catch_warnings(action="ignore"):
         compiled = compile(ast.fix_missing_locations(module), filename, "exec", dont_inherit=True)
     result = next(inner for inner in _codes(compiled) if inner.co_name == "_ms_function")
     return result.replace(co_name=code.co_name, co_qualname=qualified_name)
 
 
-def rewrite(function: FunctionType, runtime: Any) -> FunctionType:
-    """Return `function` with its control flow as calls of `runtime`, or unchanged if its source is not at hand."""
+def is_rewritten(function: FunctionType) -> bool:
+    return RUNTIME in function.__code__.co_freevars or function.__code__.co_qualname.startswith("_ms_")
+
+
+def rewrite(function: FunctionType, runtime: Any, stages: bool) -> FunctionType:
+    """Return `function` as calls of `runtime`, or unchanged if its source is not at hand.
+
+    Its control flow is rewritten too if it `stages`.
+    """
     code = function.__code__
-    if RUNTIME in code.co_freevars or code.co_qualname.startswith("_ms_") or code.co_flags & _SUSPENDS:
+    if code.co_flags & _SUSPENDS:
         return function
     linecache.lazycache(code.co_filename, function.__globals__)
-    new = _rewritten_code(code, code.co_filename, code.co_qualname)
+    new = _rewritten_code(code, code.co_filename, code.co_qualname, stages)
     if new is None:
         return function
-    cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True)) | {RUNTIME: CellType(runtime)}
+    cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
+    cells |= {RUNTIME: CellType(runtime), ORIGINAL: CellType(function)}
     closure = tuple(cells[name] for name in new.co_freevars)
     result = FunctionType(new, function.__globals__, function.__name__, function.__defaults__, closure)
     result.__kwdefaults__ = function.__kwdefaults__

@@ -2,160 +2,184 @@
 
 from __future__ import annotations
 
-import builtins
+import contextlib
+import dataclasses
 import functools
-import operator
+import itertools
 import sys
-from collections.abc import Callable, Iterable
-from types import BuiltinMethodType, FunctionType, MethodType
+from collections.abc import Callable, Iterator
+from types import BuiltinMethodType, FunctionType, MethodType, SimpleNamespace
 from typing import Any
 
-import jax
-import jax.numpy as jnp
+import numpy as np
 
-from msjax.base.boxes import Number, unbox
 from msjax.base.errors import Unstageable, is_library
-from msjax.base.wide_types import widest_float, widest_int
-from msjax.core.parameter import Parameter
-from msjax.core.state import current, is_known, read
-from msjax.core.tensor import Tensor, wrap
-from msjax.transforms.control.branching import Raised, and_, choose, either, if_, not_, or_, truth
-from msjax.transforms.control.looping import TensorRange, for_, while_
-from msjax.transforms.control.source import rewrite
+from msjax.core.guards import Watched
+from msjax.core.primitive import Primitive
+from msjax.core.state import current
+from msjax.core.tensor import Tensor, alias
+from msjax.transforms.control.branching import Raised, and_, either, if_, not_, or_, truth
+from msjax.transforms.control.builtin_functions import BUILTINS, is_, is_in
+from msjax.transforms.control.looping import for_, while_
+from msjax.transforms.control.reads import attribute, guard_unseen, is_users, variable
+from msjax.transforms.control.safety import is_conditional, require_safe
+from msjax.transforms.control.source import is_rewritten, rewrite
 from msjax.transforms.control.variables import UNSET, Names
-from msjax.transforms.printing import Text, staged_print
+from msjax.transforms.control.writes import Attribute, Item, assignable, augmented, check_key, item
+from msjax.transforms.printing import Text
 
 __all__ = [
-    "UNSET", "SIGNALS", "Names", "Text",
-    "if_", "either", "and_", "or_", "not_", "while_", "for_", "raising", "item", "is_in", "assignable", "callee",
+    "UNSET", "SIGNALS", "INDEX", "Names", "Text", "Item", "Attribute",
+    "if_", "either", "and_", "or_", "not_", "truth", "while_", "for_", "raising", "catching", "managed",
+    "item", "is_", "is_in", "variable", "attribute", "assignable", "augmented", "callee",
 ]  # fmt: skip
 
 SIGNALS = (Unstageable, Raised)  # which the user's `except` must let through
-
-
-def _is_unknown(value: Any) -> bool:
-    return isinstance(value, Tensor) and current.scope is not None and not is_known(value)
+INDEX = np.s_
+_HIGHER_ORDER = {*map(id, (map, filter, sorted, functools.reduce, itertools.starmap, itertools.accumulate))}
+_ALLOCATORS = [kind.__new__ for kind in (object, list, dict, set, SimpleNamespace)]
+_CONTEXT_HELPER = contextlib.contextmanager(print).__code__  # type: ignore[arg-type]
 
 
 def raising() -> None:
     """Called before each `raise`. On a path that only some values take, the program fails at run time instead."""
-    if current.scope is not None and current.scope.conditional:
+    if is_conditional():
         raise Raised
 
 
-def item(container: Any, index: Any) -> Any:
-    return choose(container, index) if isinstance(container, (tuple, list)) and _is_unknown(index) else container[index]
+@contextlib.contextmanager
+def catching() -> Iterator[None]:
+    """The body of a `try` that has handlers."""
+    if (scope := current.scope) is None:
+        yield
+        return
+    scope.compilation.catching += 1
+    try:
+        yield
+    finally:
+        scope.compilation.catching -= 1
 
 
-def _is_counter(value: Any) -> bool:
-    """Whether a value is a Python number to the user's code, and so would hash as one."""
-    return _is_unknown(value) and isinstance(value._value, Number)
+class _Managed:
+    def __init__(self, manager: Any) -> None:
+        self._manager = manager
+
+    def __enter__(self) -> Any:
+        return callee(type(self._manager).__enter__)(self._manager)
+
+    def __exit__(self, *exception: Any) -> Any:
+        swallows = callee(type(self._manager).__exit__)(self._manager, *exception)
+        return swallows and not isinstance(exception[1], SIGNALS)
 
 
-def is_in(value: Any, container: Any) -> Any:
-    if isinstance(container, Tensor) and isinstance(value, (Tensor, int, float)):
-        return truth((container == value).any())
-    by_equality = isinstance(container, (tuple, list)) and any(map(_is_unknown, (value, *container)))
-    if by_equality or (_is_counter(value) and isinstance(container, (set, frozenset, dict))):
-        return _BUILTINS[id(any)](option is value or option == value for option in container)
-    return value in container
+def managed(manager: Any) -> Any:
+    """Return the subject of a `with`, with the user's own methods rewritten."""
+    return _Managed(manager) if is_users(getattr(type(manager), "__enter__", None)) else manager
 
 
-def _hashing(method: Callable[..., Any]) -> Callable[..., Any]:
-    def call(*args: Any, **kwargs: Any) -> Any:
-        if args and _is_counter(args[0]):
-            raise Unstageable("a number that depends on a tensor is the key of a dict or set")
+def _users(function: FunctionType) -> Callable[..., Any]:
+    if is_rewritten(function):
+        return function
+    if (scope := current.scope) is not None:
+        scope.compilation.guards.enter((function.__defaults__, tuple((function.__kwdefaults__ or {}).values())))
+    if (rewritten := rewrite(function, sys.modules[__name__], stages=scope is not None)) is not function:
+        return rewritten
+    if scope is not None and (is_conditional() or "print" in function.__code__.co_names):
+        raise Unstageable(f"the source of '{function.__name__}' is not at hand")
+
+    def _unseen(*args: Any, **kwargs: Any) -> Any:
+        guard_unseen(function, (*args, *kwargs.values()))
+        return function(*args, **kwargs)
+
+    return _unseen
+
+
+def _constructor(kind: Any) -> Callable[..., Any]:
+    """Return a function that makes an instance, and notes that it belongs to this trace."""
+
+    def _construct(*args: Any, **kwargs: Any) -> Any:
+        instance = kind.__new__(kind)
+        if current.scope is not None:
+            current.scope.compilation.guards.made[id(instance)] = instance
+        begin = kind.__init__
+        is_generated = dataclasses.is_dataclass(kind) and is_users(begin) and begin.__code__.co_filename.startswith("<")
+        (callee(begin) if is_users(begin) and not is_generated else begin)(instance, *args, **kwargs)
+        return instance
+
+    return _construct
+
+
+def _operator(function: Callable[..., Any]) -> Callable[..., Any]:
+    """In a graph an operator gives a new tensor, even where it has nothing to do. A later `+=` would tell."""
+
+    def _apply(*args: Any, **kwargs: Any) -> Any:
+        result = function(*args, **kwargs)
+        given = (getattr(function, "__self__", None), *args)
+        is_input = isinstance(result, Tensor) and not result._is_state and any(result is x for x in given)
+        return alias(result) if is_input else result
+
+    return _apply
+
+
+def _is_operator(function: Any) -> bool:
+    if isinstance(function, Primitive):
+        return True
+    module = getattr(getattr(function, "__func__", function), "__globals__", {}).get("__name__") or ""
+    rooms = ("msjax.ops", "msjax.core", "msjax.mint", "msjax.numpy")
+    return module.startswith(rooms) and not function.__name__.endswith("_")
+
+
+def _with_callbacks(function: Callable[..., Any]) -> Callable[..., Any]:
+    def _call(*args: Any, **options: Any) -> Any:
+        given = [callee(arg) if callable(arg) and not hasattr(arg, "__iter__") else arg for arg in args]
+        return function(
+            *given, **{name: callee(arg) if name == "key" and arg else arg for name, arg in options.items()}
+        )
+
+    return _call
+
+
+def _with_key(method: Callable[..., Any]) -> Callable[..., Any]:
+    def _call(*args: Any, **kwargs: Any) -> Any:
+        check_key(args[:1] if method.__name__ != "update" or isinstance(method.__self__, set) else ())  # type: ignore[attr-defined]
         return method(*args, **kwargs)
 
-    return call
-
-
-def assignable(owner: Any, attribute: str) -> Any:
-    """Return the object whose attribute is about to be assigned, if that can happen on this path."""
-    is_state = hasattr(type(owner), "_revision") and isinstance(vars(owner).get(attribute), Parameter)
-    if current.scope is not None and current.scope.conditional and not is_state:
-        raise Unstageable(f"it assigns to the attribute '{attribute}', which is not a Parameter, on a tensor's value")
-    return owner
-
-
-def _range(*bounds: Any) -> Any:
-    return TensorRange(*bounds) if any(map(_is_unknown, bounds)) else range(*bounds)
-
-
-def _converter(kind: type, dtype: Any) -> Callable[..., Any]:
-    def convert(*args: Any, **kwargs: Any) -> Any:
-        if len(args) == 1 and _is_unknown(args[0]) and args[0].size == 1:
-            value = read(args[0])
-            array = value.array if isinstance(value, Number) else unbox(value)
-            return wrap(Number(jax.lax.stop_gradient(jnp.real(array).reshape(()).astype(dtype))))
-        return kind(*args, **kwargs)
-
-    return convert
-
-
-def _extreme(builtin: Callable[..., Any], beats: Callable[[Any, Any], Any]) -> Callable[..., Any]:
-    def find(*args: Any, **options: Any) -> Any:
-        items = list(args[0] if len(args) == 1 else args)
-        if options or not any(map(_is_unknown, items)):
-            return builtin(items, **options)
-        return functools.reduce(lambda best, new: either(beats(new, best), lambda: new, lambda: best), items)
-
-    return find
-
-
-def _quantifier(combine: Callable[..., Any], start: bool) -> Callable[[Iterable[Any]], Any]:
-    def decide(items: Iterable[Any]) -> Any:
-        result: Any = start
-        for value in items:
-            if (result := truth(combine(result, lambda value=value: value, True))) is (not start):
-                break
-        return result
-
-    return decide
-
-
-def _isinstance(value: Any, kinds: Any) -> bool:
-    """A number that has become a tensor is still a number to the code that made it."""
-    if isinstance(value, Tensor) and isinstance(value._value, Number):
-        value = value._value.dtype.type(0).item()
-    return isinstance(value, kinds)
-
-
-_BUILTINS: dict[int, Callable[..., Any]] = {
-    id(builtins.print): staged_print,
-    id(range): _range,
-    id(bool): lambda value=False: truth(value),
-    id(int): _converter(int, widest_int()),
-    id(float): _converter(float, widest_float()),
-    id(max): _extreme(max, operator.gt),
-    id(min): _extreme(min, operator.lt),
-    id(any): _quantifier(or_, False),
-    id(all): _quantifier(and_, True),
-    id(isinstance): _isinstance,
-}
-
-
-def _is_users(function: Any) -> bool:
-    if not isinstance(function, FunctionType):
-        return False
-    module = function.__globals__.get("__name__") or ""
-    path = function.__globals__.get("__file__") or ""
-    in_standard_library = module.partition(".")[0] in sys.stdlib_module_names and path.startswith(sys.base_prefix)
-    return not (is_library(module) or in_standard_library)
+    return _call
 
 
 def callee(function: Any) -> Any:
-    """Return what to call in place of `function`: the user's own code rewritten, and anything else as it is."""
-    if id(function) in _BUILTINS:
-        return _BUILTINS[id(function)]
-    if isinstance(function, BuiltinMethodType) and isinstance(function.__self__, (dict, set)):
-        return _hashing(function)
-    if _is_users(function):
-        return rewrite(function, sys.modules[__name__])
-    if isinstance(function, MethodType) and _is_users(function.__func__):
+    """Return what to call in place of `function`: the user's own code rewritten, and anything else checked."""
+    if not callable(function):
+        return function
+    if id(function) in BUILTINS:
+        return BUILTINS[id(function)]
+    if id(function) in _HIGHER_ORDER:
+        return _with_callbacks(function)
+    if is_users(function):
+        return _users(function)
+    if isinstance(function, MethodType) and (is_users(function.__func__) or _is_users_context(function.__func__)):
         return MethodType(callee(function.__func__), function.__self__)
+    if _is_users_context(function):
+        return contextlib.contextmanager(callee(function.__wrapped__))
     if isinstance(function, functools.partial):
         return functools.partial(callee(function.func), *function.args, **function.keywords)
-    if callable(function) and _is_users(type(function).__call__):
+    if is_users(type(function).__call__):
         return MethodType(callee(type(function).__call__), function)
-    return function
+    if isinstance(function, type) and _is_plain_class(function):
+        return _constructor(function)
+    require_safe(function)
+    if isinstance(function, BuiltinMethodType) and isinstance(function.__self__, (dict, set)):
+        return _with_key(function)
+    return _operator(function) if _is_operator(function) else function
+
+
+def _is_users_context(function: Any) -> bool:
+    return getattr(function, "__code__", None) is _CONTEXT_HELPER and is_users(function.__wrapped__)
+
+
+def _is_plain_class(kind: Any) -> bool:
+    """Whether calling a class makes a new object and runs `__init__`, and does nothing else."""
+    if kind.__new__ not in _ALLOCATORS or type(kind).__call__ is not type.__call__ or issubclass(kind, Tensor):
+        return False
+    is_others = is_library(kind.__module__) or kind.__module__ in sys.stdlib_module_names
+    return issubclass(kind, Watched) or kind is SimpleNamespace or not is_others

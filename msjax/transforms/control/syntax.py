@@ -6,7 +6,8 @@
                        _ms.if_(x > 0, _ms_then, _ms_else, _ms.Names(("y",)))
 
 On Python values these calls do what the statement did. `break`, `continue` and `return` first become flags, since
-they cannot leave the nested functions.
+they cannot leave the nested functions. Reads of variables and attributes become calls too, which guard them, and so
+do the assignments that mean something else in a graph.
 """
 
 from __future__ import annotations
@@ -14,13 +15,17 @@ from __future__ import annotations
 import ast
 import collections
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from typing import Any
 
-RUNTIME = "_ms"
+RUNTIME, ORIGINAL = "_ms", "_ms_original"
 RETURNED, RESULT = "_ms_returned", "_ms_result"
 
-_Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+_AUGMENTED = {
+    ast.Add: "iadd", ast.Sub: "isub", ast.Mult: "imul", ast.Div: "itruediv", ast.FloorDiv: "ifloordiv", ast.Mod: "imod",
+    ast.Pow: "ipow", ast.MatMult: "imatmul", ast.LShift: "ilshift", ast.RShift: "irshift", ast.BitAnd: "iand",
+    ast.BitOr: "ior", ast.BitXor: "ixor",
+}  # fmt: skip
 _LOOPS = (ast.For, ast.While)
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 
@@ -36,11 +41,22 @@ def _walk(nodes: Iterable[ast.AST], stop: tuple[type, ...] = _SCOPES) -> Iterato
             ]
 
 
-def _assigned(nodes: Iterable[ast.AST]) -> set[str]:
-    names = set()
+def _chain(node: ast.expr) -> tuple[ast.expr, list[ast.expr]]:
+    """Return the root of `root[i][j]`, and the indices."""
+    if not isinstance(node, ast.Subscript):
+        return node, []
+    root, indices = _chain(node.value)
+    return root, [*indices, node.slice]
+
+
+def _assigned(nodes: Iterable[ast.AST], rebound: Set[str] = frozenset()) -> set[str]:
+    """Return the variables that may be bound, with those of `rebound` that have an item assigned."""
+    names: set[str] = set()
     for node in _walk(nodes):
         if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
             names.add(node.id)
+        elif isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store):
+            names |= {root.id} & rebound if isinstance(root := _chain(node)[0], ast.Name) else set()
         elif isinstance(node, ast.alias):
             names.add((node.asname or node.name).partition(".")[0])
         elif isinstance(name := getattr(node, "name", None) or getattr(node, "rest", None), str):
@@ -54,9 +70,17 @@ def _loads(node: ast.AST) -> collections.Counter[str]:
     return collections.Counter(names)
 
 
-def _is_generator(function: _Function) -> bool:
-    body = function.body if isinstance(function.body, list) else [function.body]
-    return any(isinstance(node, (ast.Yield, ast.YieldFrom, ast.Await)) for node in _walk(body))
+def _needs_its_frame(function: ast.FunctionDef) -> bool:
+    """Whether a function yields, or looks at its own variables, so that its blocks cannot become functions."""
+    return any(
+        isinstance(node, (ast.Yield, ast.YieldFrom, ast.Await)) or _reads_frame(node) for node in _walk(function.body)
+    )
+
+
+def _reads_frame(node: ast.AST) -> bool:
+    if not (isinstance(node, ast.Call) and isinstance(node.func, ast.Name)):
+        return False
+    return node.func.id in ("eval", "exec") or (node.func.id in ("locals", "vars", "dir") and not node.args)
 
 
 def _code(template: str, at: ast.AST, **parts: ast.expr | list[ast.stmt]) -> list[Any]:
@@ -161,36 +185,30 @@ class _Jumps:
         return [*before, node, *after], (jumps & {"return"}) | later
 
 
-class Rewriter(ast.NodeTransformer):
-    """Rewrites one function, and those nested in it."""
+class _Meanings(ast.NodeTransformer):
+    """Rewrites the calls, reads and assignments of one function, and of those nested in it."""
 
-    def __init__(self) -> None:
+    def __init__(self, variables: Set[str], stages: bool) -> None:
+        self._variables, self._stages = variables, stages  # those that the outermost function takes from outside
         self._first_argument: str | None = None
-        self._globals: set[str] = set()
+        self._locals: set[str] = set()
         self._outside: set[str] = set()  # variables that belong to other functions, or to the module
-        self._shared: set[str] = set()  # variables of this function that nested ones assign
-        self._loads: collections.Counter[str] = collections.Counter()
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
-        if _is_generator(node):
-            return node
-        inner = Rewriter()
+        inner = Rewriter(self._variables, self._stages)
+        if not self._stages or _needs_its_frame(node):
+            inner = _Meanings(self._variables, self._stages)  # type: ignore[assignment]
         inner._first_argument = next((a.arg for a in (*node.args.posonlyargs, *node.args.args)), None)
-        node.body = inner._body(node)
+        declarations = [n for n in _walk(node.body) if isinstance(n, (ast.Global, ast.Nonlocal))]
+        inner._outside = {name for n in declarations for name in n.names}
+        arguments = {a.arg for a in ast.walk(node.args) if isinstance(a, ast.arg)}
+        inner._locals = (_assigned(node.body) | arguments) - inner._outside
+        guards = [f"{RUNTIME}.variable({ORIGINAL}, {name!r})" for name in sorted(inner._outside & self._variables)]
+        node.body = [*declarations, *_code("\n".join([RUNTIME, *guards]), node), *inner._body(node)]
         return node
 
     def _body(self, node: ast.FunctionDef) -> list[ast.stmt]:
-        declarations = [n for n in _walk(node.body) if isinstance(n, (ast.Global, ast.Nonlocal))]
-        self._globals = {name for n in declarations if isinstance(n, ast.Global) for name in n.names}
-        self._outside = {name for n in declarations for name in n.names}
-        node.body = _Jumps().lower(node)
-        own = _assigned(node.body) - self._outside
-        arguments = {a.arg for a in ast.walk(node.args) if isinstance(a, ast.arg)}
-        nested = {name for n in ast.walk(node) if isinstance(n, ast.Nonlocal) for name in n.names}
-        self._shared, self._loads = nested & (own | arguments), _loads(node)
-        # An annotation makes a variable local without binding it, so that `nonlocal` can find it.
-        locals_ = _code("\n".join(f"{name}: object" for name in sorted(own)), node)
-        return [*declarations, *locals_, *self._statements(node.body)]
+        return self._statements(node.body)
 
     def _statements(self, block: Sequence[ast.stmt]) -> list[ast.stmt]:
         visited = [self.visit(statement) for statement in block]
@@ -210,6 +228,109 @@ class Rewriter(ast.NodeTransformer):
         plain = ast.Assign([node.target], node.value) if node.value else ast.Pass()
         return self.visit(ast.copy_location(plain, node))
 
+    def visit_Raise(self, node: ast.Raise) -> list[ast.AST]:
+        return [*_code(f"{RUNTIME}.raising()", node), self.generic_visit(node)]
+
+    def visit_Try(self, node: ast.Try) -> ast.AST:
+        self.generic_visit(node)
+        if node.handlers:
+            node.body = _code(f"with {RUNTIME}.catching():\n BODY", node, BODY=node.body)
+            node.handlers.insert(0, _code(f"try: pass\nexcept {RUNTIME}.SIGNALS: raise", node)[0].handlers[0])
+        return node
+
+    def visit_Compare(self, node: ast.Compare) -> Any:
+        self.generic_visit(node)
+        if len(node.ops) == 1 and isinstance(node.ops[0], (ast.In, ast.NotIn)):
+            found = _expression(f"{RUNTIME}.is_in(A, B)", node, A=node.left, B=node.comparators[0])
+            return found if isinstance(node.ops[0], ast.In) else _expression(f"{RUNTIME}.not_(A)", node, A=found)
+        if len(node.ops) == 1 and isinstance(node.ops[0], (ast.Is, ast.IsNot)):
+            found = _expression(f"{RUNTIME}.is_(A, B)", node, A=node.left, B=node.comparators[0])
+            return found if isinstance(node.ops[0], ast.Is) else _expression(f"{RUNTIME}.not_(A)", node, A=found)
+        return node
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        name, reads_frame = node.func.id if isinstance(node.func, ast.Name) else None, _reads_frame(node)
+        self.generic_visit(node)
+        if reads_frame:
+            return node
+        if name == "super" and not node.args and self._first_argument:
+            return _expression(f"super(__class__, {self._first_argument})", node)
+        if name == "print":
+            node.args = [self._deferred(a) if isinstance(a, ast.JoinedStr) else a for a in node.args]
+        node.func = _expression(f"{RUNTIME}.callee(F)", node.func, F=node.func)
+        return node
+
+    @staticmethod
+    def _deferred(text: ast.JoinedStr) -> ast.expr:
+        """Keep an f-string's values apart from its text, so that it can be formatted when the program runs."""
+        fields = [part for part in text.values if isinstance(part, ast.FormattedValue)]
+        values = ast.copy_location(ast.Tuple([field.value for field in fields], ast.Load()), text)
+        for i, field in enumerate(fields):
+            field.value = _expression(f"_ms_values[{i}]", text)
+        return _expression(f"{RUNTIME}.Text(lambda _ms_values: TEXT, VALUES)", text, TEXT=text, VALUES=values)
+
+    def visit_withitem(self, node: ast.withitem) -> ast.AST:
+        self.generic_visit(node)
+        node.context_expr = _expression(f"{RUNTIME}.managed(A)", node.context_expr, A=node.context_expr)
+        return node
+
+    def visit_match_case(self, node: ast.match_case) -> ast.AST:
+        node.guard, node.body = node.guard and self.visit(node.guard), self._statements(node.body)
+        return node
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        if isinstance(node.ctx, ast.Load) and node.id in self._variables and node.id not in self._locals:
+            return _expression(f"{RUNTIME}.variable({ORIGINAL}, {node.id!r}, NAME)", node, NAME=node)
+        return node
+
+    def _index(self, node: ast.expr) -> ast.expr:
+        holder = _expression(f"{RUNTIME}.INDEX[0]", node)
+        holder.slice = self.visit(node)  # type: ignore[attr-defined]
+        return holder
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        if isinstance(node.ctx, ast.Del):
+            return self.generic_visit(node)
+        if isinstance(node.ctx, ast.Load):
+            return _expression(f"{RUNTIME}.item(A, B)", node, A=self.visit(node.value), B=self._index(node.slice))
+        root, indices = _chain(node)
+        holder = f"lambda: {root.id}" if isinstance(root, ast.Name) and root.id in self._locals else None
+        target: Any = _expression(f"{RUNTIME}.Item(ROOT, {holder}).value", node, ROOT=self.visit(root))
+        target.ctx = node.ctx
+        target.value.args += map(self._index, indices)
+        return target
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        if isinstance(node.value, ast.Name) and node.value.id == RUNTIME:
+            return node
+        self.generic_visit(node)
+        if isinstance(node.ctx, ast.Load):
+            return _expression(f"{RUNTIME}.attribute(A, {node.attr!r})", node, A=node.value)
+        node.value = _expression(f"{RUNTIME}.assignable(A, {node.attr!r})", node, A=node.value)
+        return node
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> Any:
+        target, name = node.target, _AUGMENTED[type(node.op)]
+        if isinstance(target, ast.Name):
+            return _code(f"{target.id} = {RUNTIME}.augmented({name!r}, {target.id}, B)", node, B=self.visit(node.value))
+        if isinstance(target, ast.Attribute):
+            template = f"{RUNTIME}.Attribute(A, {target.attr!r}).augment({name!r}, B)"
+            return _code(template, node, A=self.visit(target.value), B=self.visit(node.value))
+        return self.generic_visit(node)
+
+
+class Rewriter(_Meanings):
+    """Rewrites the control flow too."""
+
+    def _body(self, node: ast.FunctionDef) -> list[ast.stmt]:
+        self._globals = {name for n in _walk(node.body) if isinstance(n, ast.Global) for name in n.names}
+        node.body = _Jumps().lower(node)
+        own = _assigned(node.body) - self._outside
+        nested = {name for n in ast.walk(node) if isinstance(n, ast.Nonlocal) for name in n.names}
+        self._shared, self._loads = nested & self._locals, _loads(node)  # nested functions assign the first
+        # An annotation makes a variable local without binding it, so that `nonlocal` can find it.
+        return [*_code("\n".join(f"{name}: object" for name in sorted(own)), node), *self._statements(node.body)]
+
     def _nested(self, header: str, block: Sequence[ast.stmt], names: set[str], at: ast.AST) -> list[ast.stmt]:
         groups = (("global", names & self._globals), ("nonlocal", names - self._globals))
         scopes = "".join(f" {keyword} {', '.join(sorted(group))}\n" for keyword, group in groups if group)
@@ -217,7 +338,7 @@ class Rewriter(ast.NodeTransformer):
 
     def _names(self, node: ast.stmt) -> tuple[set[str], str]:
         """Return the variables that a statement may assign, and the expression that describes them at run time."""
-        names = _assigned([node]) | self._shared
+        names = _assigned([node], self._locals) | self._shared
         used_elsewhere = sorted(names & set(self._loads - _loads(node)))
         fields = (sorted(names - self._outside), used_elsewhere, sorted(names & self._outside))
         return names, f"{RUNTIME}.Names({', '.join(repr(tuple(field)) for field in fields)})"
@@ -250,18 +371,9 @@ class Rewriter(ast.NodeTransformer):
     def _stop(node: ast.For | ast.While) -> str:
         return f"lambda: {getattr(node, 'stop', False)}"
 
-    def visit_Raise(self, node: ast.Raise) -> list[ast.AST]:
-        return [*_code(f"{RUNTIME}.raising()", node), self.generic_visit(node)]
-
     def visit_Assert(self, node: ast.Assert) -> list[ast.stmt]:
         template = f"if not TEST:\n raise AssertionError({'MESSAGE' if node.msg else ''})"
         return self._statements(_code(template, node, TEST=node.test, MESSAGE=node.msg or node.test))
-
-    def visit_Try(self, node: ast.Try) -> ast.AST:
-        self.generic_visit(node)
-        if node.handlers:
-            node.handlers.insert(0, _code(f"try: pass\nexcept {RUNTIME}.SIGNALS: raise", node)[0].handlers[0])
-        return node
 
     def _condition(self, node: ast.expr) -> ast.expr:
         """Rewrite an expression of which only the truth matters."""
@@ -288,10 +400,8 @@ class Rewriter(ast.NodeTransformer):
         return self.generic_visit(node)
 
     def visit_Compare(self, node: ast.Compare) -> Any:
-        self.generic_visit(node)
-        if len(node.ops) == 1 and isinstance(node.ops[0], (ast.In, ast.NotIn)):
-            found = _expression(f"{RUNTIME}.is_in(A, B)", node, A=node.left, B=node.comparators[0])
-            return found if isinstance(node.ops[0], ast.In) else _expression(f"{RUNTIME}.not_(A)", node, A=found)
+        if (visited := super().visit_Compare(node)) is not node:
+            return visited
         if len(node.ops) == 1 or any(isinstance(part, ast.NamedExpr) for part in _walk([node])):
             return node
         # a < b < c is (lambda v0, v1: v0 < v1 and (lambda v2: v1 < v2)(c))(a, b), with each operand evaluated once.
@@ -305,34 +415,3 @@ class Rewriter(ast.NodeTransformer):
             call = f"(lambda _ms_v{i + 1}: BODY)(RIGHT)" if i else "(lambda _ms_v0, _ms_v1: BODY)(LEFT, RIGHT)"
             result = _expression(call, node, BODY=body, LEFT=node.left, RIGHT=node.comparators[i])
         return result
-
-    def visit_Call(self, node: ast.Call) -> ast.AST:
-        self.generic_visit(node)
-        name = node.func.id if isinstance(node.func, ast.Name) else None
-        if name == "super" and not node.args and self._first_argument:
-            return _expression(f"super(__class__, {self._first_argument})", node)
-        if name == "print":
-            node.args = [self._deferred(a) if isinstance(a, ast.JoinedStr) else a for a in node.args]
-        node.func = _expression(f"{RUNTIME}.callee(F)", node.func, F=node.func)
-        return node
-
-    @staticmethod
-    def _deferred(text: ast.JoinedStr) -> ast.expr:
-        """Keep an f-string's values apart from its text, so that it can be formatted when the program runs."""
-        fields = [part for part in text.values if isinstance(part, ast.FormattedValue)]
-        values = ast.copy_location(ast.Tuple([field.value for field in fields], ast.Load()), text)
-        for i, field in enumerate(fields):
-            field.value = _expression(f"_ms_values[{i}]", text)
-        return _expression(f"{RUNTIME}.Text(lambda _ms_values: TEXT, VALUES)", text, TEXT=text, VALUES=values)
-
-    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
-        self.generic_visit(node)
-        if isinstance(node.ctx, ast.Load) and not isinstance(node.slice, (ast.Slice, ast.Tuple, ast.Constant)):
-            return _expression(f"{RUNTIME}.item(A, INDEX)", node, A=node.value, INDEX=node.slice)
-        return node
-
-    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        self.generic_visit(node)
-        if not isinstance(node.ctx, ast.Load):
-            node.value = _expression(f"{RUNTIME}.assignable(A, {node.attr!r})", node, A=node.value)
-        return node

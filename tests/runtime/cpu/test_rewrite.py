@@ -12,6 +12,12 @@ from msjax.runtime import launcher
 from msjax.runtime.cpu.rewrite import rewritten
 
 
+@pytest.fixture(autouse=True)
+def _in_64_bits():
+    with jax.enable_x64(True):
+        yield
+
+
 def with_gradients(function):
     def run(*inputs):
         y, pull = jax.vjp(function, *inputs)

@@ -1,6 +1,7 @@
 import runpy
 import warnings
 
+import jax
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -97,13 +98,9 @@ def test_long_loops_become_one_scan():
         return total
 
     agree(function, [np.arange(100.0)], [-np.arange(100.0)])
-    text = (
-        ms.jit(function)
-        .programs._entries.popitem()[1][0]
-        .executable._in_place.plain.lower([], [], [np.arange(100.0)])
-        .as_text()
-    )
-    assert text.count("stablehlo.while") == 2
+    with jax.enable_x64(True):
+        text = str(jax.make_jaxpr(ms.jit(function))(Tensor(np.arange(100.0))))
+    assert text.count("scan[") == 2
 
 
 def test_a_long_loop_that_needs_python_values_is_unrolled():
@@ -265,7 +262,7 @@ def writes_to_a_choice(x, w):
         (lambda x, w: ops.masked_select(x, x < 2), "'masked_select', for the shape"),
         (recurses, "calls itself"),
         (grows_a_list, "a list or dict"),
-        (writes_to_a_choice, "picked by a branch"),
+        (writes_to_a_choice, "a branch or loop picked"),
         (eval("lambda x, w: x[:1] if x[0] > 0 else x"), "a condition needs the value"),
     ],
 )
@@ -324,7 +321,7 @@ def test_a_counter_out_of_range_raises():
         return total
 
     assert function(Tensor([1, 2]), Tensor(2)).item() == 3
-    with pytest.raises(IndexError, match="index 2 is out of range"):
+    with pytest.raises(IndexError, match=r"\[-2, 2\), but got 2"):
         function(Tensor([1, 2]), Tensor(3))
 
 
