@@ -81,7 +81,7 @@ def narrowed(array: Any) -> Any:
     """Return an array in a dtype that JAX can compute with under its present setting. Other values stay."""
     if not isinstance(array, (jax.Array, np.ndarray)):
         return array
-    dtype = jax.dtypes.canonicalize_dtype(array.dtype, allow_extended_dtype=True)
+    dtype: Any = jax.dtypes.canonicalize_dtype(array.dtype, allow_extended_dtype=True)
     if dtype == array.dtype:
         return array
     if isinstance(array, Tracer):

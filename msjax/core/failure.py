@@ -66,7 +66,7 @@ def merged_over(record: Any, axis_name: str) -> Array:
     return jnp.stack([code, lax.pmax(jnp.where(record[0] == code, record[1], jnp.iinfo(record.dtype).min), axis_name)])
 
 
-def poisoned(array: Array, record: Array) -> Array:
+def poisoned(array: Array, record: Any) -> Array:
     """Where nothing can be raised, spoil a result as JAX does for a bad index: with NaN, or the lowest integer."""
     if is_inexact(array.dtype):
         return array * jnp.where(record[0] == 0, 1, jnp.nan).astype(array.dtype)  # which reaches gradients too

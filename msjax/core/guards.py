@@ -83,7 +83,7 @@ def is_iterator(value: Any) -> bool:
 
 
 @functools.lru_cache(1024)
-def _has_protocols(kind: type) -> bool:
+def _has_protocols(kind: Any) -> bool:
     own = (base for base in kind.__mro__ if not is_library(base.__module__))
     return any(isinstance(vars(base).get(name), FunctionType) for base in own for name in _PROTOCOLS)
 
@@ -139,7 +139,8 @@ class Guards:
         kind = owner if isinstance(owner, type) else type(owner)
         described = f"the attribute '{name}' of {(owner if isinstance(owner, ModuleType) else kind).__name__}"
         if owner is not kind and isinstance(fields := getattr(owner, "__dict__", None), dict):
-            self.entry(fields, name, described)
+            if (id(owner), None) not in self._guards or name in getattr(type(owner), "_unwatched", ()):
+                self.entry(fields, name, described)
             if name in fields:
                 return fields[name]
         found = next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), MISSING)
@@ -209,7 +210,7 @@ class Guards:
                 pending += [vars(value).get(name) for name in value._watched_containers]
             elif isinstance(value, functools.partial):
                 pending += [value.args, tuple(value.keywords.values())]
-            elif _has_protocols(type(value)) and isinstance(getattr(value, "__dict__", None), dict):
+            elif _has_protocols(value.__class__) and isinstance(getattr(value, "__dict__", None), dict):
                 pending += self.fields(value)
 
     def changes(self) -> list[tuple[_Guard, Any]]:

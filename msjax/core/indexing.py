@@ -172,7 +172,7 @@ def _selected(array: np.ndarray, shape: tuple[int, ...], /, *, plan: _Plan) -> n
     """Index as `plan` does, from the first element of each axis."""
     items = [entry for entry in plan if entry != "..."]
     index = [slice(None, None, x[1]) if isinstance(x, tuple) else 0 if isinstance(x, str) else None for x in items]
-    chosen = array[(*index, ...)]
+    chosen: Any = array[(*index, ...)]
     return chosen[(*map(slice, shape), ...)] if chosen.ndim == len(shape) else np.broadcast_to(np.int8(0), shape)
 
 

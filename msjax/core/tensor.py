@@ -13,9 +13,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-import msjax
 from msjax.base import dtypes, versions
-from msjax.base.boxes import Shadowed, Value, is_traced, unbox
+from msjax.base.boxes import Value, is_traced, unbox
 from msjax.base.checks import check_int, check_ints, check_type
 from msjax.base.dtypes import Type
 from msjax.base.errors import bad_type, bad_value, missing
@@ -27,8 +26,6 @@ from msjax.core.state import Scope, concrete, current, is_known, read
 from msjax.runtime import devices
 
 if TYPE_CHECKING:
-    import msjax.core.casting
-    import msjax.core.views
     from msjax.core.views import View
 
 CLASS_OF_BOX: dict[type, type[Tensor]] = {}  # the subclass that holds each kind of box
@@ -84,14 +81,6 @@ class Tensor(TensorMethods):
             raise bad_value(f"'shape' is {shape}, but the data has shape {self.shape}. Leave it out, or reshape.")
         if device is not None:
             self._value, self._view = self.move_to(device)._value, None
-
-    def _take(self, source: Tensor, given: Tensor) -> None:
-        """A Tensor made from another shares its memory. No gradient passes to or from a Parameter that way."""
-        cut = self._is_state or source._is_state
-        value = read(msjax.core.casting.detach(source) if cut else source)
-        self._value, self._slot = value if isinstance(value, Shadowed) else unbox(value), 0 if cut else source._slot
-        if source is given and not self._is_state and not isinstance(value, (np.ndarray, Dynamic)):
-            msjax.core.views.sharing(self, source, cut)
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -149,15 +138,6 @@ class Tensor(TensorMethods):
         """Whether the values are still to be drawn. They never are: an initializer runs at once."""
         return False
 
-    @property
-    def data(self) -> Tensor:
-        """The same memory, with no gradient."""
-        return self.detach()
-
-    @data.setter
-    def data(self, value: Tensor) -> None:
-        self.assign_value(value)
-
     def stride(self, dim: builtins.int | None = None) -> Any:
         """Return the elements between neighbours along `dim`, or a list for all axes."""
         steps = [step // self.itemsize for step in self.strides]
@@ -181,22 +161,6 @@ class Tensor(TensorMethods):
     def is_signed(self) -> builtins.bool:
         return isinstance(self.dtype, (dtypes.Int, dtypes.Float, dtypes.Complex))
 
-    def is_contiguous(self) -> builtins.bool:
-        return self._view is None or self._view.layout().flags.c_contiguous
-
-    def contiguous(self) -> Tensor:
-        """Return this tensor, or a copy if it is a view whose elements are not in order."""
-        return self if self.is_contiguous() else alias(self)
-
-    def value(self) -> Tensor:
-        """Return the present value as a plain Tensor, which later writes do not reach."""
-        return alias(self)
-
-    copy = value
-
-    def clone(self) -> Tensor:
-        return alias(self)
-
     def init_data(self, slice_index: Any = None, shape: Any = None, opt_shard_group: Any = None) -> Self:
         """Return this tensor, whose initializer has already run."""
         if (slice_index, shape, opt_shard_group) != (None, None, None):
@@ -204,16 +168,6 @@ class Tensor(TensorMethods):
         return self
 
     to_tensor = init_data
-
-    def assign_value(self, value: Tensor) -> Self:
-        """Take the values, shape and dtype of `value`. Earlier views keep the old ones."""
-        msjax.core.views.replace(self, check_type("value", value, Tensor))
-        return self
-
-    def set_dtype(self, dtype: Type) -> Type:
-        """Cast in place."""
-        self.assign_value(self.astype(dtype))
-        return dtype
 
     def set_const_arg(self, const_arg: builtins.bool = True) -> Self:
         """Say whether a compiled function treats this argument as a constant, and compiles for its values."""
@@ -348,17 +302,6 @@ class Tensor(TensorMethods):
     def __reduce__(self) -> tuple[Any, ...]:
         data = self._value if isinstance(self._value, Dynamic) else self.asnumpy()
         return _restore, (type(self), data), self._extras()
-
-    def __copy__(self) -> Self:
-        return self._twin(msjax.core.casting.detach(self))
-
-    def __deepcopy__(self, memo: dict[builtins.int, Any]) -> Self:
-        return self.__copy__() if self._is_state else self._twin(alias(self))
-
-    def _twin(self, values: Tensor) -> Self:
-        twin = object.__new__(type(self))
-        vars(twin).update(self._extras() | vars(values))  # arrays are immutable, so they can be shared
-        return twin
 
 
 _LINKS = frozenset({"_value", "_scope", "_slot", "_view", "_owned", "_memory", "_gradient_hooks", "_stopper"})

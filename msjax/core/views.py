@@ -80,6 +80,7 @@ class View:
     def __init__(self, source: Tensor, detached: bool = False) -> None:
         """Link to the memory of `source`, with its steps."""
         self.memory: _Memory
+        self.detached: bool
         self.last: _Step | None
         if (link := source._view) is not None:
             self.memory, self.last, self.detached = link.memory, link.last, detached or link.detached

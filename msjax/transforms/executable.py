@@ -10,6 +10,7 @@ from itertools import chain, repeat
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 
 from msjax.base import versions
 from msjax.base.boxes import Number, Value, is_traced, unbox
@@ -23,6 +24,8 @@ from msjax.runtime import devices
 from msjax.runtime.cpu import rewrite
 from msjax.runtime.launcher import Launcher
 from msjax.transforms.program import Program
+
+_copy = jax.jit(jnp.copy)  # `device_put` would move the step to another thread
 
 
 class RunEagerly(Exception):
@@ -119,11 +122,7 @@ class Executable:
 
     def _donated(self) -> list[Value]:
         """Copy what is shared. A first call copies all: JAX makes it through Python, where Ctrl-C loses results."""
-        arrays = [tensor._value for tensor in self._updated]
-        if shared := [i for i, tensor in enumerate(self._updated) if not (tensor._owned and self._has_run)]:
-            for i, array in zip(shared, jax.device_put([arrays[i] for i in shared], may_alias=False), strict=True):
-                arrays[i] = array
-        return arrays
+        return [x._value if x._owned and self._has_run else _copy(x._value) for x in self._updated]
 
     def _run_recorded(self, arguments: Sequence[Tensor]) -> Sequence[Tensor]:
         call = functools.partial(self._recorded, *self._updated, *self._kept, *arguments)

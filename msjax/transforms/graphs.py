@@ -20,7 +20,7 @@ def new_compilation() -> Compilation:
     flags = [stand_in(jax.ShapeDtypeStruct(*like)) for like in (((), bool), ((2,), widest_int()), ((), bool))]
     for flag in flags:
         flag._is_state = True
-    return Compilation(*flags)
+    return Compilation(flags[0], flags[1], flags[2])
 
 
 def stage_graph(

@@ -1,4 +1,5 @@
 import gc
+import queue
 import random
 import types
 
@@ -25,15 +26,15 @@ def accelerator(monkeypatch):
 
 
 def test_training_is_gradient_descent(mode, monkeypatch):
-    net, losses, traces, construct = line(), [], [], nn.WithLossCell._run
-    monkeypatch.setattr(nn.WithLossCell, "_run", lambda *args: traces.append(1) or construct(*args))
+    net, losses, traces, construct = line(), [], queue.SimpleQueue(), nn.WithLossCell._run
+    monkeypatch.setattr(nn.WithLossCell, "_run", lambda *args: traces.put(1) or construct(*args))
     model = model_of(net, metrics={"mae", "loss"})
     model.build(batches(), batches())
     np.testing.assert_array_equal(net.weight.asnumpy(), START)
     model.train(2, batches(), losses_into(losses))
     weight, wanted = descent([0.1] * 6)
     np.testing.assert_allclose(losses, wanted, rtol=1e-5)
-    assert (len(traces), net.training) == (1 if mode == ms.GRAPH_MODE else 6, True)
+    assert (traces.qsize(), net.training) == (1 if mode == ms.GRAPH_MODE else 6, True)
     error = X @ weight.T - Y
     assert model.eval(batches()) == pytest.approx({"mae": abs(error).mean(), "loss": (error**2).mean()}, rel=1e-5)
     np.testing.assert_allclose(model.predict(ms.Tensor(X)).asnumpy(), X @ weight.T, rtol=1e-5)

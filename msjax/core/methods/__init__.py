@@ -2,6 +2,7 @@
 
 from msjax.core.methods.activation import ActivationMethods
 from msjax.core.methods.conversion import ConversionMethods
+from msjax.core.methods.copies import CopyMethods
 from msjax.core.methods.elementwise import ElementwiseMethods
 from msjax.core.methods.gather import GatherMethods
 from msjax.core.methods.linalg import LinalgMethods
@@ -15,6 +16,7 @@ from msjax.core.methods.sorting import SortingMethods
 class TensorMethods(
     OperatorMethods,
     ConversionMethods,
+    CopyMethods,
     ElementwiseMethods,
     ActivationMethods,
     ReductionMethods,

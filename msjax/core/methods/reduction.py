@@ -10,6 +10,7 @@ from msjax.base.checks import check_ints
 from msjax.base.errors import bad_type, bad_value
 
 if TYPE_CHECKING:
+    import msjax.ops.reductions.extrema
     from msjax.core.tensor import Tensor
 
 

@@ -9,6 +9,7 @@ from msjax.base import dtypes
 from msjax.base.checks import check_bool, check_int
 
 if TYPE_CHECKING:
+    import msjax.ops.reductions.sorting
     from msjax.core.tensor import Tensor
 
 

@@ -34,7 +34,7 @@ def _cosines(position: Array, *weights: float) -> Any:
 
 def _kaiser(position: Array, beta: float) -> Array:
     argument = beta * jnp.sqrt(jnp.maximum(1 - position**2, 0))
-    return lax.bessel_i0e(argument) / lax.bessel_i0e(widest_float()(beta)) * jnp.exp(argument - beta)
+    return lax.bessel_i0e(argument) / lax.bessel_i0e(jnp.asarray(beta, widest_float())) * jnp.exp(argument - beta)
 
 
 @kernel()

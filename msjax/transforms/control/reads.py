@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import builtins
 import contextlib
 import sys
 from collections.abc import Iterable
 from types import FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import Any, TypeGuard
 
 from msjax.base.errors import is_library
 from msjax.core.guards import MISSING, Guards
@@ -18,7 +19,7 @@ from msjax.transforms.program import traceable
 _UNCHANGING = (str, bytes, int, float, bool, type(None), tuple, list, dict, set, slice, range)
 
 
-def is_users(function: Any) -> bool:
+def is_users(function: Any) -> TypeGuard[FunctionType]:
     """Whether a value is a Python function of neither msjax, the libraries under it, nor Python itself."""
     return isinstance(function, FunctionType) and _is_users_module(function.__globals__)
 
@@ -36,7 +37,7 @@ def _guard_variable(guards: Guards, function: FunctionType, name: str) -> Any:
         guards.slot(cell, "cell_contents", described)
         with contextlib.suppress(ValueError):
             value = cell.cell_contents
-    elif name in function.__globals__ or name not in function.__builtins__:
+    elif name in function.__globals__ or not hasattr(builtins, name):
         guards.entry(function.__globals__, name, described)
         value = function.__globals__.get(name, MISSING)
     guards.enter(value)
@@ -70,9 +71,9 @@ def guard_attribute(owner: Any, name: str) -> Any:
 def attribute(owner: Any, name: str) -> Any:
     """Return `owner.name`."""
     stored = guard_attribute(owner, name)
-    if isinstance(stored, property) and is_users(stored.fget) and getattr(type(owner), name, None) is stored:
+    if isinstance(stored, property) and is_users(getter := stored.fget) and getattr(type(owner), name, None) is stored:
         try:
-            return traceable(stored.fget)(owner)  # type: ignore[misc]
+            return traceable(getter)(owner)
         except AttributeError:
             if not is_users(fallback := getattr(type(owner), "__getattr__", None)):
                 raise
