@@ -17,6 +17,7 @@ from msjax import profiler as profiler
 from msjax import train as train
 from msjax import transforms as transforms
 from msjax.base.errors import MsjaxWarning as MsjaxWarning
+from msjax.base.old_numpy import restore_names as _restore_numpy_names
 from msjax.base.public_names import publish as _publish
 from msjax.core import indexing as _indexing  # noqa: F401  Tensor's subscripts look it up when called
 from msjax.core.parameter import Parameter as Parameter
@@ -79,6 +80,7 @@ __version__ = "0.1.0"
 
 _LOADED_ON_USE = ("communication", "dataset", "experimental", "interop", "mindrecord")
 
+_restore_numpy_names()
 _publish("msjax.ops", "msjax.numpy", "msjax.nn", "msjax.amp", "msjax.train")
 _publish("msjax.mint", "msjax.mint.linalg", "msjax.mint.nn", "msjax.mint.nn.functional", "msjax.mint.optim")
 _publish(__name__, "msjax.dtype", "msjax._stored")

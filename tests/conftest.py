@@ -43,6 +43,7 @@ def _fresh_settings(monkeypatch):
     """Start each test in PyNative mode under 2.10, seeded, and with a fallback from graph mode being an error."""
     monkeypatch.setenv("MSJAX_STRICT_GRAPH", "1")
     monkeypatch.setattr(versions, "version", "2.10")
+    monkeypatch.setattr(versions, "dropped", {})
     monkeypatch.setattr(context, "options", context.options | {"mode": ms.PYNATIVE_MODE})
     monkeypatch.setattr(errors, "_warned", set())
     ms.set_seed(0)
@@ -57,6 +58,7 @@ def rng():
 def v1(monkeypatch):
     """Behave as under MSJAX_API=1.8."""
     monkeypatch.setattr(versions, "version", "1.8")
+    monkeypatch.setattr(versions, "is_chosen", True)
 
 
 @pytest.fixture

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import dis
+import functools
 import sys
 import warnings
 from collections.abc import Iterator
-from types import FrameType
+from types import CodeType, FrameType
 from typing import TypeVar
 
 _E = TypeVar("_E", bound=BaseException)
@@ -49,6 +51,20 @@ def user_place() -> tuple[str, int]:
     """Return the file and line of the innermost frame that is the user's."""
     places = ((frame.f_code.co_filename, frame.f_lineno) for frame, module in _frames() if not is_library(module))
     return next(places, ("<unknown>", 0))
+
+
+@functools.lru_cache(256)
+def _keywords_at(code: CodeType, offset: int) -> frozenset[str]:
+    """Python loads the names of a call's keywords as one constant, and gives that step the position of the call."""
+    steps = [step for step in dis.get_instructions(code) if step.offset <= offset]
+    loads = (step for step in steps[-4:] if step.opcode in dis.hasconst and step.positions == steps[-1].positions)
+    return frozenset(name for step in loads if type(names := code.co_consts[step.arg or 0]) is tuple for name in names)
+
+
+def user_keywords() -> frozenset[str]:
+    """Return the keywords written in the user's innermost call."""
+    calls = (_keywords_at(frame.f_code, frame.f_lasti) for frame, module in _frames() if not is_library(module))
+    return next(calls, frozenset())
 
 
 def culprit() -> str | None:

@@ -17,7 +17,7 @@ def main() -> int:
     chosen = devices.current()  # this also settles the cache
     facts = {
         "msjax": msjax.__version__,
-        "MindSpore API": f"{versions.version} (MSJAX_API is one of {', '.join(versions.VERSIONS)})",
+        "MindSpore API": f"{versions.version} (MSJAX_API takes {versions.RELEASES[0]} to {versions.LATEST})",
         "Python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",
         **{package: metadata.version(package) for package in ("jax", "jaxlib", "numpy")},
         "devices": ", ".join(f"{devices.target_of(x)} {x.id} ({x.device_kind})" for x in jax.local_devices()),

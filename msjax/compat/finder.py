@@ -11,10 +11,26 @@ from typing import Any
 
 from msjax.base import versions
 from msjax.base.errors import missing
+from msjax.compat.lifetimes import lifetimes
 from msjax.compat.paths import FUNCTIONS_FIRST, MODULES
 
 _ROOT = "mindspore"
 _ABSENT = object()
+
+
+def _note_if_dropped(path: str) -> bool:
+    """Return whether the latest release lacks a path. If so, note it, provided that the calling code spells it out.
+
+    So `hasattr`, `import *` and a walk over `dir` say nothing about the release that a program is for.
+    """
+    gone = [releases for releases in lifetimes(path).values() if versions.LATEST not in releases]
+    if gone and not versions.is_chosen:
+        frame = sys._getframe(2)
+        while frame.f_back and str(frame.f_globals.get("__name__")).startswith(("importlib", "_frozen_importlib")):
+            frame = frame.f_back
+        if any(path.endswith(f".{name}") or path == name for name in frame.f_code.co_names):
+            versions.dropped.setdefault(path, gone[0])
+    return bool(gone)
 
 
 class _Alias(ModuleType):
@@ -28,13 +44,14 @@ class _Alias(ModuleType):
         if name == "__all__":
             return [item for item in dir(self) if not item.startswith("_") and item not in ("bool", "int", "float")]
         if path in ("mindspore.__version__", "mindspore.version.__version__"):
-            return f"{versions.version}.0"
+            return versions.full_version()
         if path.removeprefix(_ROOT) in MODULES and path.removeprefix(_ROOT) not in FUNCTIONS_FIRST:
             return importlib.import_module(path)
         for source in () if name.startswith("__") else self._sources():
             value = getattr(source, name, _ABSENT)
             if value is not _ABSENT and not isinstance(value, ModuleType):
-                vars(self)[name] = value
+                if not _note_if_dropped(path):
+                    vars(self)[name] = value
                 return value
         raise AttributeError(missing(path), name=name, obj=self)
 
@@ -68,7 +85,13 @@ class _Finder(MetaPathFinder, Loader):
     def create_module(self, spec: ModuleSpec) -> ModuleType:
         return _Alias(spec.name, "MindSpore's API, provided by msjax.")
 
+    def find_distributions(self, context: Any = None) -> list[Any]:
+        from msjax.compat.metadata import distributions  # only `importlib.metadata` calls this, and it loads slowly
+
+        return distributions(context)
+
     def exec_module(self, module: ModuleType) -> None:
+        _note_if_dropped(module.__name__)
         vars(module)["__file__"] = importlib.import_module(MODULES[module.__name__.removeprefix(_ROOT)][0]).__file__
 
 

@@ -151,7 +151,7 @@ def _to_tensor(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _entry_to_tensor(item) for key, item in value.items()}
     if value.dtype.kind in "US":
-        return wrap(value) if versions.is_v1() else value
+        return wrap(value) if versions.before("string_columns") else value
     # The pipeline owns the array, so it needs no copy of the kind that Tensor() makes.
     return wrap(_on_device(value)) if value.dtype.kind in "biuf" and value.dtype.isnative else Tensor(value)
 

@@ -274,7 +274,9 @@ class FlatMapDataset(Dataset):
         self._names = self._expand(first[0]).get_col_names()
 
     def _expand(self, row: Row) -> Dataset:
-        return check_type("the result of func", self.func(row) if versions.is_v1() else self.func(*row), Dataset)
+        return check_type(
+            "the result of func", self.func(row) if versions.before("flat_map") else self.func(*row), Dataset
+        )
 
     def _columns(self) -> list[str]:
         return self._names

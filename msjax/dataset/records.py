@@ -102,7 +102,7 @@ class MindDataset(MappableDataset):
     def _column(self, name: str, value: Any) -> np.ndarray:
         kind = self._fields.schema[name]["type"]
         if kind == "bytes":
-            return np.frombuffer(value, np.uint8).copy() if versions.is_v1() else np.array([value])
+            return np.frombuffer(value, np.uint8).copy() if versions.before("record_bytes") else np.array([value])
         return np.array(value, None if kind == "string" else kind)
 
     def _row(self, index: int) -> Row:

@@ -64,7 +64,7 @@ NO_EFFECT: dict[str, Any] = {
 _FIXED: dict[str, Any] = {"precompile_only": False, "print_file_path": ""}
 
 options: dict[str, Any] = {
-    "mode": GRAPH_MODE if versions.is_v1() else PYNATIVE_MODE,
+    "mode": GRAPH_MODE if versions.before("default_mode") else PYNATIVE_MODE,
     "device_target": None,
     "device_id": 0,
     "grad_for_scalar": False,

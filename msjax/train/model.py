@@ -44,8 +44,8 @@ class _Validation(NamedTuple):
 
 
 def _sinks(name: str, asked: bool | None) -> bool:
-    """Whether sink mode is in force. 1.8 asks for it by default, and MindSpore never grants it on a CPU."""
-    wanted = versions.is_v1() if asked is None else check_bool(name, asked)
+    """Whether sink mode is in force. 1.x asks for it by default, and MindSpore never grants it on a CPU."""
+    wanted = versions.before("sink_mode") if asked is None else check_bool(name, asked)
     return wanted and context.get_context("device_target") != "CPU"
 
 
@@ -141,7 +141,7 @@ class Model:
         sink_size: int = -1,
         initial_epoch: int = 0,
     ) -> None:
-        """Train from after `initial_epoch` to the end of `epoch`. Sink mode is off by default, and on in 1.8."""
+        """Train from after `initial_epoch` to the end of `epoch`. Sink mode is off by default, and on in 1.x."""
         self._train(epoch, train_dataset, _listed(callbacks), dataset_sink_mode, sink_size, initial_epoch)
 
     def fit(

@@ -55,7 +55,7 @@ def test_v1_starts_in_graph_mode_and_no_backend_starts_before_the_first_tensor()
 
 
 def test_an_unknown_version_is_refused():
-    assert "Set it to 2.10 or 1.8" in run("import msjax", MSJAX_API="3").stderr
+    assert "Set it to one from 1.0 to 2.10" in run("import msjax", MSJAX_API="3").stderr
 
 
 def test_32_bit_jax_is_honoured():

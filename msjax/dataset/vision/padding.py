@@ -33,7 +33,8 @@ def parse_padding(padding: Size) -> tuple[int, ...]:
         return check_ints("padding", padding, 4, low=0)
     sides = check_ints("padding", padding, low=0)
     if len(sides) == 2:
-        return (sides[0], sides[0], sides[1], sides[1]) if versions.is_v1() else sides * 2
+        by_corner = sides[0] != sides[1] and versions.before("padding_pair")
+        return (sides[0], sides[0], sides[1], sides[1]) if by_corner else sides * 2
     if len(sides) != 4:
         raise bad_value(f"'padding' must be one, two or four ints, but got {padding}.")
     return sides

@@ -193,7 +193,7 @@ def build_train_network(
         raise bad_type(f"'optimizer' must be an Optimizer, but got {type(optimizer).__name__}.")
     if check_choice("boost_level", boost_level, ("O0", "O1", "O2")) != "O0":
         raise unsupported(f"boost_level={boost_level!r}, which changes how a network trains. Leave it at 'O0'")
-    if check_choice("level", level, _LEVELS) == "auto" and versions.is_v1():
+    if check_choice("level", level, _LEVELS) == "auto" and versions.before("amp_auto"):
         level = "O2"
     dtype, spares, manager = _settings(level, kwargs)
     if dtype in _HALVES:

@@ -74,7 +74,7 @@ class _Conv(Cell):
             check_rank("weight_init", weight_init, 3)
             weight_init = weight_init[:, :, None]
         weight_init, default_bias = default_inits(weight_init, bias_init, math.prod(shape[1:]))
-        bias_init = default_bias if has_bias or versions.is_v1() else bias_init
+        bias_init = default_bias if has_bias or versions.before("default_inits") else bias_init
         self.weight = Parameter(initializer(weight_init, shape, dtype), "weight")
         self.bias = Parameter(initializer(bias_init, out_channels, dtype), "bias") if has_bias else None
         vars(self).update(weight_init=weight_init, bias_init=bias_init)  # not registered, even if they are Parameters

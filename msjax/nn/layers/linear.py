@@ -22,8 +22,10 @@ __all__ = ["Dense", "Linear", "BiDense", "MatMul", "Flatten", "Unflatten", "Iden
 
 
 def default_inits(weight_init: Any, bias_init: Any, fan_in: int) -> tuple[Any, Any]:
-    """Replace None by the default: uniform within 1 / sqrt(fan_in), or in 1.8 normal weights and a zero bias."""
-    weight, bias = ("normal", "zeros") if versions.is_v1() else (Uniform(fan_in**-0.5), Uniform(fan_in**-0.5))
+    """Replace None by the default: uniform within 1 / sqrt(fan_in), or before 2.1 normal weights and a zero bias."""
+    weight, bias = (
+        ("normal", "zeros") if versions.before("default_inits") else (Uniform(fan_in**-0.5), Uniform(fan_in**-0.5))
+    )
     return weight if weight_init is None else weight_init, bias if bias_init is None else bias_init
 
 

@@ -195,10 +195,10 @@ class NLLLoss(LossBase):
 
 
 class BCELoss(LossBase):
-    """Layer form of `ops.binary_cross_entropy`. The default reduction is "mean", but in 1.8 "none"."""
+    """Layer form of `ops.binary_cross_entropy`. The default reduction is "mean", but before 2.0 "none"."""
 
     def __init__(self, weight: Tensor | None = None, reduction: str | None = None) -> None:
-        super().__init__(("none" if versions.is_v1() else "mean") if reduction is None else reduction)
+        super().__init__(("none" if versions.before("bce_reduction") else "mean") if reduction is None else reduction)
         self.weight = _optional("weight", weight)
 
     def construct(self, logits: Tensor, labels: Tensor) -> Tensor:

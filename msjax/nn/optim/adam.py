@@ -47,7 +47,7 @@ class Adam(CompiledOptimizer):
         if self.use_lazy + self.use_offload + use_amsgrad > 1:
             raise bad_value("at most one of 'use_lazy', 'use_offload' and 'use_amsgrad' can be set.")
         self.beta1, self.beta2, self.eps = _constants(beta1, beta2, eps)
-        one = scalar([1] if versions.is_v1() or self._powers_are_vectors else 1)
+        one = scalar([1] if versions.before("adam_powers") or self._powers_are_vectors else 1)
         self.beta1_power, self.beta2_power = Parameter(one, "beta1_power"), Parameter(one, "beta2_power")
         self.moment1, self.moment2 = self._state("moment1"), self._state("moment2")
         if use_amsgrad:

@@ -49,7 +49,7 @@ class Momentum(CompiledOptimizer):
 
 
 class SGD(CompiledOptimizer):
-    """Optimizer form of `ops.SGD`. In 1.8 the weight decay spares no Parameter."""
+    """Optimizer form of `ops.SGD`. Before 2.2 the weight decay spares no Parameter."""
 
     def __init__(
         self, params: Any, learning_rate: Any = 0.1, momentum: float = 0.0, dampening: float = 0.0,
@@ -60,7 +60,7 @@ class SGD(CompiledOptimizer):
         self.dampening, self.nesterov = float(check_number("dampening", dampening, 0)), check_bool("nesterov", nesterov)
         if nesterov and (dampening or not momentum):
             raise bad_value(f"'nesterov' needs momentum and no dampening, but they are {momentum} and {dampening}.")
-        if versions.is_v1() and not self.is_group:
+        if versions.before("sgd_decay") and not self.is_group:
             self.decay_flags = (True,) * self.param_length
         self.accum, self.stat = self._state("accum"), self._state("stat", "ones")
 

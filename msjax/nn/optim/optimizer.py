@@ -204,9 +204,9 @@ class Optimizer(SubclassHelpers):
         return rates if self.is_group_lr else rates[0]
 
     def get_lr(self) -> Any:
-        """Return this step's rate, or one for each Parameter if groups set them. In 1.8 a schedule then advances."""
+        """Return this step's rate, or one for each Parameter if groups set them. Before 2.2 a schedule advances."""
         rates = self._rates()
-        if versions.is_v1() and (self.dynamic_lr or self.dynamic_weight_decay):
+        if (self.dynamic_lr or self.dynamic_weight_decay) and versions.before("get_lr"):
             ops.assign_add(self.global_step, 1)
         return rates
 
@@ -279,7 +279,7 @@ class CompiledOptimizer(Optimizer):
             gradients = self.decay_weight(gradients)
         gradients = self.scale_grad(self.gradients_centralization(gradients))
         rates = self._for_each(self.get_lr(), self.is_group_lr)
-        if not (versions.is_v1() and (self.dynamic_lr or self.dynamic_weight_decay)):
+        if not ((self.dynamic_lr or self.dynamic_weight_decay) and versions.before("get_lr")):
             ops.assign_add(self.global_step, 1)
         self._update(gradients, rates, decays)
         for state, old, grad in kept:

@@ -221,7 +221,7 @@ def arange(
     """Count from `start` to just before `end`: int64 from ints, float32 from floats. 1.8 says `stop` and `rtype`."""
     end, dtype = stop if end is None else end, rtype if dtype is None else dtype
     bounds = (0, start, step) if end is None else (start, end, step)
-    if dtype is None and versions.is_v1() and all(isinstance(x, int) for x in bounds):
+    if dtype is None and versions.before("arange_dtype") and all(isinstance(x, int) for x in bounds):
         dtype = dtypes.int32
     return _sequence(bounds, dtype)
 

@@ -81,7 +81,7 @@ def _read(x: Array, index: tuple[Any, ...], zero_outside: bool) -> Array:
 
 
 def _reads_zeros() -> bool:
-    return versions.is_v1() or skips_bad_indices()
+    return versions.before("gather_range") or skips_bad_indices()
 
 
 @kernel(MOVE, raw="indices")
@@ -105,7 +105,7 @@ def gather_kernel(x: Array, indices: Array, *, axis: int, batch_dims: int = 0, z
 def gather(input_params: Tensor, input_indices: Tensor, axis: Any, batch_dims: int = 0) -> Tensor:
     """Take the slices at `input_indices` along `axis`. The first `batch_dims` axes of both run together.
 
-    With `device_target="GPU"` or under `MSJAX_API=1.8`, an index that is negative or too large reads zeros.
+    With `device_target="GPU"` or before 2.2, an index that is negative or too large reads zeros.
     """
     axis, indices = axis_of(input_params, axis), as_tensor(input_indices)
     batch_dims += indices.ndim if check_int("batch_dims", batch_dims) < 0 else 0

@@ -234,14 +234,14 @@ def split(
     """Cut along `axis` (by default 0) into views of one size, or of the listed sizes.
 
     1.8's form is `split(x, axis, output_num)`. It is meant where `output_num` is named, where the second argument
-    is missing, or is not positive and a count follows, and under `MSJAX_API=1.8`.
+    is missing, or is not positive and a count follows, and before 2.0.
     """
     second = plain(split_size_or_sections)
     if second is None:
         return split_evenly(tensor, axis or 0, 1 if output_num is None else output_num)
     if output_num is not None:
         return split_evenly(tensor, second, output_num)
-    if isinstance(second, int) and (versions.is_v1() or (second <= 0 and axis is not None and axis > 0)):
+    if isinstance(second, int) and ((second <= 0 and axis is not None and axis > 0) or versions.before("split")):
         return split_evenly(tensor, second, 1 if axis is None else axis)
     return split_by_size(tensor, second, 0 if axis is None else axis)
 

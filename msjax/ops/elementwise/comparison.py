@@ -175,12 +175,12 @@ def isclose(input: Tensor, other: Tensor, rtol: float = 1e-05, atol: float = 1e-
 
 
 class IsClose(Primitive):
-    """Operator form of `isclose`. `equal_nan` defaults to False, but in 1.8 to True."""
+    """Operator form of `isclose`. `equal_nan` defaults to False, but before 2.5 to True."""
 
     @prim_attr_register
     def __init__(self, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool | None = None) -> None:
         self.rtol, self.atol = check_number("rtol", rtol, 0), check_number("atol", atol, 0)
-        self.equal_nan = versions.is_v1() if equal_nan is None else check_bool("equal_nan", equal_nan)
+        self.equal_nan = versions.before("equal_nan") if equal_nan is None else check_bool("equal_nan", equal_nan)
 
     def __call__(self, input: Tensor, other: Tensor) -> Tensor:
         return isclose(input, other, self.rtol, self.atol, self.equal_nan)

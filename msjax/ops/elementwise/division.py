@@ -19,7 +19,7 @@ from msjax.base.checks import (
 )
 from msjax.base.dtypes import is_inexact, is_integer
 from msjax.base.promotion import ARITHMETIC, FLOAT, INTEGER, is_scalar
-from msjax.core.dispatch import kernel
+from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.primitive import Primitive
 from msjax.core.tensor import Tensor
 
@@ -79,10 +79,15 @@ def _has_tensor(*operands: Any) -> bool:
     return not all(is_scalar(getattr(operand, "_value", operand)) for operand in operands)
 
 
+def _are_integers(*operands: Any) -> bool:
+    return _has_tensor(*operands) and not any(is_inexact(as_tensor(x)._value.dtype) for x in operands)
+
+
 def div(input: Any, other: Any, *, rounding_mode: str | None = None) -> Tensor:
-    """Return the quotient: exact, or rounded by "floor" or "trunc". Integers give float32, but in 1.8 integers."""
+    """Return the quotient: exact, or rounded by "floor" or "trunc". Integers give float32, but integers before 2.3."""
     if rounding_mode is None:
-        return _tensor_div(input, other) if versions.is_v1() and _has_tensor(input, other) else _div(input, other)
+        truncates = versions.before("integer_division", lambda: _are_integers(input, other))
+        return _tensor_div(input, other) if truncates and _has_tensor(input, other) else _div(input, other)
     floor = check_choice("rounding_mode", rounding_mode, (None, "floor", "trunc")) == "floor"
     return _floor_divide(input, other) if floor else _truncate_div(input, other)
 
@@ -244,15 +249,15 @@ def _reciprocal(x: Array) -> Array:
 
 
 def reciprocal(input: Tensor) -> Tensor:
-    """Return `1 / input`. Integers give float32, but in 1.8 integers."""
-    return _inv(input) if versions.is_v1() else _reciprocal(input)
+    """Return `1 / input`. Integers give float32, but integers before 2.0."""
+    return _inv(input) if versions.before("reciprocal") else _reciprocal(input)
 
 
 class Reciprocal(Primitive):
-    """Operator form of `reciprocal`."""
+    """Operator form of `reciprocal`. Integers stay integers before 2.3."""
 
     def __call__(self, input: Tensor) -> Tensor:
-        return reciprocal(input)
+        return _inv(input) if versions.before("integer_division") else _reciprocal(input)
 
 
 @kernel(ARITHMETIC)

@@ -52,13 +52,17 @@ def _extreme_grad_grad(
 
 
 def maximum(input: Any, other: Any) -> Tensor:
-    """Return the larger element, or NaN if either is. A tie shares the gradient, but in 1.8 gives it to `other`."""
-    return pairwise_extreme(*bounding(input, other, lower=True), largest=True, share_ties=not versions.is_v1())
+    """Return the larger element, or NaN if either is. A tie shares the gradient, but in 1.x gives it to `other`."""
+    return pairwise_extreme(
+        *bounding(input, other, lower=True), largest=True, share_ties=not versions.before("tie_gradient")
+    )
 
 
 def minimum(input: Any, other: Any) -> Tensor:
-    """Return the smaller element, or NaN if either is. A tie shares the gradient, but in 1.8 gives it to `input`."""
-    return pairwise_extreme(*bounding(input, other, lower=False), largest=False, share_ties=not versions.is_v1())
+    """Return the smaller element, or NaN if either is. A tie shares the gradient, but in 1.x gives it to `input`."""
+    return pairwise_extreme(
+        *bounding(input, other, lower=False), largest=False, share_ties=not versions.before("tie_gradient")
+    )
 
 
 class Maximum(Primitive):
@@ -93,12 +97,16 @@ def _zeros(x: Array) -> Array:
 
 class _FirstGrad(_ExtremeGrad):
     def __call__(self, x: Tensor, y: Tensor, dout: Tensor) -> tuple[Tensor, Tensor]:
-        return self._wanted(*_extreme_grad(dout, x, y, largest=self._largest, share_ties=not versions.is_v1()))
+        return self._wanted(
+            *_extreme_grad(dout, x, y, largest=self._largest, share_ties=not versions.before("tie_gradient"))
+        )
 
 
 class _SecondGrad(_ExtremeGrad):
     def __call__(self, x: Tensor, y: Tensor, dx: Tensor, dy: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        return _extreme_grad_grad(x, y, *self._wanted(dx, dy), largest=self._largest, share_ties=not versions.is_v1())
+        return _extreme_grad_grad(
+            x, y, *self._wanted(dx, dy), largest=self._largest, share_ties=not versions.before("tie_gradient")
+        )
 
 
 class MaximumGrad(_FirstGrad):

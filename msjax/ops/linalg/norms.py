@@ -105,7 +105,11 @@ def norm(
     With one of 1.8's keywords, or a sequence after `A`, the call is 1.8's `norm(x, axis, p, keep_dims)`.
     """
     old_keyword = any(value is not None for value in (axis, p, keep_dims, epsilon))
-    if old_keyword or isinstance(ord, (tuple, list)) or (versions.is_v1() and ord is not None):
+    if (
+        old_keyword
+        or isinstance(ord, (tuple, list))
+        or (ord is not None and versions.before("norm", lambda: type(ord) is int))
+    ):
         if (axis is not None and ord is not None) or (p is not None and dim is not None):
             raise bad_value("'axis' and 'p' cannot be mixed with 'ord' and 'dim'. Pass one pair or the other.")
         axes = next(value for value in (axis, ord, ()) if value is not None)

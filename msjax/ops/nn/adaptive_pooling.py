@@ -191,13 +191,15 @@ def adaptive_max_pool3d(input: Tensor, output_size: Any, return_indices: bool = 
 
 
 class AdaptiveMaxPool2D(Primitive):
-    """Operator form of `adaptive_max_pool2d`. By default it returns the indices too, except in 1.8."""
+    """Operator form of `adaptive_max_pool2d`. By default it returns the indices too, except in 1.x."""
 
     @prim_attr_register
     def __init__(self, output_size: Any, return_indices: bool | None = None) -> None:
         self.output_size = check_output_size(output_size, 2)
         self.return_indices = (
-            not versions.is_v1() if return_indices is None else check_bool("return_indices", return_indices)
+            not versions.before("adaptive_indices")
+            if return_indices is None
+            else check_bool("return_indices", return_indices)
         )
 
     def __call__(self, input: Tensor) -> Any:

@@ -70,13 +70,13 @@ def dropout1d(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
 
 
 def dropout2d(input: Tensor, p: float = 0.5, training: bool = True) -> Any:
-    """Apply `dropout` to whole channels of an NCHW input. In 1.8 the mask comes back too."""
-    return drop_channels(input, p, training, 2, versions.is_v1())
+    """Apply `dropout` to whole channels of an NCHW input. In 1.x the mask comes back too."""
+    return drop_channels(input, p, training, 2, versions.before("channel_dropout"))
 
 
 def dropout3d(input: Tensor, p: float = 0.5, training: bool = True) -> Any:
-    """Apply `dropout` to whole channels of an NCDHW input. In 1.8 the mask comes back too."""
-    return drop_channels(input, p, training, 3, versions.is_v1())
+    """Apply `dropout` to whole channels of an NCDHW input. In 1.x the mask comes back too."""
+    return drop_channels(input, p, training, 3, versions.before("channel_dropout"))
 
 
 class _Masking(Drawing):

@@ -95,7 +95,7 @@ def _dual_averaging_rule(
 
 
 class ApplyAdagradDA(Locking):
-    """Set `var` from the sums of all gradients and their squares. It returns `var`, or in 1.8 all three."""
+    """Set `var` from the sums of all gradients and their squares. It returns `var`, or before 2.3 all three."""
 
     def __call__(
         self, var: Tensor, gradient_accumulator: Tensor, gradient_squared_accumulator: Tensor,
@@ -104,7 +104,7 @@ class ApplyAdagradDA(Locking):
         state = _dual_averaging_rule(
             var, gradient_accumulator, gradient_squared_accumulator, grad, lr, l1, l2, global_step
         )
-        return state if versions.is_v1() else state[0]
+        return state if versions.before("adagrad_da") else state[0]
 
 
 @UpdateRule

@@ -68,7 +68,7 @@ def _filled(tensor: Tensor, values: Tensor) -> Tensor:
 class Seeded(Drawing):
     """The base of the operators with two seeds. If both are 0, they draw from the global stream.
 
-    In 1.8 `seed2`, if set, is the only one that counts.
+    Before 2.2 `seed2`, if set, is the only one that counts.
     """
 
     @prim_attr_register
@@ -228,8 +228,8 @@ def randn_like(input: Tensor, seed: int | None = None, *, dtype: Any = None) -> 
 
 
 def standard_normal(shape: Any, seed: int | None = None, seed2: int = 0) -> Tensor:
-    """Draw float32 from the standard normal distribution. In 1.8 each seeded call starts afresh."""
-    if versions.is_v1():
+    """Draw float32 from the standard normal distribution. In 1.x each seeded call starts afresh."""
+    if versions.before("seeded_functions"):
         return StandardNormal(seed or 0, seed2)(shape)
     return _normal(next_key(seed, seed2, "standard_normal"), shape)
 
@@ -306,8 +306,8 @@ class ParameterizedTruncatedNormal(Seeded):
 
 
 def standard_laplace(shape: Any, seed: int | None = None, seed2: int = 0) -> Tensor:
-    """Draw float32 with the density `exp(-|x|) / 2`. In 1.8 each seeded call starts afresh."""
-    if versions.is_v1():
+    """Draw float32 with the density `exp(-|x|) / 2`. In 1.x each seeded call starts afresh."""
+    if versions.before("seeded_functions"):
         return StandardLaplace(seed or 0, seed2)(shape)
     return _located(next_key(seed, seed2, "standard_laplace"), 0.0, 1.0, family=jax.random.laplace, shape=_shape(shape))
 

@@ -22,7 +22,7 @@ from msjax.base.checks import (
 from msjax.base.dtypes import Type, is_integer
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import AS_IS, COMMON, Rule
-from msjax.core.dispatch import kernel
+from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 from msjax.ops.elementwise.python_ints import as_bound
@@ -82,8 +82,8 @@ def _extreme_and_position(
     return (value, index) if keep_dims else (value.squeeze(axis), index.squeeze(axis))
 
 
-def _index_type() -> Type:
-    return dtypes.int32 if versions.is_v1() else dtypes.int64
+def _index_type(difference: str = "index_dtype") -> Type:
+    return dtypes.int32 if versions.before(difference) else dtypes.int64
 
 
 def _mask(where: Any) -> Any:
@@ -134,12 +134,14 @@ class ReduceMin(Reduction):
 
 def argmax(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
     """Return the Int64 index of the largest element along `dim`, or in the flattened tensor."""
-    return _position(input, axis=dim, keep_dims=check_bool("keepdim", keepdim), largest=True, dtype=_index_type())
+    return _position(
+        input, axis=dim, keep_dims=check_bool("keepdim", keepdim), largest=True, dtype=_index_type("argmax_dtype")
+    )
 
 
 def argmin(input: Tensor, axis: int | None = None, keepdims: bool = False) -> Tensor:
-    """Return the Int32 index of the smallest element along `axis`: by default flattened, but in 1.8 the last."""
-    axis = -1 if axis is None and versions.is_v1() else axis
+    """Return the Int32 index of the smallest element along `axis`: by default flattened, but in 1.x the last."""
+    axis = -1 if axis is None and versions.before("argmin_axis", lambda: as_tensor(input).ndim > 1) else axis
     return _position(input, axis=axis, keep_dims=check_bool("keepdims", keepdims), largest=False, dtype=dtypes.int32)
 
 
@@ -178,7 +180,7 @@ def value_and_index(
 def _pair(
     x: Tensor, axis: int | None, keepdims: bool, keep_dims: bool | None, *limits: Any, largest: bool
 ) -> tuple[Tensor, Tensor]:
-    if keep_dims is None and not versions.is_v1():
+    if keep_dims is None and not versions.before("max_pair"):
         return value_and_index(x, axis, keepdims, *limits, largest=largest)
     return value_and_index(x, 0 if axis is None else axis, keep_dims or keepdims, *limits, largest=largest)[::-1]
 

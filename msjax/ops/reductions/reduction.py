@@ -44,20 +44,20 @@ class Reduction(Primitive):
 
 
 def merged(axis: Any, x: Tensor) -> Any:
-    """Return a Reduce operator's axes. In 1.8 they may name an axis twice."""
-    if versions.is_v1() and isinstance(axis, (tuple, list)):
+    """Return a Reduce operator's axes. Before 2.5 they may name an axis twice."""
+    if versions.before("repeated_axes") and isinstance(axis, (tuple, list)):
         return tuple({check_axis(item, as_tensor(x).ndim) for item in axis})
     return axis
 
 
 def accumulator(x: Tensor, dtype: Type | None) -> Tensor:
-    """Return `x` in the dtype of its sums and products: `dtype` if given, and Int64 for integers, except in 1.8."""
+    """Return `x` in the dtype of its sums and products: `dtype` if given, and since 2.2 Int64 for integers."""
     if dtype is not None:
         return astype(x, dtype)
     x = as_tensor(x)
     if is_inexact(x._value.dtype) or x.dtype is dtypes.uint64:
         return x
-    if versions.is_v1():
+    if versions.before("integer_sum"):
         return astype(x, dtypes.int32) if x.dtype is dtypes.bool_ else x
     return astype(x, dtypes.int64)
 

@@ -63,7 +63,7 @@ def _unsorted(x: Tensor, segment_ids: Tensor, num_segments: Any, how: str) -> Te
     (count,) = check_ints("num_segments", num_segments, 1, 0)
     check_type("segment_ids", segment_ids, Tensor)
     result = _segments(x, segment_ids, count=count, how=how, limits_of=check_type("x", x, Tensor).dtype)
-    if not (versions.is_v1() or skips_bad_indices()):
+    if not (versions.before("segment_range") or skips_bad_indices()):
         check_values("segment_ids", segment_ids, lambda ids: ids < count, f"below 'num_segments', {count}", IndexError)
     return result
 

@@ -87,7 +87,7 @@ def std(
 
     1.8, which `unbiased` and `keep_dims` imply, divides by `n - 1` by default and returns the mean too.
     """
-    if unbiased is None and keep_dims is None and not versions.is_v1():
+    if unbiased is None and keep_dims is None and not versions.before("std"):
         return std_mean(input, axis, ddof or 0, keepdims)[0]
     ddof = ddof if unbiased is None else check_bool("unbiased", unbiased)
     return std_mean(input, axis, 1 if ddof is None else ddof, keep_dims or keepdims)

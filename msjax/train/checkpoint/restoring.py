@@ -127,7 +127,7 @@ def load_param_into_net(
 ) -> Any:
     """Write values into the Parameters of those names: all of them, or on an error none.
 
-    Returns the Parameters' names that had no value and the names that no Parameter has, or in 1.8 only the first.
+    Returns the Parameters' names that had no value and the names that no Parameter has, or in 1.x only the first.
     Unless `strict_load`, a saved name may have a prefix, and floats or signed integers may differ in width.
     """
     check_type("net", net, Cell)
@@ -140,7 +140,7 @@ def load_param_into_net(
     with transaction():
         for parameter, name in decided.sources.items():
             assign(parameter, values[name])
-    return decided.missing if versions.is_v1() else (decided.missing, decided.unused)
+    return decided.missing if versions.before("load_result") else (decided.missing, decided.unused)
 
 
 def _update_param(param: Parameter, new_param: Tensor, strict_load: bool = False) -> None:
