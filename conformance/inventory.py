@@ -45,9 +45,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         output = subprocess.check_output([Path(reference).absolute(), Path(__file__).resolve()], cwd=scratch, text=True)
     rows, lists = ["| Namespace | Provided | Of MindSpore 2.10's |", "|---|---|---|"], []
+    from msjax.compat.unavailable import is_unavailable  # here, as the reference runs this file too
+
     for space, names in json.loads(output.splitlines()[-1]).items():
         owner = pkgutil.resolve_name(f"mindspore.{space}")
-        lacking = [name for name in names if not hasattr(owner, name)]
+        lacking = [name for name in names if not hasattr(owner, name) or is_unavailable(getattr(owner, name))]
         rows.append(f"| `{space}` | {len(names) - len(lacking):,} | {len(names):,} |")
         if lacking:
             text = textwrap.fill(" ".join(f"`{name}`" for name in lacking), 120)

@@ -51,9 +51,9 @@ from msjax.nn.amp.levels import DynamicLossScaleManager as DynamicLossScaleManag
 from msjax.nn.amp.levels import FixedLossScaleManager as FixedLossScaleManager
 from msjax.nn.amp.levels import LossScaleManager as LossScaleManager
 from msjax.nn.amp.levels import build_train_network as build_train_network
-from msjax.nn.cell.decorators import _no_grad as _no_grad
 from msjax.nn.cell.decorators import lazy_inline as lazy_inline
 from msjax.nn.cell.decorators import no_inline as no_inline
+from msjax.nn.cell.no_grad import _no_grad as _no_grad
 from msjax.ops import constexpr as constexpr
 from msjax.profiler import Profiler as Profiler
 from msjax.runtime import context as context

@@ -58,6 +58,10 @@ def _started() -> tuple[logging.Logger, dict[str, Any]]:
     return logger, config
 
 
+def _get_logger() -> logging.Logger:
+    return _started()[0]
+
+
 def get_level() -> str:
     """Return the level as MindSpore writes it: "0" for debug up to "4" for critical."""
     return _started()[1]["GLOG_v"]

@@ -48,6 +48,8 @@ _costs = _PlannerOptions(
     costmodel_communi_const=3072.0,
     costmodel_communi_bias=1024.0,
     run_phase=0,
+    multi_subgraphs=False,
+    rp_matmul_mem_coef=0.1,
     costmodel_allreduce_fusion_algorithm=0,
     costmodel_allreduce_fusion_times=0,
     costmodel_allreduce_fusion_tail_percent=0.1,
@@ -90,6 +92,23 @@ def _get_pipeline_stages() -> int:
 
 def _get_enable_parallel_optimizer() -> bool:
     return get_auto_parallel_context("enable_parallel_optimizer")
+
+
+def _is_sharding_propagation() -> bool:
+    modes = map(get_auto_parallel_context, ("search_mode", "auto_parallel_search_mode"))
+    return get_auto_parallel_context("sharding_propagation") or "sharding_propagation" in modes
+
+
+def _is_in_auto_parallel_mode() -> bool:
+    return _get_parallel_mode() in ("semi_auto_parallel", "auto_parallel")
+
+
+def _set_multi_subgraphs(multi_subgraph: bool = True) -> None:
+    _costs.set(multi_subgraphs=multi_subgraph)
+
+
+def _set_rp_matmul_mem_coef(coef: float) -> None:
+    _costs.set(rp_matmul_mem_coef=coef)
 
 
 class _AutoParallelContext:

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import importlib
+import opcode
 import sys
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
 from msjax.base import versions
 from msjax.base.errors import missing
+from msjax.compat import unavailable
 from msjax.compat.lifetimes import lifetimes
 from msjax.compat.paths import FUNCTIONS_FIRST, MODULES
 
 _ROOT = "mindspore"
 _ABSENT = object()
+_SOURCES = dict.fromkeys(unavailable.PATHS, ()) | MODULES
 
 
 def _note_if_dropped(path: str) -> bool:
@@ -37,7 +40,7 @@ class _Alias(ModuleType):
     """A module of MindSpore's. It looks names up in its sources, so a class is one object by every path."""
 
     def _sources(self) -> list[ModuleType]:
-        return [importlib.import_module(source) for source in MODULES[self.__name__.removeprefix(_ROOT)]]
+        return [importlib.import_module(source) for source in _SOURCES[self.__name__.removeprefix(_ROOT)]]
 
     def __getattr__(self, name: str) -> Any:
         path = f"{self.__name__}.{name}"
@@ -45,7 +48,7 @@ class _Alias(ModuleType):
             return [item for item in dir(self) if not item.startswith("_") and item not in ("bool", "int", "float")]
         if path in ("mindspore.__version__", "mindspore.version.__version__"):
             return versions.full_version()
-        if path.removeprefix(_ROOT) in MODULES and path.removeprefix(_ROOT) not in FUNCTIONS_FIRST:
+        if path.removeprefix(_ROOT) in _SOURCES and path.removeprefix(_ROOT) not in FUNCTIONS_FIRST:
             return importlib.import_module(path)
         for source in () if name.startswith("__") else self._sources():
             value = getattr(source, name, _ABSENT)
@@ -53,6 +56,8 @@ class _Alias(ModuleType):
                 if not _note_if_dropped(path):
                     vars(self)[name] = value
                 return value
+        if (placeholder := unavailable.find(self.__name__.removeprefix(_ROOT), name)) is not None:
+            return placeholder
         raise AttributeError(missing(path), name=name, obj=self)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -71,14 +76,23 @@ class _Alias(ModuleType):
         return sorted({*vars(self), *children, *offered})
 
 
+def _is_statement(frame: FrameType) -> bool:
+    """Whether the import that is running in `frame` began at an `import` statement, and not at a call."""
+    while frame.f_back is not None and frame.f_code.co_filename.startswith("<frozen importlib"):
+        frame = frame.f_back
+    return frame.f_code.co_code[frame.f_lasti] == opcode.opmap["IMPORT_NAME"]
+
+
 class _Finder(MetaPathFinder, Loader):
     def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if fullname.partition(".")[0] != _ROOT:
             return None
-        if fullname.removeprefix(_ROOT) in MODULES:
+        if fullname.removeprefix(_ROOT) in _SOURCES:
             return ModuleSpec(fullname, self, origin="msjax", is_package=True)
         if sys._getframe(1).f_back.f_globals.get("__name__") == "importlib.util":  # type: ignore[union-attr]
             return None  # `find_spec` only asks
+        if not _is_statement(sys._getframe(1)):
+            raise ModuleNotFoundError(missing(fullname), name=fullname)  # which `__import__` ignores in a `fromlist`
         # With no `name`, Python passes this on for `from ... import` too, rather than writing its own message.
         raise ModuleNotFoundError(missing(fullname))
 
@@ -92,7 +106,8 @@ class _Finder(MetaPathFinder, Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         _note_if_dropped(module.__name__)
-        vars(module)["__file__"] = importlib.import_module(MODULES[module.__name__.removeprefix(_ROOT)][0]).__file__
+        sources = _SOURCES[module.__name__.removeprefix(_ROOT)] or (unavailable.__name__,)
+        vars(module)["__file__"] = importlib.import_module(sources[0]).__file__
 
 
 def install() -> None:

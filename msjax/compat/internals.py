@@ -1,13 +1,16 @@
-"""Private names of MindSpore's that programs import all the same."""
+"""Private names of MindSpore's compiler and operators that programs import all the same."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-import jax
-
-from msjax.core.primitive import Primitive
+from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.nn.cell.cell import Cell
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+prim_arg_register = prim_attr_register
 
 
 class _CellGraphExecutor:
@@ -17,16 +20,30 @@ class _CellGraphExecutor:
         return phase, True
 
 
-class _PyNativeExecutor:
-    def sync(self) -> None:
-        """Wait for the work that has been dispatched."""
-        jax.block_until_ready(jax.live_arrays())
-
-
 _cell_graph_executor = _CellGraphExecutor()
-_pynative_executor = _PyNativeExecutor()
 
 
 def _get_cache_prim(cls: type[Primitive]) -> type[Primitive]:
     """Return `cls`. Making a Primitive compiles nothing here, so there is nothing to cache."""
     return cls
+
+
+def _primexpr(fn: Callable[..., Any] | None = None, get_instance: bool = True, name: str | None = None) -> Any:
+    """Return the function that it decorates. Tracing already runs Python on whatever is constant."""
+    return _primexpr if fn is None else fn
+
+
+def _function_forbid_reuse(func: _F) -> _F:
+    """Return `func`. Each call of a function is traced afresh, so two that draw random numbers never share them."""
+    return func
+
+
+def _set_prim_op_user_data(prim: Primitive, key: str, value: Any) -> Primitive:
+    return prim.add_prim_attr(key, value)
+
+
+class StubTensor:
+    """MindSpore's class of results that are still being computed. Those are Tensors here, so it has no instances."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        raise TypeError("A StubTensor cannot be made. Make a Tensor.")

@@ -1,8 +1,15 @@
 """What programs and tests import from MindSpore's compiled extension, `mindspore._c_expression`."""
 
+from __future__ import annotations
+
+import enum
+
+from msjax.compat.weights import ParamInfo
 from msjax.core.tensor import Tensor
 
-__all__ = ["Tensor", "security"]
+__all__ = ["AmpLevel", "MSContext", "ParamInfo", "Tensor", "TensorPy", "security"]
+
+TensorPy = Tensor
 
 
 class _Security:
@@ -12,3 +19,21 @@ class _Security:
 
 
 security = _Security()
+
+
+class MSContext:
+    """What libraries ask about the chip."""
+
+    @classmethod
+    def get_instance(cls) -> MSContext:
+        return cls()
+
+    def get_ascend_soc_version(self) -> str:
+        """Return the model of the Ascend chip, which is the empty string where there is none."""
+        return ""
+
+
+class AmpLevel(enum.IntEnum):
+    """The levels of mixed precision, as `create_amp_strategy` takes them."""
+
+    AmpO0, AmpO1, AmpO2, AmpO3, AmpAuto = range(5)

@@ -26,3 +26,6 @@ def _get_graph_seed(op_seed: int | None, kernel_name: str) -> tuple[int, int]:
     _asked[kernel_name, own] += 1
     words = np.random.SeedSequence([shared or 0, own, _asked[kernel_name, own]]).generate_state(2)
     return int(words[0] >> 1), int(words[1] >> 1)
+
+
+_get_seed = _get_graph_seed

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-_OPS, _NN = ("msjax.ops",), ("msjax.nn",)
+_OPS, _NN = ("msjax.ops", "msjax.compat.overflow"), ("msjax.nn",)
 _FUNCTIONS = (*_OPS, "msjax.compat.mint_names")
+_GENERATED = ("msjax.compat.generated", *_FUNCTIONS, "msjax.ops.nn.paged_attention")
+_LAYERS = (*_NN, "msjax.compat.layers", "msjax.nn.layers.recurrent")
+_DATA = ("msjax.dataset", "msjax.compat.data_names")
 _CONTEXT = ("msjax.runtime.context", "msjax.runtime.parallel_context")
 _PARALLEL = ("msjax.communication.parallel", "msjax.runtime.parallel_context", "msjax.core.sharding")
 _METRIC_FILES = "metrics metrics.metric metrics.accuracy metrics.error metrics.fbeta metrics.loss metrics.topk"
@@ -23,13 +26,16 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".mint.distributed": ("msjax.communication.distributed",),
     **_each(".mint.distributed", "distributed", ("msjax.communication.distributed",)),
     ".parallel": _PARALLEL,
-    **_each(".parallel", "_utils _auto_parallel_context _cost_model_context algo_parameter_config", _PARALLEL),
+    **_each(".parallel", "_utils _auto_parallel_context _cost_model_context algo_parameter_config shard", _PARALLEL),
     ".ops.operations.comm_ops": (*_OPS, "msjax.communication"),
     ".nn.wrap.grad_reducer": _NN,
     ".dtype": ("msjax.dtype",),
-    ".common": ("msjax",),
+    ".common": ("msjax", "msjax.compat.function"),
+    ".common._grad_function": ("msjax.compat.function", "msjax.core.tensor"),
+    ".common._stub_tensor": ("msjax.compat.internals",),
+    ".common.np_dtype": ("msjax.compat.numpy_dtypes",),
     ".common.dtype": ("msjax.dtype",),
-    ".common.initializer": ("msjax.core.initializer", "msjax"),
+    ".common.initializer": ("msjax.core.initializer", "msjax.compat.initializers", "msjax"),
     ".common.hook_handle": ("msjax.nn.cell.hooks",),
     ".common.sparse_tensor": ("msjax.core.sparse",),
     **_each(".common", "tensor parameter generator mutable jit_config recompute", ("msjax",)),
@@ -46,39 +52,47 @@ MODULES: dict[str, tuple[str, ...]] = {
         "ascend ascend.op_debug ascend.op_precision ascend.op_tuning",
         ("msjax.compat.hardware.ascend",),
     ),
-    ".common.api": ("msjax", "msjax.compat.internals"),
+    ".common.api": ("msjax", "msjax.compat.internals", "msjax.compat.executor"),
     "._c_expression": ("msjax.compat.native",),
-    ".log": ("msjax.log",),
+    "._c_expression.amp": ("msjax.compat.native",),
+    "._c_expression.typing": ("msjax.compat.dtype_classes", "msjax.dtype"),
+    ".log": ("msjax.log", "msjax.compat.training"),
     **_each("", "utils utils.dlpack", ("msjax.core.tensor",)),
     ".log.logging": ("logging",),
     ".ops": _OPS,
     ".ops._primitive_cache": ("msjax.compat.internals",),
     **_each(".ops", "_grad _grad.grad_base _grad_experimental _grad_experimental.grad_base", _OPS),
-    **_each(".ops", "operations functional function composite primitive", _OPS),
-    ".ops.auto_generate": _FUNCTIONS,
+    **_each(".ops", "functional function composite", _OPS),
+    ".ops.operations": ("msjax.compat.operations", *_OPS),
+    ".ops.primitive": (*_OPS, "msjax.compat.internals"),
+    ".ops.auto_generate": _GENERATED,
+    **_each(".ops.auto_generate", "gen_ops_def gen_ops_prim", _GENERATED),
     **_each(
         ".ops.operations",
         "array_ops control_ops custom_ops debug_ops image_ops inner_ops linalg_ops manually_defined math_ops nn_ops "
-        "other_ops random_ops rl_ops sparse_ops spectral_ops _grad_ops _quant_ops _rl_inner_ops _sequence_ops",
-        _OPS,
+        "manually_defined.ops_def other_ops random_ops rl_ops sparse_ops spectral_ops _grad_ops _quant_ops "
+        "_rl_inner_ops _sequence_ops",
+        (*_OPS, "msjax.compat.operations"),
     ),
     ".ops.operations._inner_ops": ("msjax.ops.array.inner_arrays", *_OPS),
     **_each(
         ".ops.function",
-        "array_func clip_func debug_func fft_func grad image_func linalg_func math_func nn_func other_func "
-        "parameter_func random_func sparse_func sparse_unary_func spectral_func vmap_func",
+        "array_func clip_func debug_func fft_func grad image_func linalg_func math_func other_func "
+        "parameter_func sparse_func sparse_unary_func spectral_func vmap_func",
         _FUNCTIONS,
     ),
+    ".ops.function.nn_func": (*_FUNCTIONS, "msjax.compat.layers"),
+    ".ops.function.random_func": (*_FUNCTIONS, "msjax.compat.operator_seeds", "msjax.compat.internals"),
     **_each(".ops.composite", "array_ops base clip_ops math_ops random_ops", _OPS),
-    ".dataset": ("msjax.dataset",),
+    ".dataset": _DATA,
     ".dataset.context": _CONTEXT,
-    **_each(".dataset", "core engine", ("msjax.dataset",)),
+    **_each(".dataset", "core engine", _DATA),
     **_each(".dataset", "config core.config engine.config", ("msjax.dataset.config",)),
     **_each(".dataset", "samplers engine.samplers", ("msjax.dataset.samplers",)),
     **_each(
         ".dataset.engine",
         "datasets datasets_standard_format datasets_text datasets_user_defined datasets_vision iterators",
-        ("msjax.dataset",),
+        _DATA,
     ),
     ".mindrecord": ("msjax.mindrecord",),
     **_each(".mindrecord", "common common.exceptions filereader filewriter", ("msjax.mindrecord",)),
@@ -87,7 +101,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     **_each(".numpy", "array_creations array_ops dtypes logic_ops math_ops", ("msjax.numpy",)),
     ".mint": ("msjax.mint",),
     ".mint.nn": ("msjax.mint.nn",),
-    ".mint.nn.functional": ("msjax.mint.nn.functional",),
+    **_each(".mint", "functional nn.functional", ("msjax.mint.nn.functional",)),
     ".mint.linalg": ("msjax.mint.linalg",),
     ".mint.special": ("msjax.mint.special",),
     ".mint.optim": ("msjax.mint.optim",),
@@ -105,26 +119,28 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".boost.grad_accumulation": ("msjax.nn.training.accumulation",),
     "._extends": ("msjax.nn.cell.decorators",),
     ".amp": ("msjax.nn.amp.levels",),
-    **_each(".train", "amp loss_scale_manager", ("msjax.nn.amp.levels",)),
+    **_each(".train", "amp loss_scale_manager", ("msjax.nn.amp.levels", "msjax.compat.training")),
+    **_each(".train", "train_thor train_thor.convert_utils", ("msjax.compat.training",)),
+    ".train.train_thor.dataset_helper": ("msjax.train.feeding",),
     ".train": ("msjax.train", "msjax"),
     # Programs also import from these two whatever MindSpore's own files happen to import.
     ".train.model": ("msjax.train", "msjax"),
-    ".train.serialization": ("msjax.train", "msjax.train.checkpoint.restoring", "msjax"),
+    ".train.serialization": ("msjax.train", "msjax.train.checkpoint.restoring", "msjax.compat.checkpoints", "msjax"),
     ".train.serialization.context": _CONTEXT,
     ".train._utils": ("msjax.train.checkpoint.disk",),
     ".train.dataset_helper": ("msjax.train.feeding",),
     ".train.summary_pb2": ("msjax.train.events",),
-    ".train.callback": ("msjax.train.callback",),
+    ".train.callback": ("msjax.train.callback", "msjax.compat.training"),
     **_each(
         ".train.callback",
         "_backup_and_restore _callback _checkpoint _early_stop _history _lambda_callback _loss_monitor "
         "_lr_scheduler_callback _reduce_lr_on_plateau _summary_collector _time_monitor",
-        ("msjax.train.callback",),
+        ("msjax.train.callback", "msjax.compat.training"),
     ),
     **_each(".train", "summary summary.summary_record", ("msjax.train.summary",)),
     **_each(".train", _METRIC_FILES, ("msjax.nn.metrics",)),
     **_each(".nn", _METRIC_FILES, ("msjax.nn.metrics",)),
-    **_each(".dataset", "text text.transforms text.utils", ("msjax.dataset.text",)),
+    **_each(".dataset", "text text.transforms text.utils", ("msjax.dataset.text", "msjax.compat.data_names")),
     ".dataset.transforms": ("msjax.dataset.transforms",),
     **_each(".dataset.transforms", "transforms c_transforms", ("msjax.dataset.transforms",)),
     ".dataset.transforms.py_transforms": ("msjax.dataset.transforms.py_transforms", "msjax.dataset.transforms"),
@@ -132,8 +148,12 @@ MODULES: dict[str, tuple[str, ...]] = {
     **_each(".dataset.vision", "transforms utils", ("msjax.dataset.vision",)),
     ".dataset.vision.c_transforms": ("msjax.dataset.vision.c_transforms", "msjax.dataset.vision"),
     ".dataset.vision.py_transforms": ("msjax.dataset.vision.py_transforms", "msjax.dataset.vision"),
+    ".dataset.transforms.vision": ("msjax.dataset.vision",),
+    ".dataset.transforms.vision.c_transforms": ("msjax.dataset.vision.c_transforms", "msjax.dataset.vision"),
+    ".dataset.transforms.vision.py_transforms": ("msjax.dataset.vision.py_transforms", "msjax.dataset.vision"),
     ".dataset.vision.py_transforms_util": ("msjax.dataset.vision.py_transforms_util",),
     ".nn": _NN,
+    ".nn.generator": ("msjax.core.random",),
     ".nn.dynamic_lr": ("msjax.nn.optim.dynamic_lr",),
     ".nn.probability": ("msjax.nn.probability",),
     ".nn.probability.bijector": ("msjax.nn.probability.bijector",),
@@ -156,7 +176,7 @@ MODULES: dict[str, tuple[str, ...]] = {
         ".nn.layer",
         "activation basic container conv dense embedding image normalization padding pooling rnn_cells rnns "
         "transformer combined timedistributed channel_shuffle",
-        _NN,
+        _LAYERS,
     ),
     **_each(
         ".nn.optim",
@@ -167,4 +187,4 @@ MODULES: dict[str, tuple[str, ...]] = {
 }
 
 # Where a module and a function share a name, the attribute is the function, as in MindSpore.
-FUNCTIONS_FIRST = frozenset({".common.mutable", ".common.recompute", ".ops.function.grad"})
+FUNCTIONS_FIRST = frozenset({".common.mutable", ".common.recompute", ".ops.function.grad", ".parallel.shard"})

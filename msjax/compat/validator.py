@@ -6,13 +6,15 @@ Each returns the value. `prim_name` is the caller, for the message. In 1.8 they 
 from __future__ import annotations
 
 import enum
+import functools
+import inspect
 import math
 import operator
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
-from msjax.base import checks
+from msjax.base import checks, dtypes
 
 Name = str | None
 
@@ -125,6 +127,93 @@ def check_positive_float(arg_value: Any, arg_name: Name = None, prim_name: Name 
 
 def check_non_negative_float(arg_value: Any, arg_name: Name = None, prim_name: Name = None) -> float:
     return check_float(arg_value, 0, GE, arg_name, prim_name)
+
+
+def check_negative_int(arg_value: Any, arg_name: Name = None, prim_name: Name = None) -> int:
+    return check_int(arg_value, 0, LT, arg_name, prim_name)
+
+
+def check_non_positive_int(arg_value: Any, arg_name: Name = None, prim_name: Name = None) -> int:
+    return check_int(arg_value, 0, LE, arg_name, prim_name)
+
+
+def check_negative_float(arg_value: Any, arg_name: Name = None, prim_name: Name = None) -> float:
+    return check_float(arg_value, 0, LT, arg_name, prim_name)
+
+
+def check_non_positive_float(arg_value: Any, arg_name: Name = None, prim_name: Name = None) -> float:
+    return check_float(arg_value, 0, LE, arg_name, prim_name)
+
+
+def _of_each(check_one: Callable[[Any, Name, Name], Any]) -> Callable[..., Sequence[Any]]:
+    def check_all(sequence: Sequence[Any], arg_name: Name = None, prim_name: Name = None) -> Sequence[Any]:
+        for i, item in enumerate(sequence):
+            check_one(item, f"{arg_name or 'item'}[{i}]", prim_name)
+        return sequence
+
+    return check_all
+
+
+check_positive_int_sequence = _of_each(check_positive_int)
+check_non_negative_int_sequence = _of_each(check_non_negative_int)
+check_positive_float_sequence = _of_each(check_positive_float)
+
+
+def check_element_type_of_iterable(arg_name: Name, arg_value: Any, valid_types: Any, prim_name: Name = None) -> None:
+    for item in check_value_type(arg_name, arg_value, (list, tuple), prim_name):
+        check_value_type(f"each item of {arg_name}", item, valid_types, prim_name)
+
+
+def check_subclass(
+    arg_name: Name, type_: Any, template_types: Any, prim_name: Name, addition_error_info: str | None = None
+) -> None:
+    """Require a dtype to be one of `template_types`, or to belong to one of those families."""
+    families = template_types if isinstance(template_types, Collection) else [template_types]
+    if not any(type_ is family or dtypes.issubclass_(type_, family) for family in families):
+        raise TypeError(
+            f"{_message(arg_name, f'one of {families}', type_, prim_name)} {addition_error_info or ''}".strip()
+        )
+
+
+def check_tensor_dtype_valid(arg_name: Name, arg_type: Any, valid_dtypes: Any, prim_name: Name) -> None:
+    element = arg_type.element_type() if isinstance(arg_type, dtypes.TensorType) else arg_type
+    check_subclass(arg_name, element, valid_dtypes, prim_name)
+
+
+def check_tensors_dtypes_same_and_valid(args: Mapping[str, Any], valid_dtypes: Any, prim_name: Name) -> None:
+    for name, dtype in args.items():
+        check_tensor_dtype_valid(name, dtype, valid_dtypes, prim_name)
+        check(name, dtype, *next(iter(args.items())), EQ, prim_name, TypeError)
+
+
+check_types_same_and_valid = check_tensors_dtypes_same_and_valid
+
+
+def check_axis_in_range(axis: int, ndim: int) -> int:
+    return checks.check_axis(axis, ndim)
+
+
+def args_type_check(*types: Any, **named_types: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Decorate a function, so that each of these arguments must be None or of its type."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        signature = inspect.signature(function)
+
+        def by_name(args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+            return {**signature.bind_partial(*args).arguments, **kwargs}
+
+        wanted = by_name(types, named_types)
+
+        @functools.wraps(function)
+        def checked(*args: Any, **kwargs: Any) -> Any:
+            for name, value in by_name(args, kwargs).items():
+                if name in wanted and value is not None and not isinstance(value, wanted[name]):
+                    raise TypeError(_message(name, f"of {wanted[name]}", value, function.__name__))
+            return function(*args, **kwargs)
+
+        return checked
+
+    return decorate
 
 
 def check_number_range(

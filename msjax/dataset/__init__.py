@@ -11,6 +11,7 @@ from msjax.dataset.batching import BatchDataset as BatchDataset
 from msjax.dataset.batching import BatchInfo as BatchInfo
 from msjax.dataset.batching import BucketBatchByLengthDataset as BucketBatchByLengthDataset
 from msjax.dataset.batching import PaddedBatchDataset as PaddedBatchDataset
+from msjax.dataset.cache import DatasetCache as DatasetCache
 from msjax.dataset.image_folder import ImageFolderDataset as ImageFolderDataset
 from msjax.dataset.image_sources import Cifar10Dataset as Cifar10Dataset
 from msjax.dataset.image_sources import Cifar100Dataset as Cifar100Dataset

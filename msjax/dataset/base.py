@@ -10,8 +10,9 @@ import numpy as np
 
 from msjax import dataset as stages  # the stages subclass Dataset, so they are looked up when called
 from msjax.base.checks import check_bool, check_int, check_type
-from msjax.base.errors import bad_type, bad_value, missing, unsupported
+from msjax.base.errors import bad_type, bad_value, missing
 from msjax.dataset import config
+from msjax.dataset.cache import DatasetCache
 from msjax.dataset.iterators import DictIterator, TupleIterator
 from msjax.dataset.rows import Row
 from msjax.dataset.streams import Pass, Run, Stream, new_seed
@@ -30,6 +31,7 @@ class Dataset:
     """A source of rows, or a stage that works on the rows of its `children`. Nothing runs until it is iterated."""
 
     dataset_size: int | None = None
+    cache: DatasetCache | None = None
     _init_step = 0
     _input_indexs: tuple[int, ...] = ()
     _first_row: list[tuple[list[int], np.dtype]] | None = None
@@ -41,8 +43,7 @@ class Dataset:
         num_parallel_workers: int | None = None,
         cache: Any = None,
     ) -> None:
-        if cache is not None:
-            raise unsupported("the dataset cache server ('cache')")
+        self.cache = check_type("cache", cache, DatasetCache, type(None))
         self.children = [children] if isinstance(children, Dataset) else list(children or ())
         for child in self.children:
             check_type("datasets", child, Dataset)
@@ -75,6 +76,9 @@ class Dataset:
     def _knows_size(self) -> bool:
         """Whether this source is sure to end."""
         return True
+
+    def _cached(self, stream: Stream) -> Stream:
+        return stream if self.cache is None else self.cache._around(stream, self)
 
     def _rows(self, at: Pass) -> Iterator[Row]:
         return self._stream(at).rows(at)

@@ -209,6 +209,10 @@ class TupleIterator:
             raise StopIteration
         return row
 
+    def get_next(self) -> Any:
+        """1.0's spelling of `next`."""
+        return next(self)
+
     def get_col_names(self) -> list[str]:
         return list(self._names)
 

@@ -97,7 +97,7 @@ class MapDataset(SameSize):
             "builtin" if builtin else pool_kind(self.python_multiprocessing),
             self,
         )
-        return self.children[0]._stream(at).then(step)
+        return self._cached(self.children[0]._stream(at).then(step))
 
     def _function(self, builtin: bool) -> Callable[[Row], Row]:
         rewiring, operations = self._rewiring(), self.operations

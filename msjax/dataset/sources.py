@@ -67,7 +67,7 @@ class MappableDataset(SourceDataset):
         def indices() -> Iterator[int]:
             yield from map(int, self.sampler._indices(self._length(), at, self._labels))
 
-        return Stream(enumerate(indices()), (self._step(),))
+        return self._cached(Stream(enumerate(indices()), (self._step(),)))
 
     def use_sampler(self, new_sampler: BuiltinSampler) -> None:
         """Replace the sampler."""

@@ -168,7 +168,7 @@ class StreamedSource(SourceDataset):
             # Four files' worth, as in MindSpore, so that files that are each sorted or of one class are mixed.
             records = shuffled(records, max(self._window, 4 * self.get_dataset_size() // len(paths)), at.order(0, 2))
         step = Step(type(self).__name__, self._parsed, self._depth)
-        return Stream(enumerate(itertools.islice(records, self.num_samples or None)), (step,))
+        return self._cached(Stream(enumerate(itertools.islice(records, self.num_samples or None)), (step,)))
 
 
 class TextFileDataset(StreamedSource):

@@ -66,6 +66,7 @@ from msjax.ops.nn.decoding import *
 from msjax.ops.nn.dropout import *
 from msjax.ops.nn.morphology import *
 from msjax.ops.nn.normalization import *
+from msjax.ops.nn.paged_attention import *
 from msjax.ops.nn.patches import *
 from msjax.ops.nn.pooling import *
 from msjax.ops.nn.quantization import *

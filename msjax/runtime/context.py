@@ -32,6 +32,7 @@ NO_EFFECT: dict[str, Any] = {
     "disable_format_transform": False,
     "enable_auto_mixed_precision": False,
     "enable_dump": False,
+    "enable_ge": False,
     "enable_graph_kernel": False,
     "enable_profiling": False,
     "enable_reduce_precision": True,
@@ -40,9 +41,11 @@ NO_EFFECT: dict[str, Any] = {
     "exec_order": "bfs",
     "gpu_config": {},
     "graph_kernel_flags": "",
+    "infer_boost": "off",
     "inter_op_parallel_num": 0,
     "jit_config": {},
     "jit_enable_inplace_ops": False,
+    "jit_level": "",
     "jit_syntax_level": LAX,
     "load_compile_cache": False,
     "max_call_depth": 1000,
@@ -127,6 +130,10 @@ def get_context(attr_key: str) -> Any:
     if attr_key == "device_target" and options[attr_key] is None:
         return devices.target_of(devices.current())
     return options[attr_key]
+
+
+def _get_mode() -> int:
+    return options["mode"]
 
 
 def set_device(device_target: str, device_id: int | None = None) -> None:

@@ -40,6 +40,8 @@ NO_EFFECT: dict[str, Any] = {
     "optimizer_weight_shard_size": -1,
     "parallel_optimizer_config": {},
     "pipeline_config": {},
+    "pipeline_interleave": False,
+    "pipeline_scheduler": "1f1b",
     "pipeline_result_broadcast": False,
     "search_mode": "recursive_programming",
     "sharding_propagation": False,

@@ -253,7 +253,7 @@ def test_an_initial_step_resumes_exactly(batch):
         (lambda: numbers(2).take(0), ValueError, "count"),
         (lambda: numbers(2).map(3), TypeError, "callable"),
         (lambda: numbers(2).map(Noise), TypeError, r"Pass Noise\("),
-        (lambda: numbers(2).map(abs, cache=1), NotImplementedError, "cache"),
+        (lambda: numbers(2).map(abs, cache=1), TypeError, "cache"),
         (lambda: numbers(2).map(abs, callbacks=[1]), NotImplementedError, "callbacks"),
         (lambda: numbers(2).map(abs, "y"), RuntimeError, r"'y', but the columns are \['x'\]"),
         (lambda: numbers(2).map(lambda x: None), RuntimeError, "got None"),

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import gc
+
 import jax
 
 from msjax.base.checks import check_choice, check_int
 from msjax.base.errors import bad_value
-from msjax.compat.internals import _pynative_executor
+from msjax.compat.executor import _pynative_executor
 from msjax.runtime import devices
 from msjax.runtime.context import get_context, set_context
 
 __all__ = [
     "is_available", "device_count", "get_device_name", "synchronize", "memory_allocated", "max_memory_allocated",
-    "set_memory", "launch_blocking", "dispatch_threads_num",
+    "set_memory", "launch_blocking", "dispatch_threads_num", "empty_cache",
 ]  # fmt: skip
 
 
@@ -63,6 +65,11 @@ def memory_allocated(device_target: str | None = None) -> int:
 
 def max_memory_allocated(device_target: str | None = None) -> int:
     return _memory("peak_bytes_in_use", device_target)
+
+
+def empty_cache() -> None:
+    """Free the Tensors that only cycles hold. JAX keeps its pool of a GPU's memory."""
+    gc.collect()
 
 
 def set_memory(

@@ -105,6 +105,8 @@ class TrainOneStepWithLossScaleCell(TrainOneStepCell):
     `scale_sense` is the scale, or a Cell that updates it. The result is (loss, overflow, the next step's scale).
     """
 
+    use_graceful_exit = False
+
     def __init__(self, network: Cell, optimizer: Any, scale_sense: Cell | Tensor) -> None:
         super().__init__(network, optimizer)
         manager: Any = scale_sense if isinstance(check_type("scale_sense", scale_sense, Cell, Tensor), Cell) else None

@@ -122,6 +122,12 @@ class SequentialCell(_Sequence):
     def cell_list(self) -> list[Cell]:
         return list(self)
 
+    @cell_list.setter
+    def cell_list(self, cells: Iterable[Cell]) -> None:
+        if (cells := list(cells)) != list(self):
+            names = [name for name, _ in self._items()] if len(cells) == len(self) else map(str, range(len(cells)))
+            self._refill(zip(names, cells, strict=True))
+
     def construct(self, input_data: Any) -> Any:
         for cell in self:
             input_data = cell(input_data)

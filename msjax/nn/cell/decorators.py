@@ -6,9 +6,6 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from msjax.base.errors import Unstageable
-from msjax.core.state import current, setting
-
 
 def lazy_inline(fn: Callable[..., Any] | None = None, attrs: Any = None, policy: Any = None) -> Any:
     """Return the `__init__` that it decorates. MindSpore's compiler takes it as leave to share a Cell's graph."""
@@ -29,12 +26,3 @@ def no_inline(fn: Callable[..., Any] | None = None) -> Any:
 def no_init_parameters() -> Iterator[None]:
     """A block in which MindSpore puts off drawing first values. Here they are drawn all the same."""
     yield
-
-
-@contextlib.contextmanager
-def _no_grad() -> Iterator[None]:
-    """A block, or a decorator, whose results carry no gradient."""
-    if current.scope is not None and current.scope.differentiated:
-        raise Unstageable("_no_grad is used inside a gradient, where only ops.stop_gradient can be compiled")
-    with setting(tape=None):
-        yield

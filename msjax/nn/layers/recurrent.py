@@ -22,14 +22,16 @@ def _plain_mode(nonlinearity: str) -> str:
 
 
 class _Recurrent(Cell):
-    def __init__(self, mode: str, input_size: int, hidden_size: int, has_bias: bool) -> None:
+    mode: str
+
+    def __init__(self, gates: int, input_size: int, hidden_size: int, has_bias: bool) -> None:
         super().__init__()
-        self.mode, self.has_bias = mode, check_bool("has_bias", has_bias)
+        self._gates, self.has_bias = gates, check_bool("has_bias", has_bias)
         self.input_size = check_int("input_size", input_size, 1)
         self.hidden_size = check_int("hidden_size", hidden_size, 1)
 
     def _weight(self, name: str, dtype: dtypes.Type, *columns: int) -> Parameter:
-        shape = (GATES[self.mode] * self.hidden_size, *columns)
+        shape = (self._gates * self.hidden_size, *columns)
         return Parameter(initializer(Uniform(self.hidden_size**-0.5), shape, dtype), name)
 
     def _parts(self, hx: Any) -> tuple[Tensor, ...]:
@@ -56,7 +58,8 @@ class _Layers(_Recurrent):
         bidirectional: bool = False,
         dtype: dtypes.Type = dtypes.float32,
     ) -> None:
-        super().__init__(mode, input_size, hidden_size, has_bias)
+        super().__init__(GATES[mode], input_size, hidden_size, has_bias)
+        self.mode = mode
         self.num_layers, self.dropout = check_int("num_layers", num_layers, 1), check_number("dropout", dropout, 0, 1)
         self.batch_first = check_bool("batch_first", batch_first)
         self.bidirectional = check_bool("bidirectional", bidirectional)
@@ -110,13 +113,23 @@ class LSTM(_Layers):
         super().__init__("LSTM", *args, **kwargs)
 
 
-class _Step(_Recurrent):
-    def __init__(self, mode: str, input_size: int, hidden_size: int, has_bias: bool, dtype: dtypes.Type) -> None:
-        super().__init__(mode, input_size, hidden_size, has_bias)
+class RNNCellBase(_Recurrent):
+    """The weights of one step, with `num_chunks` gates stacked in each. A subclass defines `construct`."""
+
+    def __init__(
+        self, input_size: int, hidden_size: int, has_bias: bool, num_chunks: int, dtype: dtypes.Type = dtypes.float32
+    ) -> None:
+        super().__init__(check_int("num_chunks", num_chunks, 1), input_size, hidden_size, has_bias)
         self.weight_ih = self._weight("weight_ih", dtype, input_size)
         self.weight_hh = self._weight("weight_hh", dtype, hidden_size)
         self.bias_ih = self._weight("bias_ih", dtype) if has_bias else None
         self.bias_hh = self._weight("bias_hh", dtype) if has_bias else None
+
+
+class _Step(RNNCellBase):
+    def __init__(self, mode: str, input_size: int, hidden_size: int, has_bias: bool, dtype: dtypes.Type) -> None:
+        super().__init__(input_size, hidden_size, has_bias, GATES[mode], dtype)
+        self.mode = mode
 
     def construct(self, x: Tensor, hx: Any) -> Any:
         weights = self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh

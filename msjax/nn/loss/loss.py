@@ -118,6 +118,8 @@ class SoftmaxCrossEntropyWithLogits(ReducedLoss):
         if self.sparse:
             if self.reduction == "mean":
                 mean = ops.SparseSoftmaxCrossEntropyWithLogits()
+                if logits.ndim > 2 and labels.shape == logits.shape[:-1]:
+                    logits, labels = logits.reshape(-1, logits.shape[-1]), labels.reshape(-1)
                 return operator(self, "sparse_softmax_cross_entropy", mean)(logits, labels)
             if not replaced(self, "softmax_cross_entropy", "one_hot", "on_value", "off_value"):
                 return self.get_loss(sparse_cross_entropy(logits, labels))

@@ -66,7 +66,7 @@ def _centralized(grad: Array) -> Array:
 
 @kernel()
 def _rate_at(rates: Array, step: Array) -> Array:
-    return jnp.take(rates.reshape(-1), step, mode="clip")
+    return jnp.take(rates.reshape(-1), jnp.where(step < 0, step + rates.size, step), mode="clip")
 
 
 def scalar(value: Any) -> Tensor:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -18,7 +17,7 @@ _F = TypeVar("_F", bound=Callable[..., None])
 def opt_init_args_register(fn: _F) -> _F:
     """Decorate an optimizer's `__init__`, to keep its arguments in `init_params`, `init_learning_rate`, `init_args`."""
 
-    @functools.wraps(fn)
+    # As in MindSpore, the signature is hidden: libraries that read it pass every option to one that takes `kwargs`.
     def recording(self: Cell, *args: Any, **kwargs: Any) -> None:
         bound = inspect.signature(fn).bind(self, *args, **kwargs)
         bound.apply_defaults()
@@ -34,6 +33,7 @@ def opt_init_args_register(fn: _F) -> _F:
         vars(self)["init_args"] = given
         fn(self, *args, **kwargs)
 
+    recording.__doc__ = fn.__doc__
     return cast(_F, recording)
 
 

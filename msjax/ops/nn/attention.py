@@ -12,9 +12,10 @@ from msjax.base.checks import check_choice, check_int, check_number, check_rank
 from msjax.base.errors import bad_value, unsupported
 from msjax.base.promotion import FLOAT_ONLY
 from msjax.core.dispatch import kernel
+from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 
-__all__ = ["flash_attention_score", "prompt_flash_attention"]
+__all__ = ["FlashAttentionScore", "PromptFlashAttention", "flash_attention_score", "prompt_flash_attention"]
 
 # The axes of each layout: Batch, Sequence, Number of heads, their Depth, and H for the last two merged.
 _LAYOUTS = {"BSH": "bsnd", "SBH": "sbnd", "BSND": "bsnd", "BNSD": "bnsd"}
@@ -34,8 +35,10 @@ def _visible(mask: Array | None, queries: int, keys: int, mode: int, before: int
 
 @kernel(FLOAT_ONLY, raw="mask")
 def _attention(
-    query: Array, key: Array, value: Array, mask: Array | None, *, heads: int, scale: float, layout: str, pattern: Any
-) -> Array:
+    query: Array, key: Array, value: Array, mask: Array | None, shift: Array | None = None, *, heads: int,
+    scale: float, layout: str, pattern: Any, statistics: bool = False,
+) -> Any:  # fmt: skip
+    """With `statistics`, each query's largest score and its softmax's denominator come before the result."""
     for name, x in (("query", query), ("key", key), ("value", value)):
         check_rank(name, x, len(layout))
     if merged := layout.endswith("H"):
@@ -48,10 +51,16 @@ def _attention(
     if query.shape[1] != heads or heads % key.shape[1]:
         raise bad_value(f"{heads} heads do not fit {query.shape[1]} in 'query' and {key.shape[1]} in 'key'.")
     key, value = (jnp.repeat(x, heads // x.shape[1], 1) for x in (key, value))
-    scores = scale * jnp.matmul(query, key.mT, precision="highest")
-    weights = jax.nn.softmax(scores, where=_visible(mask, query.shape[2], key.shape[2], *pattern))
+    scores = scale * (jnp.matmul(query, key.mT, precision="highest") + (0 if shift is None else shift))
+    visible = _visible(mask, query.shape[2], key.shape[2], *pattern)
+    weights = jax.nn.softmax(scores, where=visible)
     result = jnp.einsum(f"bnst,bntd->{_LAYOUTS[layout]}", weights, value, precision="highest")
-    return result.reshape(*result.shape[:2], -1) if merged else result
+    result = result.reshape(*result.shape[:2], -1) if merged else result
+    if not statistics:
+        return result
+    largest = jax.lax.stop_gradient(scores).max(-1, keepdims=True, where=visible, initial=-jnp.inf)
+    total = jnp.exp(jax.lax.stop_gradient(scores) - largest).sum(-1, keepdims=True, where=visible)
+    return largest.repeat(8, -1), total.repeat(8, -1), result
 
 
 def _refuse(**options: Any) -> None:
@@ -76,7 +85,7 @@ def flash_attention_score(
     key: Tensor,
     value: Tensor,
     head_num: int,
-    real_shift: None = None,
+    real_shift: Tensor | None = None,
     drop_mask: None = None,
     padding_mask: None = None,
     attn_mask: Tensor | None = None,
@@ -93,14 +102,45 @@ def flash_attention_score(
 ) -> Tensor:
     """Return `softmax(scalar_value * query @ key.T) @ value` for each head, hiding the keys where `attn_mask` is set.
 
-    A query that sees no key gives zeros. Every `inner_precise` computes in at least float32.
+    `real_shift` is added to the scores before they are scaled. A query that sees no key gives zeros.
+    Every `inner_precise` computes in at least float32.
     """
-    _refuse(real_shift=real_shift, drop_mask=drop_mask, padding_mask=padding_mask, prefix=prefix)
-    _refuse(actual_seq_qlen=actual_seq_qlen, actual_seq_kvlen=actual_seq_kvlen)
-    if keep_prob != 1:
-        raise unsupported(f"attention with keep_prob={keep_prob}")
-    settings = _settings(head_num, scalar_value, input_layout, sparse_mode, pre_tokens, next_tokens)
-    return _attention(query, key, value, attn_mask, **settings)
+    options = head_num, keep_prob, scalar_value, pre_tokens, next_tokens, inner_precise, input_layout, sparse_mode
+    masks = real_shift, drop_mask, padding_mask, attn_mask, prefix, actual_seq_qlen, actual_seq_kvlen
+    return FlashAttentionScore(*options)._run(False, query, key, value, *masks)
+
+
+class FlashAttentionScore(Primitive):
+    """Operator form of `flash_attention_score`. It returns (largest scores, denominators, a spare tensor, result).
+
+    The first two have shape (batch, heads, queries, 8), with each value eight times.
+    """
+
+    @prim_attr_register
+    def __init__(
+        self, head_num: int, keep_prob: float = 1.0, scale_value: float = 1.0, pre_tokens: int = 2147483647,
+        next_tokens: int = 2147483647, inner_precise: int = 0, input_layout: str = "BSH", sparse_mode: int = 0,
+    ) -> None:  # fmt: skip
+        self.head_num, self.keep_prob, self.scale_value = head_num, keep_prob, scale_value
+        self.pre_tokens, self.next_tokens = pre_tokens, next_tokens
+        self.input_layout, self.sparse_mode = input_layout, sparse_mode
+
+    def _run(
+        self, statistics: bool, /, query: Tensor, key: Tensor, value: Tensor, real_shift: Tensor | None = None,
+        drop_mask: None = None, padding_mask: None = None, attn_mask: Tensor | None = None, prefix: None = None,
+        actual_seq_qlen: None = None, actual_seq_kvlen: None = None,
+    ) -> Any:  # fmt: skip
+        _refuse(drop_mask=drop_mask, padding_mask=padding_mask, prefix=prefix)
+        _refuse(actual_seq_qlen=actual_seq_qlen, actual_seq_kvlen=actual_seq_kvlen)
+        if self.keep_prob != 1:
+            raise unsupported(f"attention with keep_prob={self.keep_prob}")
+        pattern = self.sparse_mode, self.pre_tokens, self.next_tokens
+        settings = _settings(self.head_num, self.scale_value, self.input_layout, *pattern)
+        return _attention(query, key, value, attn_mask, real_shift, statistics=statistics, **settings)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> tuple[Tensor, ...]:
+        largest, total, result = self._run(True, *args, **kwargs)
+        return largest.float(), total.float(), result.new_zeros((1,)), result
 
 
 def prompt_flash_attention(
@@ -135,3 +175,17 @@ def prompt_flash_attention(
     if key.shape[axis] * num_heads != query.shape[axis] * shared:
         raise bad_value(f"'key' of shape {key.shape} does not have num_key_value_heads={shared}.")
     return _attention(query, key, value, attn_mask, **settings)
+
+
+class PromptFlashAttention(Primitive):
+    """Operator form of `prompt_flash_attention`."""
+
+    @prim_attr_register
+    def __init__(
+        self, num_heads: int = 1, scale_value: float = 1.0, pre_tokens: int = 2147483647, next_tokens: int = 0,
+        input_layout: str = "BSH", num_key_value_heads: int = 0, sparse_mode: int = 0, inner_precise: int = 1,
+    ) -> None:  # fmt: skip
+        pass
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Tensor:
+        return prompt_flash_attention(*args, **kwargs, **{name: getattr(self, name) for name in self._init_attrs})

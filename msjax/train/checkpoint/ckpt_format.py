@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 import os
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,13 +25,14 @@ _MOST_DESCRIPTION = 1 << 16  # bytes of a record other than its elements
 _CRC_MARK, _CRC_WIDTH = b"crc_num", 10
 # The key byte of a length-prefixed field: a record in the file, a tensor in a record, the elements in a tensor.
 _RECORD, _TENSOR, _ELEMENTS = 0x0A, 0x12, 0x1A
-_DTYPES: dict[bytes, Any] = {
-    kind.name.encode(): kind.numpy
+DTYPES: dict[bytes, Any] = {
+    name.encode(): kind.numpy
     for kind in (
         dtypes.bool_, dtypes.int8, dtypes.int16, dtypes.int32, dtypes.int64, dtypes.uint8, dtypes.uint16, dtypes.uint32,
         dtypes.uint64, dtypes.float16, dtypes.bfloat16, dtypes.float32, dtypes.float64, dtypes.complex64,
         dtypes.complex128,
     )
+    for name in (kind.name, repr(kind))  # mindnlp writes the second
 } | {b"str": TEXT}  # fmt: skip
 
 
@@ -50,6 +51,11 @@ def _records(name: str, value: np.ndarray | str) -> Iterator[bytes]:
         dims, dtype, data = (0,), "str", np.frombuffer((value or "\0").encode("utf-32-le"), np.uint8)
     else:
         dims, dtype, data = value.shape, dtypes.from_numpy(value.dtype).name, raw(value)
+    return sliced_records(name, dims, dtype, data)
+
+
+def sliced_records(name: str, dims: Sequence[int], dtype: str, data: np.ndarray) -> Iterator[bytes]:
+    """Yield the records that hold one value's bytes."""
     if not data.size:
         log.warning("'%s' has no elements, which a .ckpt file cannot express, so it is left out.", name)
     for start in range(0, data.size, SLICE_BYTES):
@@ -70,6 +76,12 @@ def write(path: str, values: Mapping[str, Any], with_crc: bool) -> None:
                 crc = zlib.crc32(record, crc) if with_crc else 0
         if with_crc:
             file.write(_CRC_MARK + crc.to_bytes(_CRC_WIDTH, "big"))
+
+
+def without_crc(content: bytes) -> bytes:
+    """Return a file's records, which protobuf can parse."""
+    start = len(content) - len(_CRC_MARK) - _CRC_WIDTH
+    return content[:start] if start >= 0 and content.startswith(_CRC_MARK, start) else content
 
 
 def _varint(file: Any) -> int:
@@ -129,10 +141,10 @@ def _record(file: Any, span: Span) -> tuple[str, Entry]:
         raise Damage(f"the name at byte {span[0]} is not text") from None
     if tensor.dtype == b"Int4":
         raise unsupported(f"Int4, the dtype of '{name}' in this checkpoint")
-    if tensor.dtype not in _DTYPES:
+    if tensor.dtype not in DTYPES:
         raise Damage(f"'{name}' has the unknown dtype {tensor.dtype.decode(errors='replace')!r:.40}")
     shape = () if list(tensor.dims) == [0] else tuple(tensor.dims)
-    return name, Entry(_DTYPES[tensor.dtype], shape, [elements])
+    return name, Entry(DTYPES[tensor.dtype], shape, [elements])
 
 
 def _check_whole(name: str, entry: Entry) -> None:

@@ -1,0 +1,12 @@
+"""The base classes and enums of `mindspore.dataset` that libraries name in annotations and their own transforms."""
+
+from msjax.dataset.base import Dataset
+from msjax.dataset.transforms.base import Implementation, TensorOperation
+
+__all__ = [
+    "AudioBaseDataset", "Implementation", "TextBaseDataset", "TextTensorOperation", "UnionBaseDataset",
+    "VisionBaseDataset",
+]  # fmt: skip
+
+AudioBaseDataset = TextBaseDataset = UnionBaseDataset = VisionBaseDataset = Dataset
+TextTensorOperation = TensorOperation

@@ -1,0 +1,82 @@
+"""`_Function`: a forward and a backward function that share a context, as in PyTorch."""
+
+from __future__ import annotations
+
+import inspect
+from typing import Any
+
+from msjax.core.state import current
+from msjax.core.tensor import Tensor
+from msjax.transforms.autodiff.custom_gradient import with_gradient
+from msjax.transforms.autodiff.grad import stop_gradient
+from msjax.transforms.autodiff.reverse import is_nested
+from msjax.transforms.program import traceable
+
+__all__ = ["_Function"]
+
+
+class _Function:
+    """A subclass defines the static methods `forward(ctx, ...)` and `backward(ctx, ...)`, and is run by `apply`.
+
+    With a static `setup_context(ctx, inputs, output)`, `forward` takes no context. The context is an instance.
+    """
+
+    saved_tensors: tuple[Tensor | None, ...] = ()
+    non_differentiable: tuple[Tensor, ...] = ()
+    needs_input_grad: tuple[bool, ...] = ()
+
+    @staticmethod
+    def forward(*args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError("A subclass of _Function must define the static method forward().")
+
+    @staticmethod
+    def backward(ctx: Any, *grad_outputs: Any) -> Any:
+        raise NotImplementedError("A subclass of _Function must define the static method backward().")
+
+    def save_for_backward(self, *tensors: Tensor | None) -> None:
+        """Keep tensors, which `backward` finds in `saved_tensors`."""
+        self.saved_tensors = tensors
+
+    def mark_non_differentiable(self, *tensors: Tensor) -> None:
+        """Cut these outputs off from gradients."""
+        self.non_differentiable = tensors
+
+    @classmethod
+    def apply(cls, *args: Any, **kwargs: Any) -> Any:
+        """Return what `forward` does. `backward` then gives a gradient or None for each positional argument."""
+        ctx, setup = object.__new__(cls), getattr(cls, "setup_context", None)
+        if current.scope is not None:
+            current.scope.compilation.guards.made[id(ctx)] = ctx
+        if setup is not None:
+            bound = inspect.signature(cls.forward).bind(*args, **kwargs)
+            bound.apply_defaults()
+            args, kwargs = bound.args, bound.kwargs
+        places = [i for i, arg in enumerate(args) if isinstance(arg, Tensor)]
+        ctx.needs_input_grad = tuple(i in places and is_nested() for i in range(len(args)))
+        cut: list[bool] = []
+
+        def forward() -> tuple[Any, dict[str, Any]]:
+            output = traceable(cls.forward)(*(args if setup else (ctx, *args)), **kwargs)
+            if setup is not None:
+                setup(ctx, args, output)
+            cut[:] = [any(x is y for y in ctx.non_differentiable) for x in _several(output)]
+            # The context's tensors leave as outputs, since a compiled `backward` can reach nothing else of `forward`.
+            kept = {name: value for name, value in vars(ctx).items() if isinstance(value, Tensor)}
+            return output, {**kept, "saved_tensors": ctx.saved_tensors}
+
+        def backward(_inputs: list[Tensor], out: Any, dout: Any) -> list[Any]:
+            vars(ctx).update(out[1])
+            found = _several(traceable(cls.backward)(ctx, *_several(dout[0])))
+            if len(found) < len(args) or any(gradient is not None for gradient in found[len(args) :]):
+                raise RuntimeError(f"{cls.__name__}.backward must give {len(args)} gradients, but gave {len(found)}.")
+            return [found[i] for i in places]
+
+        output, _ = with_gradient(forward, [args[i] for i in places], backward)
+        if not any(cut):
+            return output
+        outputs = tuple(stop_gradient(x) if stop else x for x, stop in zip(_several(output), cut, strict=True))
+        return outputs if isinstance(output, (tuple, list)) else outputs[0]
+
+
+def _several(value: Any) -> tuple[Any, ...]:
+    return tuple(value) if isinstance(value, (tuple, list)) else (value,)

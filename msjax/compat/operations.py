@@ -1,0 +1,47 @@
+"""The operators that only the deep paths of `ops.operations` offer."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from msjax import ops
+from msjax.base import dtypes
+from msjax.core.primitive import Primitive
+from msjax.core.tensor import Tensor
+
+__all__ = ["ListToTensor", "TensorToList", "TensorToScalar", "TensorToTuple", "TupleToTensor", "identity"]
+
+identity = ops.Identity
+
+
+class TensorToScalar(Primitive):
+    """Return the one element of a tensor as a number."""
+
+    def __call__(self, x: Tensor) -> Any:
+        return ops.array_to_scalar(x)
+
+
+class TensorToList(Primitive):
+    """Return the elements of a vector as numbers."""
+
+    def __call__(self, x: Tensor) -> Sequence[Any]:
+        return x.reshape(-1).tolist()
+
+
+class TensorToTuple(TensorToList):
+    """`TensorToList`, as a tuple."""
+
+    def __call__(self, x: Tensor) -> Sequence[Any]:
+        return tuple(super().__call__(x))
+
+
+class TupleToTensor(Primitive):
+    """Return a sequence of numbers as a vector."""
+
+    def __call__(self, input_tuple: Sequence[Any], dtype: dtypes.Type | None = None) -> Tensor:
+        return Tensor(list(input_tuple), dtype)
+
+
+class ListToTensor(TupleToTensor):
+    """The same as `TupleToTensor`."""

@@ -1,0 +1,182 @@
+"""The one table of names that can be imported and subclassed, and raise when they are used.
+
+Libraries import these at the top of a file and use them only on a vendor's chip, or for a feature that is switched
+off. A name here never gives a result, is left out of `dir()`, and counts as missing in `msjax check` and the docs.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, NamedTuple, NoReturn
+
+from msjax.core.primitive import Primitive
+
+
+class Group(NamedTuple):
+    """Names that are absent for one reason."""
+
+    what: str
+    # From a path after "mindspore" to names. Every path below that one offers them too, unless it is the root.
+    names: dict[str, str]
+    operators: bool = False  # networks build these whether or not they run them, so only the call raises
+
+
+GROUPS = (
+    Group(
+        "a part of MindSpore's scheduling of a device's streams and memory",
+        {
+            ".hal": "Stream StreamCtx Event current_stream default_stream set_cur_stream communication_stream "
+            "get_device_capability get_device_properties",
+            ".runtime": "Stream StreamCtx Event current_stream default_stream set_cur_stream communication_stream "
+            "set_cpu_affinity set_kernel_launch_group",
+            ".hal.contiguous_tensors_handle": "combine_tensor_list_contiguous",
+            "._c_expression": "swap_cache init_exec_dataset pyboost_empty _framework_profiler_step_start "
+            "_framework_profiler_step_end",
+        },
+    ),
+    Group(
+        "a part of the registration of a vendor's kernels",
+        {
+            ".ops": "AiCPURegOp AkgAscendRegOp AkgGpuRegOp CpuRegOp CustomOpBuilder CustomRegOp DataType TBERegOp "
+            "custom_info_register",
+            ".ops.op_info_register": "op_info_register",
+        },
+    ),
+    Group(
+        "a kernel of one vendor's",
+        {
+            ".ops.operations": "DSDMatmul MatmulDDS",
+            ".ops.operations._rl_inner_ops": "CudnnGRU",
+            ".ops.operations._inner_ops": "DecoderKVCache PromptKVCache TopKRouter PsROIPooling",
+            ".ops.auto_generate": "FlashAttentionScoreGrad FFNExt MoeFinalizeRouting MoeInitRouting "
+            "MoeComputeExpertTokens MoeGatingTopKSoftmax QuantBatchMatmul WeightQuantBatchMatmul "
+            "KVCacheScatterUpdate TopKRouter",
+        },
+        operators=True,
+    ),
+    Group(
+        "a layer for Ascend",
+        {".nn.layer.flash_attention": "FlashAttention", ".experimental.optim.adamw": "SpeedAdamW"},
+    ),
+    Group(
+        "a part of MindSpore's compiled data engine",
+        {
+            "._c_dataengine": "BasicTokenizerOperation LookupOperation Vocab",
+            ".dataset.core.datatypes": "mstype_to_detype",
+            ".dataset.text.transforms": "DE_C_INTER_NORMALIZE_FORM",
+        },
+    ),
+    Group(
+        "an operator for a parameter server or a pipeline of devices",
+        {
+            ".ops": "Push Pull Send Receive",
+            ".ops.operations.comm_ops": "_VirtualDataset",
+            ".ops.auto_generate": "inner_comm_irecv_op inner_comm_isend_op",
+        },
+        operators=True,
+    ),
+    Group(
+        "a part of pipeline and model parallelism",
+        {
+            "": "load_distributed_checkpoint merge_pipeline_strategys rank_list_for_transform transform_checkpoints "
+            "transform_checkpoint_by_rank build_searched_strategy merge_sliced_parameter",
+            ".train.serialization": "load_distributed_checkpoint build_searched_strategy merge_sliced_parameter "
+            "_get_merged_param_data",
+            ".train.node_strategy_pb2": "ParallelStrategyMap",
+            ".nn": "PipelineCell PipelineGradReducer AdaSumByDeltaWeightWrapCell AdaSumByGradWrapCell",
+            ".nn.wrap.cell_wrapper": "_MicroBatch",
+            ".communication.comm_func": "all_to_all_single_with_output_shape",
+        },
+    ),
+    Group(
+        "a part of 1.x's library of parallel transformers",
+        {
+            ".nn.transformer": "AttentionMask CrossEntropyLoss EmbeddingOpParallelConfig FeedForward MoEConfig "
+            "MultiHeadAttention OpParallelConfig Transformer TransformerDecoder TransformerDecoderLayer "
+            "TransformerEncoder TransformerEncoderLayer TransformerOpParallelConfig TransformerRecomputeConfig "
+            "VocabEmbedding",
+            ".nn.transformer.layers": "_Dropout _LayerNorm _Linear",
+            ".nn.transformer.loss": "",
+            ".nn.transformer.transformer": "",
+            ".parallel._transformer": "AttentionMask CrossEntropyLoss FeedForward MoEConfig MultiHeadAttention "
+            "OpParallelConfig Transformer TransformerEncoder TransformerEncoderLayer TransformerOpParallelConfig "
+            "TransformerRecomputeConfig VocabEmbedding",
+            ".parallel._transformer.layers": "_Dropout _LayerNorm _Linear _LayerInputCheck _args_type_validator_check "
+            "_check_input_dtype _check_past_none_input_none _valid_type_checks _valid_value_checks",
+            ".parallel._transformer.moe": "MoE _check_moe_config default_moe_config",
+            ".parallel._transformer.op_parallel_config": "MoEParallelConfig _check_config default_dpmp_config",
+            ".parallel._transformer.loss": "",
+            ".parallel._transformer.transformer": "_get_lambda_func default_transformer_config",
+        },
+    ),
+    Group(
+        "a part of the second-order optimizer THOR",
+        {".nn": "thor Conv2dThor DenseThor EmbeddingThor EmbeddingLookupThor"},
+    ),
+    Group(
+        "a part of quantisation-aware training",
+        {".common.dtype": "QuantDtype", ".nn.layer.quant": "FakeQuantWithMinMaxObserver"},
+    ),
+    Group(
+        "a part of the machinery behind MindSpore's own `recompute`",
+        {
+            ".common.recompute": "_RecomputeCell _check_input_args_validate _padding_input_grads",
+            ".common._register_for_recompute": "recompute_registry",
+        },
+    ),
+    Group("the policy behind MindSpore's own mixed precision", {"._c_expression.amp": "create_amp_strategy"}),
+    Group("a source of graph data", {".dataset": "GraphData"}),
+    Group("a transform of sound", {".dataset.audio": "Resample ResampleMethod Spectrogram"}),
+)
+
+PATHS = frozenset(path for group in GROUPS for path in group.names)
+
+
+def _refuse(name: str, what: str) -> NoReturn:
+    raise NotImplementedError(f"msjax does not implement '{name}', which is {what}. It can be imported, but not used.")
+
+
+class _Unavailable(type):
+    """The class of the table's classes and functions."""
+
+    _absence: tuple[str, str]
+
+    def __call__(cls, *args: Any, **kwargs: Any) -> NoReturn:
+        _refuse(*cls._absence)
+
+    def __getattr__(cls, name: str) -> NoReturn:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        _refuse(f"{cls._absence[0]}.{name}", cls._absence[1])
+
+
+class _UnavailableOperator(Primitive):
+    _absence: tuple[str, str]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        pass
+
+    def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        _refuse(*self._absence)
+
+
+@functools.cache
+def _placeholder(name: str, what: str, operator: bool) -> type:
+    members = {"_absence": (name, what), "__doc__": f"Not implemented: {what}.", "__module__": __name__}
+    if operator and not name.islower():
+        return type(name, (_UnavailableOperator,), members)
+    return _Unavailable(name, (), members)
+
+
+def find(path: str, name: str) -> type | None:
+    """Return what stands for `name` in the module at `path`, if the table has it."""
+    for group in GROUPS:
+        for parent, names in group.names.items():
+            if (path == parent or (parent and path.startswith(f"{parent}."))) and name in names.split():
+                return _placeholder(name, group.what, group.operators)
+    return None
+
+
+def is_unavailable(value: object) -> bool:
+    """Whether `value` came from the table."""
+    return isinstance(value, type) and "_absence" in vars(value)

@@ -1,0 +1,97 @@
+"""The private helpers of layers, checkpoints and training, by the paths that libraries use."""
+
+import types
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import msjax as ms
+from msjax import Tensor, compat, nn
+
+compat.install()
+
+
+def normal(*shape):
+    return Tensor(np.random.default_rng(sum(shape)).normal(size=shape), ms.float32)
+
+
+def test_functional_attention_is_causal_attention_in_numpy():
+    from mindspore.ops.function.nn_func import multi_head_attention_forward
+
+    x, packed, out = normal(3, 1, 4), normal(12, 4), normal(4, 4)
+    result, weights = multi_head_attention_forward(
+        x, x, x, 4, 1, packed, None, None, None, False, 0.0, out, None, is_causal=True
+    )
+    q, k, v = np.split(x.asnumpy()[:, 0] @ packed.asnumpy().T, 3, 1)
+    scores = np.tril(np.exp(q @ k.T / 2))
+    assert_allclose(weights.asnumpy()[0], scores / scores.sum(1, keepdims=True), atol=1e-5)
+    assert_allclose(result.asnumpy()[:, 0], weights.asnumpy()[0] @ v @ out.asnumpy().T, atol=1e-4)
+
+
+def test_a_cell_of_the_users_steps_with_the_private_functions():
+    from mindspore.nn.layer.rnn_cells import RNNCellBase, _rnn_tanh_cell
+
+    cell, x, h = RNNCellBase(3, 2, False, 1), normal(4, 3), normal(4, 2)
+    expected = np.tanh(x.asnumpy() @ cell.weight_ih.asnumpy().T + h.asnumpy() @ cell.weight_hh.asnumpy().T)
+    assert_allclose(_rnn_tanh_cell(x, h, cell.weight_ih, cell.weight_hh, None, None).asnumpy(), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", ["Float32", "mindspore.float32"])
+def test_records_written_by_hand_load_and_parse(tmp_path, dtype):
+    from mindspore.train.serialization import _exec_save, _parse_ckpt_proto
+
+    path, values = tmp_path / "a.ckpt", np.arange(6, dtype=np.float32)
+    _exec_save(path, {"w": [[2, 3], dtype, values]})
+    assert ms.load_checkpoint(path)["w"].tolist() == [[0, 1, 2], [3, 4, 5]]
+    (record,) = _parse_ckpt_proto(path, None, None).value
+    assert (record.tag, record.tensor.tensor_type, record.tensor.tensor_content) == ("w", dtype, values.tobytes())
+
+
+def test_parsing_checks_a_crc_and_refuses_a_cut_file(tmp_path):
+    from mindspore.train.serialization import _parse_ckpt_proto
+
+    path = tmp_path / "a.ckpt"
+    ms.save_checkpoint({"w": normal(9)}, path, crc_check=True)
+    assert list(_parse_ckpt_proto(path).value[0].tensor.dims) == [9]
+    path.write_bytes(path.read_bytes()[:30])
+    with pytest.raises(ValueError, match="not a whole checkpoint"):
+        _parse_ckpt_proto(path)
+
+
+def test_parameters_load_from_prefixed_names():
+    from mindspore.train.serialization import _load_dismatch_prefix_params
+
+    net, lacking = nn.Dense(1, 1), ["weight", "bias"]
+    _load_dismatch_prefix_params(net, {"model.weight": Tensor([[7.0]])}, lacking, False)
+    assert (float(net.weight), lacking) == (7, ["bias"])
+
+
+def test_a_function_warns_once():
+    from mindspore.log import _LogActionOnce
+
+    heard = []
+    logger = types.SimpleNamespace(warning=heard.append)
+    noisy = _LogActionOnce(logger, "test_a_function_warns_once")(lambda text: logger.warning(text))
+    noisy("first"), noisy("second"), logger.warning("third")
+    assert heard == ["first", "third"]
+
+
+def test_types_of_arguments_are_checked_by_position_and_among_keywords():
+    from mindspore._checkparam import args_type_check
+
+    function = args_type_check(size=int, mode=str)(lambda size, **options: size)
+    assert function(1, mode=None) == 1
+    for args, kwargs in [(("1",), {}), ((1,), {"mode": 2})]:
+        with pytest.raises(TypeError, match="must be"):
+            function(*args, **kwargs)
+
+
+def test_the_cells_of_a_sequence_can_be_replaced_together():
+    chain = nn.SequentialCell(nn.ReLU(), nn.ReLU())
+    chain.cell_list = [nn.Tanh()]
+    assert_allclose(chain(Tensor([-1.0])).asnumpy(), np.tanh([-1]), atol=1e-6)
+
+
+def test_a_name_that_is_only_listed_is_ignored_by_dunder_import():
+    assert __import__("mindspore.ops", fromlist=["anything"]).Add is ms.ops.Add
