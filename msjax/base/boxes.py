@@ -88,22 +88,22 @@ def with_carrier(value: Value, array: Array) -> Value:
 
 
 @jax.custom_jvp
-def _graft(value: Array, source: Array) -> Array:
+def _with_tangent(value: Array, source: Array) -> Array:
     return value
 
 
-@_graft.defjvp
-def _graft_jvp(primals: tuple[Array, Array], tangents: tuple[Array, Array]) -> tuple[Array, Array]:
-    return _graft(*primals), tangents[1]
+@_with_tangent.defjvp
+def _with_tangent_jvp(primals: tuple[Array, Array], tangents: tuple[Array, Array]) -> tuple[Array, Array]:
+    return _with_tangent(*primals), tangents[1]
 
 
 @jax.jit  # so that it is traced and differentiated once for each shape, rather than at each write to a Parameter
-def graft(value: Array, source: Array) -> Array:
+def with_tangent(value: Array, source: Array) -> Array:
     """Return `value`, with the derivative of `source`."""
-    return _graft(value, source)
+    return _with_tangent(value, source)
 
 
-def outline(value: Value) -> Any:
+def aval_of(value: Value) -> Any:
     """Return the shapes and dtypes of `value`, in the same boxes."""
     return jax.tree.map(lambda array: jax.ShapeDtypeStruct(array.shape, array.dtype), value)
 

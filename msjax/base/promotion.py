@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from msjax.base.boxes import Number, Shadowed, graft
+from msjax.base.boxes import Number, Shadowed, with_tangent
 from msjax.base.dtypes import from_numpy, is_float, is_inexact, is_integer
 from msjax.base.errors import Unstageable, bad_type
 from msjax.base.wide_types import available, wide, widest_float
@@ -137,9 +137,9 @@ def run_with_rule(function: Callable[..., Any], rule: Rule, operands: Sequence[A
             result = _kept_apart(result)
         if shadow is not None and is_float(shadow.dtype):
             if is_integer(result.dtype):
-                return Shadowed(result, graft(result.astype(widest_float()), shadow.astype(widest_float())))
+                return Shadowed(result, with_tangent(result.astype(widest_float()), shadow.astype(widest_float())))
             if is_float(result.dtype):
-                return graft(result, shadow.astype(result.dtype))
+                return with_tangent(result, shadow.astype(result.dtype))
         return result
 
     results, twins = function(*arrays), None

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from msjax.base.boxes import Number, Shadowed, Value, graft, is_traced
+from msjax.base.boxes import Number, Shadowed, Value, is_traced, with_tangent
 from msjax.base.dtypes import from_numpy, is_inexact, is_integer, to_numpy
 from msjax.base.wide_types import widest_float
 from msjax.core.dispatch import Operation
@@ -24,7 +24,7 @@ def _convert(value: Value, *, dtype: np.dtype) -> Value:
         return array != 0
     result = (array if dtype.kind == "c" else jnp.real(array)).astype(dtype)
     if isinstance(value, Shadowed) and is_integer(dtype):
-        return Shadowed(result, graft(result.astype(widest_float()), value.shadow))
+        return Shadowed(result, with_tangent(result.astype(widest_float()), value.shadow))
     return result
 
 

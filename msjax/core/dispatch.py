@@ -139,7 +139,7 @@ class Operation:
         wanted: tuple[bool, ...],
     ) -> list[Tensor | None]:
         wanted = tuple([want and carrier(x) is not None for want, x in zip(wanted, values, strict=True)])
-        step = interned_step(attributes, live, wanted)
+        step = interned_vjp(attributes, live, wanted)
         found: Iterator[Tensor]
         if current.tape is None and current.scope is None:
             seeds = [None if seed is None else _value(seed) for seed in cotangents]
@@ -157,7 +157,7 @@ class Operation:
         """Compute the outputs again for the backward step. XLA drops whatever the derivative does not need."""
         return self._run(*values, **attributes)
 
-    def _vjp(self, *operands: Any, step: Step) -> tuple[Any, ...]:
+    def _vjp(self, *operands: Any, step: Vjp) -> tuple[Any, ...]:
         values, cotangents = operands[: len(step.wanted)], operands[len(step.wanted) :]
         chosen = [i for i, want in enumerate(step.wanted) if want]
 
@@ -174,7 +174,7 @@ class Operation:
 
 
 @dataclass(eq=False)
-class Step:
+class Vjp:
     """The static part of a backward step. Equal ones are one object, which `jax.jit` then compares quickly."""
 
     attributes: dict[str, Any]
@@ -182,16 +182,14 @@ class Step:
     wanted: tuple[bool, ...]
 
 
-def interned_step(attributes: dict[str, Any], live: tuple[int, ...], wanted: tuple[bool, ...]) -> Step:
+def interned_vjp(attributes: dict[str, Any], live: tuple[int, ...], wanted: tuple[bool, ...]) -> Vjp:
     return _step((*attributes.items(),), (*map(type, attributes.values()),), live, wanted)
 
 
 @functools.lru_cache(4096)
-def _step(
-    attributes: tuple[Any, ...], types: tuple[type, ...], live: tuple[int, ...], wanted: tuple[bool, ...]
-) -> Step:
+def _step(attributes: tuple[Any, ...], types: tuple[type, ...], live: tuple[int, ...], wanted: tuple[bool, ...]) -> Vjp:
     """`types` completes the key, since 1, 1.0 and True are equal."""
-    return Step(dict(attributes), live, wanted)
+    return Vjp(dict(attributes), live, wanted)
 
 
 class Kernel(Operation):

@@ -16,7 +16,7 @@ import jax.numpy as jnp
 from msjax.base.boxes import carrier, with_carrier
 from msjax.base.promotion import Rule
 from msjax.base.wide_types import wide
-from msjax.core.dispatch import Kernel, Operation, Step, interned_step
+from msjax.core.dispatch import Kernel, Operation, Vjp, interned_vjp
 from msjax.core.state import current, read
 from msjax.core.tape import Pullback, Tape
 from msjax.core.tensor import Tensor, wrap
@@ -33,7 +33,7 @@ class LoopKernel(Kernel):
 
     @functools.cached_property
     def _keeping(self) -> Operation:
-        def forward(*values: Any, step: Step) -> Any:
+        def forward(*values: Any, step: Vjp) -> Any:
             def run(*carriers: Any) -> list[Any]:
                 given = iter(carriers)
                 inputs = (with_carrier(x, next(given)) if on else x for x, on in zip(values, step.wanted, strict=True))
@@ -45,7 +45,7 @@ class LoopKernel(Kernel):
 
     def _record(self, tape: Tape, values: list[Any], slots: list[int], attributes: dict[str, Any]) -> Any:
         followed = tuple([slot > tape.start and carrier(x) is not None for slot, x in zip(slots, values, strict=True)])
-        outputs, kept = self._keeping._execute(values, {"step": interned_step(attributes, (), followed)})
+        outputs, kept = self._keeping._execute(values, {"step": interned_vjp(attributes, (), followed)})
         replay: Pullback = functools.partial(self._pull_back, values, slots, attributes, tuple(range(len(outputs))))
 
         def pullback(cotangents: list[Tensor | None], wanted: tuple[bool, ...]) -> Any:

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import jax
 import numpy as np
 
-from msjax.base.boxes import Number, Shadowed, Value, carrier, graft, is_traced, unbox
+from msjax.base.boxes import Number, Shadowed, Value, carrier, is_traced, unbox, with_tangent
 from msjax.base.errors import Unstageable, culprit
 from msjax.base.jax_internals import empty_like, eval_context, set_current_trace
 from msjax.base.wide_types import widest_int
@@ -257,9 +257,9 @@ def _as_leaf(value: Any, old: Value, scope: Scope | None) -> Value:
         return value
     traced = scope is not None and scope.differentiated
     if source is old:
-        return graft(value, source) if traced else value
+        return with_tangent(value, source) if traced else value
     shadow = value.astype(source.dtype)
-    return Shadowed(value, graft(shadow, source) if traced else shadow)
+    return Shadowed(value, with_tangent(shadow, source) if traced else shadow)
 
 
 class transaction(setting):

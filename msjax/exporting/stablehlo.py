@@ -51,7 +51,7 @@ def _as_function(net: Any, inputs: tuple[Any, ...]) -> Any:
     return jax.jit(run)
 
 
-def _outlines(shapes: Sequence[Sequence[int]], examples: Sequence[Tensor]) -> list[Any]:
+def _avals(shapes: Sequence[Sequence[int]], examples: Sequence[Tensor]) -> list[Any]:
     """A size of -1 is left open, and is the same for that axis of every input."""
     scope = jax.export.SymbolicScope()
     texts = [
@@ -67,14 +67,14 @@ def _outlines(shapes: Sequence[Sequence[int]], examples: Sequence[Tensor]) -> li
 def _with_any_batch(function: Any, examples: Sequence[Tensor], platforms: Sequence[str]) -> Exported:
     """Leave axis 0 open in the inputs where it has the first one's size, if the network allows that."""
     export = jax.export.export(function, platforms=platforms)
-    fixed = _outlines([example.shape for example in examples], examples)
+    fixed = _avals([example.shape for example in examples], examples)
     batch = examples[0].shape[:1] if examples else ()
     if not batch:
         return export(*fixed)
     wanted = jax.eval_shape(function, *fixed)
     shapes = [(-1, *x.shape[1:]) if x.shape[:1] == batch else x.shape for x in examples]
     try:
-        exported = export(*_outlines(shapes, examples))
+        exported = export(*_avals(shapes, examples))
         if jax.eval_shape(exported.call, *fixed) == wanted:
             return exported
         reason = "the shape of its result follows another rule for other sizes"
@@ -113,7 +113,7 @@ def export(
     examples = [leaf if isinstance(leaf, Tensor) else Tensor(leaf) for leaf in flatten(inputs, is_array)[0]]
     function = _as_function(net, inputs)
     if any(isinstance(example._value, Dynamic) for example in examples):
-        exported = jax.export.export(function, platforms=platforms)(*_outlines([x.shape for x in examples], examples))
+        exported = jax.export.export(function, platforms=platforms)(*_avals([x.shape for x in examples], examples))
     else:
         exported = _with_any_batch(function, examples, platforms)
     data = exported.serialize()

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import jax
 import jax.numpy as jnp
 
-from msjax.base.boxes import Value, is_traced, outline
+from msjax.base.boxes import Value, aval_of, is_traced
 from msjax.base.dtypes import string
 from msjax.base.errors import Unstageable, is_library
 from msjax.base.jax_internals import ClosedJaxpr, eval_jaxpr, take_current_trace
@@ -29,7 +29,7 @@ class Program:
 
     def __init__(self, closed: ClosedJaxpr, shapes: Any, scope: Scope, structure: Structure) -> None:
         self.structure = structure
-        self.outputs: list[Any] = shapes[0]  # the outline of each Tensor in the result
+        self.outputs: list[Any] = shapes[0]  # the aval of each Tensor in the result
         self.writes: dict[Tensor, Any] = dict(zip(scope.writes, shapes[1], strict=True))
         self._jaxpr, self._tree = closed.jaxpr, jax.tree.structure(shapes)
         places = {
@@ -162,7 +162,7 @@ def stand_in(like: Any, original: Tensor | None = None) -> Tensor:
     tensor = object.__new__(Parameter if isinstance(original, Parameter) else CLASS_OF_BOX.get(type(like), Tensor))
     if isinstance(original, Parameter):
         vars(tensor).update(original._extras())
-    tensor._value = outline(like)
+    tensor._value = aval_of(like)
     return tensor
 
 

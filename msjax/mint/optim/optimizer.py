@@ -38,6 +38,8 @@ class Optimizer(Cell):
     `group_start_id[i]` to `group_start_id[i + 1]`.
     """
 
+    _watched_containers = (*Cell._watched_containers, "param_groups")
+
     def __init__(self, params: Any, defaults: dict[str, Any]) -> None:
         super().__init__(auto_prefix=False)
         given = listed("params", params)

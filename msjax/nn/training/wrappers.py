@@ -97,6 +97,7 @@ class TrainOneStepCell(Cell):
     With `return_grad` it returns the loss and a dict from each Parameter's name to its gradient.
     """
 
+    _unwatched = Cell._unwatched | {"_is_new"}
     _is_new = True  # a checkpoint may still be loaded on one rank, so Parameters are broadcast at the first call
 
     def __init__(self, network: Cell, optimizer: Any, sens: float | None = None, return_grad: bool = False) -> None:

@@ -15,7 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from msjax.base.boxes import graft
+from msjax.base.boxes import with_tangent
 from msjax.base.checks import (
     check_axes,
     check_axis,
@@ -108,7 +108,7 @@ def normalized(x: Array, axes: tuple[int, ...], gamma: Any, beta: Any, epsilon: 
 def saved_moments(x: Array, axes: tuple[int, ...], *saved: Array) -> Arrays:
     """Return the mean and variance that the forward pass saved, with the derivatives that they have in `x`."""
     pairs = zip(saved, moments(x, axes), strict=True)
-    return tuple(graft(given.reshape(found.shape).astype(x.dtype), found) for given, found in pairs)
+    return tuple(with_tangent(given.reshape(found.shape).astype(x.dtype), found) for given, found in pairs)
 
 
 def first_order(forward: Callable[..., Array], x: Array, dy: Array, gamma: Array) -> Arrays:
@@ -285,7 +285,7 @@ def _rms_norm(x: Array, gamma: Array, epsilon: Array) -> tuple[Array, Array]:
 def _rms_norm_grad(dy: Array, x: Array, rstd: Array, gamma: Array) -> Arrays:
     def forward(x: Array, gamma: Array, _: Array) -> Array:
         square = _mean_square(x, gamma)
-        saved = graft(rstd.reshape(square.shape).astype(x.dtype) ** -2, square)
+        saved = with_tangent(rstd.reshape(square.shape).astype(x.dtype) ** -2, square)
         return x * lax.rsqrt(saved) * gamma.astype(x.dtype)
 
     return first_order(forward, x, dy, widen(gamma))[:2]

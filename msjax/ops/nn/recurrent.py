@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.base.boxes import graft
+from msjax.base.boxes import with_tangent
 from msjax.base.checks import check_bool, check_choice, check_int, check_number, check_rank, check_shape
 from msjax.base.errors import bad_value, unsupported
 from msjax.base.promotion import FLOAT_ONLY
@@ -76,7 +76,9 @@ def _run_steps(mode: str, reverse: bool, w_hh: Array, operands: _Operands, live:
     def step(old: tuple[Array, ...], inputs: tuple[Any, ...]) -> Any:
         from_x, shift, mask = inputs
         # The derivative goes through the transposed copy, so that the backward pass too reads a weight by rows.
-        from_h = graft(*(lax.dot_general(w, old[0], (((axis,), (0,)), ((), ())), "highest") for w, axis in forms))
+        from_h = with_tangent(
+            *(lax.dot_general(w, old[0], (((axis,), (0,)), ((), ())), "highest") for w, axis in forms)
+        )
         results = _STEPS[mode](from_x, from_h if shift is None else from_h + shift, *old)
         if mask is None:
             return results[: len(old)], (results, old[0])

@@ -62,9 +62,9 @@ def _staged(forward: Callable[[], Any], inputs: Sequence[Tensor], backward: Back
     starts = [read(tensor) for tensor in inputs]
     lift = _follows_integers(starts)
     ahead = stage(forward)
-    outlines = [jax.eval_shape(lift, like) for like in ahead.outputs]
-    saved, outs = [stand_in(value) for value in starts], [stand_in(like) for like in outlines]
-    douts = [stand_in(jax.ShapeDtypeStruct(like.shape, like.dtype)) for like in outlines]
+    avals = [jax.eval_shape(lift, like) for like in ahead.outputs]
+    saved, outs = [stand_in(value) for value in starts], [stand_in(like) for like in avals]
+    douts = [stand_in(jax.ShapeDtypeStruct(like.shape, like.dtype)) for like in avals]
 
     def run_backward() -> list[Any]:
         found = backward(saved, unflatten(ahead.structure, outs), unflatten(ahead.structure, douts))

@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from msjax.base.boxes import Shadowed, Value, carrier, differentiable, graft, unbox, with_carrier
+from msjax.base.boxes import Shadowed, Value, carrier, differentiable, unbox, with_carrier, with_tangent
 from msjax.base.checks import broadcasts_to
 from msjax.base.errors import bad_value
 from msjax.core.dispatch import Operation
@@ -50,7 +50,7 @@ def as_gradient(value: Value, cotangent: Array | None, *, nested: bool) -> Value
         return jnp.zeros(value.shape, value.dtype)
     result = cotangent.astype(value.dtype)
     if nested and isinstance(value, Shadowed):
-        return Shadowed(result, graft(result.astype(cotangent.dtype), cotangent))
+        return Shadowed(result, with_tangent(result.astype(cotangent.dtype), cotangent))
     return result
 
 

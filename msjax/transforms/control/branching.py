@@ -11,27 +11,24 @@ from typing import Any
 import jax.numpy as jnp
 from jax import lax
 
-from msjax.base.boxes import Number, Value, outline, unbox
+from msjax.base.boxes import Number, Value, aval_of, unbox
 from msjax.base.errors import Unstageable, user_place
 from msjax.core.failure import fail_if
 from msjax.core.numbers import StagedNumber
 from msjax.core.state import current, is_known, read
 from msjax.core.tensor import Tensor, wrap
-from msjax.transforms.control.syntax import RESULT, RETURNED
-from msjax.transforms.control.variables import (
-    UNBOUND,
-    UNSET,
-    Names,
+from msjax.transforms.control.joining import (
     Slot,
     Unjoinable,
-    Variables,
     conform,
     join,
     slots_in,
     substitute,
     tensors_in,
-    written_outline,
+    written_aval,
 )
+from msjax.transforms.control.trees import RESULT, RETURNED
+from msjax.transforms.control.variables import UNBOUND, UNSET, Names, Variables
 from msjax.transforms.program import active_scope, commit, explained, stage, traceable
 
 DEEPEST_RECURSION = 6  # times that one branch or loop on a tensor may be nested within itself
@@ -156,8 +153,8 @@ def _stage_branches(selector: Any, branches: Sequence[Callable[[], Any]], variab
 
     slots = slots_in(templates, kept)
     likes = {
-        tensor: written_outline(
-            [outline(read(tensor)), *(a.program.writes[tensor] for a in arms if tensor in a.program.writes)]
+        tensor: written_aval(
+            [aval_of(read(tensor)), *(a.program.writes[tensor] for a in arms if tensor in a.program.writes)]
         )
         for arm in arms
         for tensor in arm.program.writes

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from msjax.base.boxes import Number, Value, outline, unbox
+from msjax.base.boxes import Number, Value, aval_of, unbox
 from msjax.base.errors import SideEffect, Unstageable
 from msjax.base.wide_types import widest_int
 from msjax.core.choices import SHARED_WRITE
@@ -30,22 +30,18 @@ from msjax.transforms.control.branching import (
     truth,
     unfolded_truth,
 )
-from msjax.transforms.control.syntax import RESULT
-from msjax.transforms.control.variables import (
-    UNBOUND,
-    UNSET,
-    Existing,
-    Names,
+from msjax.transforms.control.joining import (
     Slot,
     Unjoinable,
-    Variables,
     conform,
     join,
     slots_in,
     substitute,
     tensors_in,
-    written_outline,
+    written_aval,
 )
+from msjax.transforms.control.trees import RESULT
+from msjax.transforms.control.variables import UNBOUND, UNSET, Existing, Names, Variables
 from msjax.transforms.control.while_loop import while_loop
 from msjax.transforms.program import active_scope, commit, stage, stand_in
 
@@ -135,19 +131,19 @@ class _Loop:
         self._variables.check()
         self._result, *values = self._ends = ends
         state = {
-            tensor: written_outline([self._before(tensor), like])
+            tensor: written_aval([self._before(tensor), like])
             for tensor, like in self._program.writes.items()
             if tensor in self._state or tensor not in inputs
         }
         templates = [self._joined(i, value) for i, value in enumerate(values)]
         # A tensor that is first seen to be written needs no new trace, unless its boxes change.
         boxes_hold = all(type(like) is type(self._before(t)) for t, like in state.items())
-        settled = boxes_hold and _outlines(templates, self._kept) == _outlines(self._templates, self._kept)
+        settled = boxes_hold and _avals(templates, self._kept) == _avals(self._templates, self._kept)
         self._templates, self._state = templates, state
         return settled
 
     def _before(self, tensor: Tensor) -> Any:
-        return self._state[tensor] if tensor in self._state else outline(read(tensor))
+        return self._state[tensor] if tensor in self._state else aval_of(read(tensor))
 
     def _joined(self, i: int, end: Any) -> Any:
         """Join a variable's value before the loop, all that it has been seen to be, and its value after a step."""
@@ -233,8 +229,8 @@ class _Loop:
         self._variables.set([UNBOUND if value is UNSET and name != RESULT else value for value, name in pairs])
 
 
-def _outlines(templates: list[Any], kept: Existing) -> Any:
-    """Return what a trace can tell of the variables: which exist, and the outline in each Slot."""
+def _avals(templates: list[Any], kept: Existing) -> Any:
+    """Return what a trace can tell of the variables: which exist, and the aval in each Slot."""
     return [
         (template is UNBOUND, template is UNSET, [jax.tree.flatten(slot.like) for slot in slots_in(template, kept)])
         for template in templates

@@ -13,7 +13,8 @@ from collections.abc import Iterator
 from types import CellType, CodeType, FunctionType
 from typing import Any
 
-from msjax.transforms.control.syntax import ORIGINAL, RUNTIME, Rewriter
+from msjax.transforms.control.syntax import Rewriter
+from msjax.transforms.control.trees import ORIGINAL, RUNTIME
 
 _SUSPENDS = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _Definition = ast.FunctionDef | ast.Lambda
