@@ -9,6 +9,7 @@ from msjax import log
 from msjax.base import versions
 from msjax.base.checks import check_bool, check_choice, check_int, check_type
 from msjax.base.errors import bad_value, named, unsupported
+from msjax.core.state import raise_pending
 from msjax.core.tensor import Tensor
 from msjax.nn.amp.levels import build_train_network
 from msjax.nn.cell.cell import Cell
@@ -218,6 +219,7 @@ class Model:
                     self._train_epoch(step, helper, hooks, run)
                     if validation is not None and validation.is_due(number):
                         self._validate(validation, hooks, run)
+                    raise_pending()
                     hooks.on_train_epoch_end(run)
                     state.pop("metrics", None)
                     state.pop("eval_results", None)
@@ -302,6 +304,7 @@ class Model:
                 loss.update(outputs[self._eval_indexes[0]].asnumpy().reshape(-1))
             if run.get_stop_requested():
                 break
+        raise_pending()
         hooks.on_eval_epoch_end(run)
         _rewind(dataset)
         state.metrics = scores = self._get_metrics()
