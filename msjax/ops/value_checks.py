@@ -9,9 +9,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
+from jax import Array, lax
 
+from msjax.base.dtypes import Int, UInt
 from msjax.base.errors import named
+from msjax.core.dispatch import kernel
 from msjax.core.failure import refuse_if
 from msjax.core.state import current, is_known
 from msjax.core.tensor import Tensor
@@ -38,10 +42,27 @@ def check_values(
 ) -> None:
     """Require `holds` of every element. `wanted` says what that means, after "must be"."""
     (values,) = inspected(value)
-    if isinstance(values, Tensor):
+    if isinstance(values, Tensor) and isinstance(values.dtype, (Int, UInt)):  # a program records only an integer
+        refuse_if(~holds(values), kind, f"'{name}' must be {wanted}, but holds {{value}}.", values)
+    elif isinstance(values, Tensor):
         refuse_if(~holds(values), kind, f"'{name}' must be {wanted}, but holds a value that is not.")
     elif not (right := holds(values)).all():
         raise named(kind, f"'{name}' must be {wanted}, but holds {values[~right][0]}.")
+
+
+@kernel()
+def _ends(x: Array) -> Array:
+    return lax.stop_gradient(jnp.stack([x.min(), x.max()]))
+
+
+def check_interval(
+    name: str, value: Any, holds: Callable[[Any], Any], wanted: str, kind: type[Exception] = ValueError
+) -> None:
+    """`check_values` for large data that must lie in an interval. It tests the least and the greatest, or a NaN."""
+    (values,) = inspected(value)
+    if values.size:
+        ends = _ends(values) if isinstance(values, Tensor) else np.array([values.min(), values.max()])
+        check_values(name, ends, holds, wanted, kind)
 
 
 def skips_bad_indices() -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import msjax as ms
-from msjax import Parameter, Tensor, ops
+from msjax import Parameter, Tensor, mint, ops
 from msjax import numpy as mnp
 from msjax.runtime import context
 
@@ -54,6 +54,13 @@ REFUSALS = {
     "gcd": (ValueError, lambda x: mnp.gcd(x, 4), floats([6]), floats([6.5])),
     "digitize": (ValueError, lambda edges: mnp.digitize(ROWS, edges), floats([3, 2, 1]), floats([1, 3, 2])),
     "geomspace": (ValueError, lambda x: mnp.geomspace(x, 8, 3), floats(2), floats(0)),
+    "gather": (IndexError, lambda i: ops.gather(ROWS, i, 0), ints([-2]), ints([2])),
+    "gather_nd": (IndexError, lambda i: ops.gather_nd(ROWS, i), ints([[1, 0]]), ints([[-1, 0]])),
+    "gather_elements": (IndexError, lambda i: ops.gather_elements(ROWS, 0, i), ints([[-1]]), ints([[2]])),
+    "embedding": (IndexError, lambda i: ops.embedding(i, ROWS), ints([1]), ints([2])),
+    "take": (IndexError, lambda i: mint.take(ROWS, i), ints([-2]), ints([-3])),
+    "scatter_nd": (IndexError, lambda i: ops.scatter_nd(i, floats([1]), (2,)), ints([[1]]), ints([[-1]])),
+    "index_add": (IndexError, lambda i: mint.index_add(ROWS, 0, i, floats([[1]])), ints([1]), ints([-1])),
 }  # fmt: skip
 
 
@@ -74,6 +81,33 @@ def test_a_check_in_a_branch_that_is_not_taken_does_not_raise():
         return ops.cholesky(x) if ops.det(x) > 0 else x
 
     assert factor(INDEFINITE).tolist() == INDEFINITE.tolist()
+
+
+def test_a_compiled_step_names_its_bad_label_and_leaves_no_nan():
+    table = Parameter(floats([[1, 2], [3, 4]]))
+
+    @ms.jit
+    def step(tokens, labels):
+        gradient = ms.grad(lambda: ops.cross_entropy(ops.embedding(tokens, table), labels), None, [table])()[0]
+        return ops.assign_sub(table, gradient)
+
+    with pytest.raises(ValueError, match="holds 7"):
+        step(ints([0]), ints([7])).asnumpy()
+    with pytest.raises(IndexError, match="got 5"):
+        step(ints([5]), ints([0])).asnumpy()
+    assert np.isfinite(table.asnumpy()).all()
+
+
+def test_a_compiled_write_out_of_range_is_dropped():
+    weight = Parameter(floats([1, 2]))
+    with pytest.raises(IndexError):
+        ms.jit(lambda rows: ops.scatter_add(weight, rows, floats([5, 6, 7])))(ints([0, -1, 2])).asnumpy()
+    assert weight.tolist() == [6, 2]
+
+
+def test_one_bad_example_among_those_mapped_raises():
+    with pytest.raises(RuntimeError, match="positive definite"):
+        ms.vmap(ops.cholesky)(ops.stack([DEFINITE, INDEFINITE])).asnumpy()
 
 
 def test_nan_in_a_system_is_not_called_singular():

@@ -15,7 +15,7 @@ from msjax.core.dispatch import gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 from msjax.ops.loss.loss_reduction import LIKE_SCORES, REDUCTIONS, LossPrimitive, check_reduction, reduced
-from msjax.ops.value_checks import check_values
+from msjax.ops.value_checks import check_interval
 
 __all__ = [
     "mse_loss", "mse_loss_ext", "l1_loss", "huber_loss", "smooth_l1_loss", "SmoothL1Loss", "SmoothL1LossGrad", "L2Loss",
@@ -140,7 +140,7 @@ def binary_cross_entropy(
     logits: Tensor, labels: Tensor, weight: Tensor | None = None, reduction: str = "mean"
 ) -> Tensor:
     """Return the cross-entropy of probabilities, which despite the name are not logits. They must be in [0, 1]."""
-    check_values("logits", logits, lambda p: ~((p < 0) | (p > 1)), "probabilities in [0, 1]", RuntimeError)
+    check_interval("logits", logits, lambda p: ~((p < 0) | (p > 1)), "probabilities in [0, 1]", RuntimeError)
     return _bce(logits, labels, weight, reduction=reduction)
 
 

@@ -217,7 +217,8 @@ class LSTM(Primitive):
         hidden, layers = check_int("hidden_size", self.hidden_size, 1), check_int("num_layers", self.num_layers, 1)
         widths = [check_int("input_size", self.input_size, 1)] + [hidden * self.num_directions] * (layers - 1)
         sizes = [n for width in widths for n in (width, hidden) * self.num_directions]
-        return [(4 * hidden, n) for n in sizes], [(4 * hidden,)] * len(sizes) * check_bool("has_bias", self.has_bias)
+        biases = len(sizes) if check_bool("has_bias", self.has_bias) else 0
+        return [(4 * hidden, n) for n in sizes], [(4 * hidden,) for _ in range(biases)]
 
     def __call__(self, input: Tensor, h: Tensor, c: Tensor, w: Tensor) -> tuple[Tensor, ...]:
         matrices, vectors = self._shapes()

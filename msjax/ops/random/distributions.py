@@ -25,7 +25,7 @@ from msjax.core.state import write
 from msjax.core.tensor import Tensor
 from msjax.ops.array.sizes import check_size
 from msjax.ops.seeds import Drawing
-from msjax.ops.value_checks import check_values
+from msjax.ops.value_checks import check_interval, check_values
 
 __all__ = [
     "rand", "rand_like", "uniform", "uniform_", "UniformReal", "Uniform",
@@ -445,7 +445,7 @@ def _bernoulli(key: Array, p: Array, *, shape: Shape, dtype: Any) -> Array:
 
 
 def _checked_bernoulli(key: Tensor, like: Tensor, p: Any) -> Tensor:
-    check_values("p", p, lambda x: (x >= 0) & (x <= 1), "in [0, 1]")
+    check_interval("p", p, lambda x: (x >= 0) & (x <= 1), "in [0, 1]")
     return _bernoulli(key, p, shape=check_type("input", like, Tensor).shape, dtype=like.dtype)
 
 

@@ -21,7 +21,7 @@ from msjax.core.tensor import Tensor
 from msjax.ops.array.sizes import check_size
 from msjax.ops.random.distributions import Seeded
 from msjax.ops.seeds import Drawing
-from msjax.ops.value_checks import check_values
+from msjax.ops.value_checks import check_interval, check_values
 
 __all__ = [
     "shuffle", "RandomShuffle", "randperm", "RandpermV2", "Randperm",
@@ -141,7 +141,7 @@ def _heaviest(weights: Array) -> Array:
 
 
 def draw_multinomial(key: Tensor, weights: Tensor, count: Any, replacement: bool, dtype: Any) -> Tensor:
-    check_values(
+    check_interval(
         "input", check_type("input", weights, Tensor), lambda x: (x >= 0) & (x < np.inf), "finite and at least 0"
     )
     check_values("the largest weight of each row", _heaviest(weights), lambda x: x > 0, "positive")

@@ -34,7 +34,7 @@ from msjax.ops.array.masking import check_integers
 from msjax.ops.array.sizes import check_size
 from msjax.ops.array.unique import check_index_dtype
 from msjax.ops.elementwise.python_ints import compared
-from msjax.ops.value_checks import check_values, inspected, refuse
+from msjax.ops.value_checks import check_interval, check_values, inspected, refuse
 
 __all__ = [
     "searchsorted", "SearchSorted", "LowerBound", "UpperBound", "bucketize", "Bucketize",
@@ -196,7 +196,7 @@ def histc(input: Tensor, bins: int = 100, min: float = 0.0, max: float = 0.0) ->
         dtypes.float32 if check_type("input", input, Tensor).dtype in (dtypes.float16, dtypes.bfloat16) else input.dtype
     )
     if bounds is None and input.is_floating_point():
-        check_values("input", input, lambda x: abs(x) < math.inf, "finite to give a range, unless 'min' and 'max' do")
+        check_interval("input", input, lambda x: abs(x) < math.inf, "finite to give a range, unless 'min' and 'max' do")
     return _histogram(input, bounds, bins=check_int("bins", bins, 1), keep_outside=False, dtype=dtype)
 
 
