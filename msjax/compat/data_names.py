@@ -10,3 +10,4 @@ __all__ = [
 
 AudioBaseDataset = TextBaseDataset = UnionBaseDataset = VisionBaseDataset = Dataset
 TextTensorOperation = TensorOperation
+INT32_MAX, INT32_MIN, UINT32_MAX = 2**31 - 1, -(2**31), 2**32 - 1

@@ -8,12 +8,15 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from msjax import mint, ops
+from msjax.base import dtypes
 from msjax.base.checks import check_choice
 from msjax.base.errors import bad_type, unsupported
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 from msjax.mint.nn import functional
+from msjax.mint.optim import adam
 from msjax.ops.linalg.grouped import grouped_matmul
+from msjax.ops.optim.adam_updates import adamw_rule
 
 
 def _operator(name: str, function: Callable[..., Any]) -> type[Primitive]:
@@ -304,6 +307,23 @@ class GroupedMatmul(Primitive):
             raise unsupported(f"GroupedMatmul with split_item={self.split_item} and group_type={self.group_type}")
         products = [ops.matmul(*pair) for pair in zip(x, weight, strict=True)]
         return [product + added for product, added in zip(products, bias, strict=True)] if bias else products
+
+
+class AdamW(Primitive):
+    """One step of `mint.optim.AdamW`, in place. `step` counts the steps before this one."""
+
+    def __call__(
+        self, var: Tensor, m: Tensor, v: Tensor, max_v: Tensor, gradient: Tensor, step: Tensor, lr: float, beta1: float,
+        beta2: float, decay: float, eps: float, amsgrad: bool = False, maximize: bool = False,
+    ) -> tuple[Tensor, Tensor, Tensor]:  # fmt: skip
+        given = (Tensor(x, dtypes.float32) for x in (lr, beta1, beta2, eps, decay))
+        rate, epsilon, shrink = adam._corrected(step + 1, *given, corrects_eps=True)
+        settings = -gradient if maximize else gradient, rate, beta1, beta2, epsilon, shrink
+        if amsgrad:
+            adam._decayed_amsgrad_rule(var, m, v, max_v, *settings)
+        else:
+            adamw_rule(var, m, v, *settings)
+        return var, m, v
 
 
 def __getattr__(name: str) -> Primitive:

@@ -18,7 +18,7 @@ def _each(parent: str, children: str, sources: tuple[str, ...]) -> dict[str, tup
 
 # From the path after "mindspore" to its sources. The first source that has a name wins.
 MODULES: dict[str, tuple[str, ...]] = {
-    "": ("msjax", "msjax.compat.parameter_server"),
+    "": ("msjax", "msjax.compat.parameter_server", "msjax.compat.top_level"),
     ".context": (*_CONTEXT, "msjax.compat.parameter_server"),
     **_each(".communication", "management _comm_helper", ("msjax.communication",)),
     ".communication": ("msjax.communication",),
@@ -85,6 +85,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".ops.function.random_func": (*_FUNCTIONS, "msjax.compat.operator_seeds", "msjax.compat.internals"),
     **_each(".ops.composite", "array_ops base clip_ops math_ops random_ops", _OPS),
     ".dataset": _DATA,
+    ".dataset.core.validator_helpers": ("msjax.compat.data_names",),
     ".dataset.context": _CONTEXT,
     **_each(".dataset", "core engine", _DATA),
     **_each(".dataset", "config core.config engine.config", ("msjax.dataset.config",)),

@@ -125,6 +125,7 @@ GROUPS = (
         },
     ),
     Group("the policy behind MindSpore's own mixed precision", {"._c_expression.amp": "create_amp_strategy"}),
+    Group("a constraint on a size that MindSpore's compiler leaves open", {"": "Symbol"}),
     Group("a source of graph data", {".dataset": "GraphData"}),
     Group("a transform of sound", {".dataset.audio": "Resample ResampleMethod Spectrogram"}),
 )

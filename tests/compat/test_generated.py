@@ -51,3 +51,12 @@ def test_each_group_of_rows_meets_its_own_matrix():
     weights, bias = np.stack([X.T, 2 * X.T, 3 * X.T]), np.float32([[1] * 4, [2] * 4, [3] * 4])
     (result,) = g.GroupedMatmul(3, 0)([Tensor(X)], [Tensor(weights)], [Tensor(bias)], group_list=Tensor([1, 1, 3]))
     assert_allclose(result.asnumpy(), np.float32([[1], [3], [3], [0]]) * (X @ X.T + 1), atol=1e-5)
+
+
+@pytest.mark.parametrize("amsgrad", [False, True])
+def test_adamw_takes_the_third_step(amsgrad):
+    var, m, v, most = (ms.Parameter(Tensor([x])) for x in (1.0, 0.2, 0.3, 0.5))
+    g.AdamW()(var, m, v, most, Tensor([2.0]), Tensor([2]), 0.1, 0.9, 0.99, 0.5, 1e-3, amsgrad)
+    second = 0.5 if amsgrad else 0.99 * 0.3 + 0.01 * 4
+    expected = 0.95 - 0.1 * 0.38 / (1 - 0.9**3) / (np.sqrt(second / (1 - 0.99**3)) + 1e-3)
+    assert_allclose([float(var), float(m)], [expected, 0.38], rtol=1e-5)

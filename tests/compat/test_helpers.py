@@ -95,3 +95,15 @@ def test_the_cells_of_a_sequence_can_be_replaced_together():
 
 def test_a_name_that_is_only_listed_is_ignored_by_dunder_import():
     assert __import__("mindspore.ops", fromlist=["anything"]).Add is ms.ops.Add
+
+
+def test_the_functions_for_pillow_images_act_as_pillow_does():
+    from mindspore.dataset.vision import py_transforms_util as util
+    from PIL import Image, ImageEnhance
+
+    pixels = np.random.default_rng(0).integers(0, 256, (4, 4, 3), np.uint8)
+    image = Image.fromarray(pixels)
+    assert util.adjust_contrast(image, 1.5) == ImageEnhance.Contrast(image).enhance(1.5)
+    assert_allclose(util.rotate(image, 90, Image.NEAREST, False, None, 0), np.rot90(pixels))
+    assert_allclose(util.crop(image, 1, 2, 3, 1), pixels[1:, 2:3])
+    assert_allclose(util.random_crop(image, 6, 1, False, 0, "constant"), np.pad(pixels, ((1, 1), (1, 1), (0, 0))))

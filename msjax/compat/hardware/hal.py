@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+from typing import NamedTuple
 
 import jax
 
@@ -33,6 +34,15 @@ def is_available(device_target: str) -> bool:
 
 def device_count(device_target: str | None = None) -> int:
     return len(_devices(device_target))
+
+
+class DeviceInfo(NamedTuple):
+    device_target: str
+    device_id: int
+
+
+def get_current_device() -> DeviceInfo:
+    return DeviceInfo(get_context("device_target"), get_context("device_id"))
 
 
 def get_device_name(device_id: int, device_target: str | None = None) -> str:
