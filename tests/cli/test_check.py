@@ -6,7 +6,7 @@ import textwrap
 
 import pytest
 
-from msjax.cli.check import calls, names, sources, versions
+from msjax.cli.check import calls, differences, names, sources
 from msjax.cli.check.findings import check
 from msjax.cli.main import main
 
@@ -117,7 +117,7 @@ PROGRAMS = {
             import mindspore as maybe
             HAS = True
         except (ImportError, OSError):
-            from mindspore import old  # guarded
+            from mindspore import old  # missing
             HAS = False
             maybe = None
         nope.x
@@ -145,7 +145,7 @@ PROGRAMS = {
         from settings import MS_VERSION
         new = parse(ms.__version__) >= parse("2.0")
         if new:
-            ms.x  # guarded
+            ms.x  # missing
         else:
             ms.y  # guarded
         ops.x if hasattr(ops, "x") else None  # guarded
@@ -161,6 +161,19 @@ PROGRAMS = {
             if not hasattr(ms, "x"):
                 return
             ms.x()  # guarded
+        def h():
+            if not new:
+                return ms.x  # guarded
+            ms.y  # missing
+        major, minor = ms.__version__.split(".")[:2]
+        if tuple(map(int, ms.__version__.split(".")[:2])) < (2, 3) or ms.__version__.startswith("1."):
+            def old(): ms.x  # guarded
+        elif hasattr(ops, "relu"):
+            ms.x  # missing
+        else:
+            ms.x  # guarded
+        if int(major) > 1 or is_recent(ms.__version__):
+            ms.x  # guarded
         def g():
             if not new:
                 raise RuntimeError
@@ -177,6 +190,9 @@ PROGRAMS = {
         ms.export(net, x, file_name="a", file_format="STABLEHLO")
         ms.set_context(mode=0, precompile_only=False)
         ms.context.set_context(nope=1)  # missing
+        ms.get_context("mode"), ms.get_context("device_target"), ms.get_context(key)
+        ms.get_context("nope")  # missing
+        ms.get_auto_parallel_context(attr_key="nope")  # missing
         ms.set_auto_parallel_context(pipeline_stages=2)  # missing
         ms.set_ps_context(enable_ps=True)  # missing
         try:
@@ -213,6 +229,16 @@ def test_options_with_no_effect(read):
         ("nn.Conv2d(1, 1, 1, weight_init='ones', has_bias=True)", "nn.Conv2d(1, 1, 1, weight_init='ones')"),
         ("x.max(1)", "import numpy; numpy.max(x); x.max(axis=1)"),
         ("class Net(nn.Cell): pass", "class Net(nn.Cell): ms.set_context(mode=1)"),
+        ("ops.min(x, 1, True)", "ops.min(x, 1, keepdims=True)"),
+        ("ms.__version__ >= '2.2'", "parse(ms.__version__) >= parse('2.2'), ms.__version__ == '2.2.0'"),
+        ("v = ms.__version__; '1.9' < v", "v = torch.__version__; '1.9' < v"),
+        ("float(ms.__version__[:3]) > 2.1", "int(ms.__version__[0]) > 1"),
+        ("x.repeat(2)", "ms.dataset.MnistDataset(path).repeat(2)"),
+        ("def f(x): x.repeat(2)", "def f(x): x = x.repeat(2); return x.batch(4)"),
+        ("x = ms.Tensor(1); x.repeat(n)", "x = create_dataset(); y = x.take(3); y.repeat(n)"),
+        ("self.table.repeat(2)", "self.train_ds.repeat(2)"),
+        ("f = lambda x: x.batch(2); g = lambda x: x.repeat(2)", "f = lambda x: x.repeat(2).batch(2)"),
+        ("x = np.ones(2); x = ms.Tensor(x); x.repeat(2)", "x = np.ones(2); x.repeat(2); y.asnumpy().max(1)"),
         ("x.norm(1)", "self.norm(x)"),
         ("model.eval(data)", "net.eval(); model.eval(data, None, False)"),
         ("ms.set_context(device_id=0)", "ms.set_context(device_id=0); ms.set_context(mode=0)"),
@@ -229,7 +255,16 @@ def test_calls_with_two_meanings(read, ambiguous, settled):
         ("", "2.10"),
         ("import mindspore.dataset.transforms.c_transforms", "1.8"),
         ("ms.ms_function", "1.8"),
-        ("ms.ms_function, nn.Dropout(p=0.1)", "2.10"),
+        ("ms.ms_function, nn.Dropout(p=0.1)", "2.0"),
+        ("ms.ms_function, nn.CellDict", "2.2"),
+        ("ops.SameTypeShape, ms.mint.add", "2.10"),
+        ("ops.TensorAdd", "1.8"),
+        ("ms.mint.add, ops.cat", "2.10"),
+        ("ms.__version__ >= '2.2'", "2.9"),
+        ("assert parse(ms.__version__) < parse('2.4')", "2.3"),
+        ("if not ms.__version__.startswith('1.5'): raise SystemExit", "1.5"),
+        ("import numpy as np; np.float", "1.8"),
+        ("import numpy as np; np.Inf", "2.9"),
         ("ms.jit if hasattr(ms, 'jit') else ms.ms_function", "2.10"),
     ],
 )
@@ -237,9 +272,84 @@ def test_the_suggested_release(read, source, version):
     assert read(source).suggested_api == version
 
 
+@pytest.mark.parametrize(
+    ("file", "text", "version"),
+    [
+        ("requirements.txt", "numpy==1.21\r\nMindSpore_GPU == 1.5.2  # not mindspore==2.0\r\n", "1.5"),
+        ("requirements/run.txt", "mindspore>=2.2.10,<2.5", "2.2"),
+        ("requirements-dev.txt", "mindspore<2.3\nmindspore-lite==2.0.0", "2.2"),
+        ("requirements.txt", "whl/mindspore_ascend-1.10.1-cp37-cp37m-linux_x86_64.whl", "1.10"),
+        ("pyproject.toml", 'dependencies = ["mindspore~=2.4.0", "numpy<2"]', "2.4"),
+        ("setup.py", "setup(install_requires=['mindspore==2.1.*'])", "2.1"),
+        ("environment.yml", "dependencies:\n  - mindspore=1.9.0", "1.9"),
+        ("requirements.txt", "mindspore\nmindspore==0.7.0", "2.10"),
+        ("notes.txt", "mindspore==1.5.0", "2.10"),
+    ],
+)
+def test_requirements_suggest_a_release(read, tmp_path, file, text, version):
+    (tmp_path / file).parent.mkdir(exist_ok=True)
+    (tmp_path / file).write_text(text)
+    assert read("").suggested_api == version
+
+
+def test_a_pin_outweighs_names_and_a_lower_bound_is_raised_by_them(read, tmp_path):
+    (tmp_path / "requirements.txt").write_text("mindspore>=1.8")
+    assert read("ms.mint.add").suggested_api == "2.3"
+    (tmp_path / "requirements.txt").write_text("mindspore==2.5.0")
+    assert read("ms.ms_function, ops.SameTypeShape").suggested_api == "2.5"
+
+
+def test_a_chosen_release_is_the_one_checked(read, v1):
+    report = read("""
+        import numpy as np
+        if parse(ms.__version__) < parse("2.0"):
+            ms.x, np.float
+        assert ms.__version__.startswith("2.")
+    """)
+    assert (report.checked_api, report.suggested_api[0]) == ("1.8", "2")
+    assert [x.name for x in sorted(report.missing)] == ["mindspore.x", "a test of the version"]
+
+
+def test_names_that_numpy_has_removed(read):
+    assert not read("import numpy as np\nnp.int, np.NaN, np.float32, np.random.rand").missing
+    report = read("import numpy as np\nms.mint.add, np.int, np.NaN\nnp.nope\nnp.a if hasattr(np, 'a') else 0")
+    assert [x.name for x in sorted(report.missing)] == ["numpy.int", "numpy.nope"]
+
+
+def test_packages_that_are_not_installed(tmp_path):
+    (tmp_path / "src").mkdir()
+    (tmp_path / "src/config.py").write_text("import os.path, numpy, absent_one.part\nfrom . import x\nimport src.b")
+    (tmp_path / "src/b.py").write_text("import config\ntry: import absent_two\nexcept ImportError: pass")
+    for path in (tmp_path, tmp_path / "src/config.py"):
+        assert [(x.line, x.name) for x in check([str(path)]).not_installed] == [(1, "absent_one")]
+    assert (main(["check", str(tmp_path)]), main(["check", str(tmp_path / "src/b.py")])) == (1, 0)
+
+
+def test_a_notebook_is_one_program_in_cells(tmp_path, capsys):
+    code = [
+        "%%capture\n!pip install \\\n  mindspore==2.2.14\n%env A=1\nimport mindspore as ms",
+        "%%bash\necho ms.in_shell $(ls)",
+        "files = !ls\nfor f in files:\n    !cat {f}\nms.Tensor?\n%time ms.timed()",
+        "x = (7\n% ms.wrapped)",
+        "def (",
+        "pip install tqdm",
+        "ms.last",
+    ]
+    cells = [{"cell_type": "code", "source": text.splitlines(keepends=True)} for text in code]
+    notebook = {"nbformat": 4, "cells": [{"cell_type": "markdown", "source": "ms.prose"}, *cells]}
+    (tmp_path / "a.ipynb").write_text(json.dumps(notebook), encoding="utf-8-sig")
+    (tmp_path / "b.ipynb").write_text('{"cells": [1]}')
+    report = check([str(tmp_path)])
+    found = [(x.cell, x.line, x.name.removeprefix("mindspore.")) for x in sorted(report.missing)]
+    assert found == [(4, 5, "timed"), (5, 2, "wrapped"), (8, 1, "last")]
+    assert [(x.file[-7:], x.cell) for x in sorted(report.unreadable)] == [("a.ipynb", 6), ("b.ipynb", 0)]
+    assert (main(["check", str(tmp_path)]), report.suggested_api) == (1, "2.2")
+    assert "a.ipynb:cell 4:5: mindspore.timed" in capsys.readouterr().out
+
+
 def test_the_tables_name_real_things():
     homes = ("", "train.", "amp.", "common.initializer.", "dataset.vision.")
-    for name in [*versions.CALLS, *calls.REFUSED, *versions._NEW_NAMES]:
+    for name in [*differences.CALLS, *calls.REFUSED]:
         paths = [f"mindspore.{home}{name.removeprefix('dataset.')}" for home in homes]
         path = next((path for path in paths if not isinstance(names.lookup(path), names.Absent)), None)
         assert path is not None, name
@@ -289,7 +399,7 @@ def test_the_command(tmp_path, monkeypatch, capsys):
     (tmp_path / "broken.py").write_text("(")
     assert main(["check", "."]) == 2
     (tmp_path / "fine.py").write_text(IMPORTS + "ms.x if hasattr(ms, 'x') else nn.ReLU")
-    assert main(["check", "."]) == 0
+    assert (main(["check", "."]), main(["check", "fine.py"])) == (2, 0)
     (tmp_path / "a\x1b[2J\n\udcff.py").write_text(IMPORTS + "nn.Nope.x")
     capsys.readouterr()
     assert main(["check", "."]) == 1

@@ -8,17 +8,11 @@ from inspect import Parameter
 from typing import Any
 
 from msjax.cli.check import names
+from msjax.compat.lifetimes import short
 from msjax.runtime import context, parallel_context
 
-_ROOMS = ("ops", "nn", "mint", "numpy", "dataset", "experimental", "runtime", "hal", "device_context")
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _VARIES = object()
-
-
-def short(path: str) -> str:
-    """Return one spelling for the many paths of a name: "ops.max", "nn.Dense", "export"."""
-    parts = path.split(".")
-    return f"{parts[1]}.{parts[-1]}" if len(parts) > 2 and parts[1] in _ROOMS else parts[-1]
 
 
 def _boosts(level: Any) -> bool:
@@ -43,6 +37,7 @@ _CONTEXTS: dict[str, tuple[dict[str, Any], dict[str, Any], dict[str, Any]]] = {
     "set_context": (context.options, context.NO_EFFECT, context._FIXED),
     "set_auto_parallel_context": (parallel_context._DEFAULTS, parallel_context.NO_EFFECT, parallel_context._FIXED),
 }
+_READERS = {"get_context": context.get_context, "get_auto_parallel_context": parallel_context.get_auto_parallel_context}
 _IDLE = frozenset({"runtime.launch_blocking", "runtime.dispatch_threads_num", "set_recursion_limit"})
 
 
@@ -74,10 +69,20 @@ def _unaccepted(path: str, call: ast.Call) -> Iterator[tuple[str, str]]:
         yield f"{count} arguments", f"msjax takes at most {most} by position"
 
 
+def _unreadable(reader: str, key: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(key, str) and key != "device_target":  # reading that one would start a device
+        try:
+            _READERS[reader](key)
+        except ValueError:
+            yield f"{key!r:.40}", "msjax has no such option"
+
+
 def refused(path: str, call: ast.Call) -> Iterator[tuple[str, str]]:
     """Yield each argument with which a call is sure to fail, and the reason."""
     yield from _unaccepted(path, call)
     name = short(path)
+    if name in _READERS:
+        yield from _unreadable(name, literal(arguments(path, call).get("attr_key")))
     if name not in REFUSED and name not in _CONTEXTS:
         return
     known, _, fixed = _CONTEXTS.get(name, ({}, {}, {}))

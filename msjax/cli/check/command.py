@@ -9,6 +9,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 
+from msjax.cli.check import suggestion
 from msjax.cli.check.findings import Finding, Report, check
 
 _PLACES_SHOWN = 3
@@ -21,7 +22,7 @@ def _printable(text: str) -> str:
 
 
 def _place(finding: Finding) -> str:
-    return f"{finding.file}:{finding.line}" if finding.line else finding.file
+    return finding.file + f":cell {finding.cell}" * bool(finding.cell) + f":{finding.line}" * bool(finding.line)
 
 
 def _listed(title: str, findings: set[Finding]) -> Iterator[str]:
@@ -45,40 +46,50 @@ def _grouped(title: str, findings: set[Finding]) -> Iterator[str]:
         yield ""
 
 
-def _signs(report: Report, version: str) -> str:
-    first = {sign.name: sign for sign in sorted(report.evidence, reverse=True) if sign.reason == version}
-    return ", ".join(f"{sign.name} ({_place(sign)})" for sign in sorted(first.values())[:_PLACES_SHOWN])
+def _signs(report: Report, fitting: bool) -> str:
+    """Name the most telling signs that fit the suggested release, or that do not."""
+    places = {sign: finding for finding, sign in sorted(report.evidence.items(), key=lambda x: x[0], reverse=True)}
+    chosen = [sign for sign in suggestion.ranked(places) if (report.suggested_api in sign.releases) == fitting]
+    if fitting:  # a dated sign is the reason for any release but the latest that fits
+        chosen[1:] = sorted(chosen[1:], key=lambda sign: not sign.is_dated)
+    return "; ".join(f"{x.name} ({_place(places[x])}; {places[x].reason})" for x in chosen[:_PLACES_SHOWN])
 
 
 def _lines(report: Report) -> Iterator[str]:
-    yield from _grouped("Different in 1.8 and 2.10", report.differs)
+    yield from _grouped("Different between releases", report.differs)
     yield from _grouped("No effect", report.no_effect)
     yield from _listed("Missing, but guarded", report.guarded)
     yield from _listed("Not checked", report.unreadable)
+    yield from _grouped("Not installed", report.not_installed)
     yield from _listed("Missing", report.missing)
-    signs = _signs(report, report.suggested_api)
+    signs = _signs(report, fitting=True)
     why = f"because of {signs}" if signs else "the default: nothing shows which release the project is for"
     yield f"Suggested: MSJAX_API={report.suggested_api}, {why}."
-    if report.suggested_api != "1.8" and (old := _signs(report, "1.8")):
-        yield f"There are names from 1.x too: {old}. If these are separate programs, check each alone."
-    counts = f"{len(report.missing)} missing, {len(report.guarded)} guarded, {len(report.unreadable)} not checked"
-    yield f"{report.files} file{'s' * (report.files != 1)}: {counts}."
+    if others := _signs(report, fitting=False):
+        yield f"These point to other releases: {others}. If they are separate programs, check each alone."
+    counts = [
+        f"{len(report.missing)} missing",
+        f"{len({finding.name for finding in report.not_installed})} not installed",
+        f"{len(report.guarded)} guarded",
+        f"{len(report.unreadable)} not checked",
+    ]
+    yield f"{report.files} file{'s' * (report.files != 1)} under MSJAX_API={report.checked_api}: {', '.join(counts)}."
 
 
 def _json(report: Report) -> str:
     fields = {
-        key: [vars(x) for x in sorted(value)] if isinstance(value, set) else value
+        key: [vars(x) for x in sorted(value)] if isinstance(value, (set, dict)) else value
         for key, value in vars(report).items()
     }
-    return json.dumps(fields | {"suggested_api": report.suggested_api}, indent=1)
+    return json.dumps(fields, indent=1)
 
 
 def main(args: Sequence[str]) -> int:
-    """Return 1 if something is missing, and otherwise 0. If nothing can be checked, exit with 2."""
+    """Return 1 if something is missing or not installed, 2 if something could not be checked, and otherwise 0."""
     parser = argparse.ArgumentParser(
         "msjax check", description="List what a project needs that msjax lacks. Nothing is run."
     )
-    parser.add_argument("paths", nargs="+", metavar="PATH", help="a Python file, or a folder to search")
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="a Python file, a notebook, or a folder to search")
     parser.add_argument("--json", action="store_true", help="print every finding, as JSON")
     options = parser.parse_args(args)
     for path in options.paths:
@@ -92,6 +103,6 @@ def main(args: Sequence[str]) -> int:
         if collects:
             gc.enable()
     if not report.files and not report.unreadable:
-        parser.error(f"there are no Python files under {', '.join(map(repr, options.paths))}.")
+        parser.error(f"there are no Python files or notebooks under {', '.join(map(repr, options.paths))}.")
     print(_json(report) if options.json else "\n".join(map(_printable, _lines(report))))
-    return 1 if report.missing else 2 if len(report.unreadable) >= report.files else 0
+    return 1 if report.missing or report.not_installed else 2 if report.unreadable else 0

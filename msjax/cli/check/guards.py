@@ -5,18 +5,27 @@ from __future__ import annotations
 import ast
 import functools
 import re
-from enum import Flag, auto
+from collections.abc import Iterable
+from enum import IntFlag, auto
+
+from msjax.base.versions import RELEASES
 
 
-class Guard(Flag):
+class Guard(IntFlag):
     """The failures that the surrounding code survives, or never reaches."""
 
     NONE = 0
     IMPORT = auto()
     ATTRIBUTE = auto()
     CALL = auto()
-    UNREACHED = auto()
+    UNREACHED = auto()  # perhaps, for all that the check can tell
+    CURED = auto()  # where it is skipped, nothing is missing at all
     CAUGHT = IMPORT | ATTRIBUTE | CALL
+    SKIPPED = UNREACHED | ((1 << len(RELEASES)) - 1) << 5  # and a bit for each release that never reaches the code
+
+
+def skipped_in(releases: Iterable[str]) -> Guard:
+    return Guard(sum(1 << 5 + RELEASES.index(release) for release in releases))
 
 
 _CAUGHT = {

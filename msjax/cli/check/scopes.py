@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-# A meaning is the set of things that a name may be: dotted paths under "mindspore", and these three.
+# A meaning is the set of things that a name may be: dotted paths under "mindspore", these three, and beside
+# PROBE a key to the values that it has in each release.
 OTHER, IMPORTED, PROBE = "<other>", "<imported from elsewhere>", "<tells what MindSpore has>"
 Meaning = frozenset[str]
 Bindings = dict[str, Meaning]
@@ -35,6 +36,10 @@ class Scope:
     def find(self, name: str) -> Meaning | None:
         meaning = self._own(name)
         return self.parent.find(name) if meaning is None and self.parent is not None else meaning
+
+    def owner(self, name: str) -> Scope | None:
+        """Return the scope that binds a name."""
+        return self if self._own(name) is not None else self.parent and self.parent.owner(name)
 
     def bind(self, name: str, meaning: Meaning) -> None:
         self.layers[-1][name] = meaning

@@ -9,8 +9,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from msjax.base import versions
 from msjax.cli.check import guards, names
-from msjax.cli.check.guards import Guard
+from msjax.cli.check.conditions import Evaluator, Values
+from msjax.cli.check.guards import Guard, skipped_in
+from msjax.cli.check.names import Absent
+from msjax.cli.check.receivers import Receivers
 from msjax.cli.check.scopes import IMPORTED, OTHER, PROBE, UNKNOWN, Bindings, Meaning, Scope, paths_of
 
 _BUILTINS = frozenset(dir(builtins)) | {"__file__", "__path__", "__class__", "__builtins__"}
@@ -31,11 +35,25 @@ class Use:
     imports: str = ""  # the module that an import statement loads
     bases: list[str] = field(default_factory=list)  # what the first name of the chain stood for
 
+    @property
+    def failure(self) -> Guard:
+        """The error that the name's absence raises."""
+        return Guard.IMPORT if self.imports else Guard.ATTRIBUTE
+
+    def absences(self) -> list[Absent | None]:
+        """Return what msjax lacks of each path."""
+        if self.imports and isinstance(module := names.module(self.imports), Absent):
+            return [module] * len(self.paths)
+        found = [None if path == self.imports else names.lookup(path) for path in self.paths]
+        return [value if isinstance(value, Absent) else None for value in found]
+
 
 @dataclass
 class Uses:
     names: list[Use] = field(default_factory=list)
-    methods: list[tuple[str, ast.Call]] = field(default_factory=list)  # called on objects of unknown type
+    receivers: Receivers = field(default_factory=Receivers)  # the methods called on objects of unknown type
+    text_orders: list[tuple[int, frozenset[str]]] = field(default_factory=list)  # a line, and the releases it misplaces
+    demands: list[tuple[int, frozenset[str], Guard]] = field(default_factory=list)  # a line, and those it lets pass
     assigned: set[str] = field(default_factory=set)  # names that the program itself adds to MindSpore
 
 
@@ -49,6 +67,7 @@ class _Reader:
         self.from_functions = from_functions  # what functions bind with `global` and `nonlocal`
         self.later: deque[tuple[_Function, Scope, Guard]] = deque()
         self.stars: list[str] = []
+        self.known: dict[str, Values] = {}
         self.other_star = self.lazy_annotations = False
 
     def read(self, tree: ast.Module) -> Uses:
@@ -76,6 +95,28 @@ class _Reader:
             return frozenset({f"{self.stars[-1]}.{name}"})  # only a star import could have given it
         return UNKNOWN if meaning is None or len(meaning) > _MOST_MEANINGS else meaning
 
+    def evaluator(self, scope: Scope) -> Evaluator:
+        def resolve(node: ast.expr) -> str | Values | None:
+            meaning = self.spelled(node, scope)[1] - {PROBE}
+            item = min(meaning) if len(meaning) == 1 else OTHER
+            return item if item[0] != "<" else self.known.get(item) if isinstance(node, ast.Name) else None
+
+        return Evaluator(resolve)
+
+    def arms(self, test: ast.expr, scope: Scope, guard: Guard) -> tuple[Guard, Guard, bool]:
+        """Read a test. Return the guards of the code for true and for false, and whether the release decides it."""
+        if PROBE not in self.value(test, scope, guard):
+            return guard, guard, False
+        if (holding := self.evaluator(scope).holds_in(test)) is None:
+            return guard | Guard.UNREACHED, guard | Guard.UNREACHED, False
+        return guard | skipped_in(versions.span() - holding), guard | skipped_in(holding), True
+
+    def demand(self, line: int, stopping: Guard, scope: Scope, guard: Guard) -> None:
+        """Note that a module raises or exits in every release that the guard `stopping` does not skip."""
+        if scope.parent is None and len(scope.layers) == 1:
+            passing = frozenset(release for release in versions.RELEASES if stopping & skipped_in({release}))
+            self.uses.demands.append((line, passing, guard))
+
     def block(self, body: list[ast.stmt], scope: Scope, guard: Guard) -> None:
         for node in body:
             if isinstance(node, ast.If):
@@ -85,24 +126,25 @@ class _Reader:
 
     def branches(self, node: ast.If, scope: Scope, guard: Guard) -> Guard:
         """Read an `if` with its `elif`s, and return the guard of the code that follows."""
-        arms: list[tuple[list[ast.stmt], Guard]] = []
+        arms: list[tuple[list[ast.stmt], Guard, bool]] = []
         rest: list[ast.stmt] = [node]
-        inner = guard
+        inner, is_decided = guard, True
         while len(rest) == 1 and isinstance(arm := rest[0], ast.If):
-            if PROBE in self.value(arm.test, scope, inner):
-                inner |= Guard.UNREACHED
-            arms.append((arm.body, inner))
+            taken, inner, is_known = self.arms(arm.test, scope, inner)
+            arms.append((arm.body, taken, is_decided := is_decided and is_known))
             rest = arm.orelse
-        outcomes = []
-        for body, within in [*arms, (rest, inner)]:
+        outcomes, after = [], guard
+        for body, within, is_sure in [*arms, (rest, inner, is_decided)]:
             with scope.branch() as bound:
                 self.block(body, scope, within)
             if guards.leaves(body):
-                guard |= within
+                after |= skipped_in(versions.span()) & ~int(within) if is_sure else within & Guard.UNREACHED
+            elif is_sure and guards.gives_up(body):
+                self.demand(body[-1].lineno, within, scope, guard)
             if not (guards.gives_up(body) or (body and isinstance(body[-1], ast.Return))):
                 outcomes.append(bound)
         scope.join(outcomes)
-        return guard
+        return after
 
     def statement(self, node: ast.stmt, scope: Scope, guard: Guard) -> None:
         match node:
@@ -130,6 +172,11 @@ class _Reader:
                 self.value(annotation, scope, guard if runs else guard | Guard.UNREACHED)
                 if given is not None:
                     self.assign(target, given, scope, guard)
+            case ast.Assert(test, message):
+                _, failing, is_sure = self.arms(test, scope, guard)
+                if is_sure:
+                    self.demand(node.lineno, failing, scope, guard)
+                self.values([message], scope, failing)
             case ast.Try() | ast.TryStar():
                 self.attempt(node, scope, guard)
             case ast.For() | ast.AsyncFor() | ast.While():
@@ -169,6 +216,8 @@ class _Reader:
         with scope.branch() as tried:
             self.block(node.body, scope, guard | survived)
             probes = is_fallback and len(self.uses.names) > before
+            lacking = [use for use in self.uses.names[before:] if all(use.absences())] if probes else []
+            fails = any(use.failure & survived and use.guard == guard | survived for use in lacking)
             self.block(node.orelse, scope, guard | Guard.UNREACHED if probes else guard)
         outcomes = [tried]
         for handler in node.handlers:
@@ -176,7 +225,8 @@ class _Reader:
                 self.values([handler.type], scope, guard)
                 if handler.name:
                     self.bind(handler.name, UNKNOWN, scope)
-                self.block(handler.body, scope, guard | Guard.UNREACHED if probes else guard)
+                runs = not probes or (fails and len(node.handlers) == 1)
+                self.block(handler.body, scope, guard if runs else guard | Guard.UNREACHED)
             if probes:  # such as HAS_MINT = False
                 flags = [s.targets[0] for s in handler.body if isinstance(s, ast.Assign) and _is_flag(s.value)]
                 bound.update({flag.id: frozenset({PROBE}) for flag in flags if isinstance(flag, ast.Name)})
@@ -211,17 +261,26 @@ class _Reader:
 
     def function(self, node: _Function, scope: Scope, guard: Guard) -> None:
         self.values([*node.args.defaults, *node.args.kw_defaults], scope, guard)
-        self.later.append((node, scope, guard & Guard.UNREACHED))
+        self.later.append((node, scope, guard & Guard.SKIPPED))
 
     def assign(self, target: ast.expr, value: ast.expr, scope: Scope, guard: Guard) -> None:
         pairs = [(target, value)]
         if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple) and len(target.elts) == len(value.elts):
             pairs = list(zip(target.elts, value.elts, strict=True))
-        for place, meaning in [(place, self.value(given, scope, guard)) for place, given in pairs]:
+        for place, given, meaning in [(place, given, self.kept(given, scope, guard)) for place, given in pairs]:
             if isinstance(place, ast.Name):
                 self.bind(place.id, meaning, scope)
             else:
                 self.value(place, scope, guard)
+            self.uses.receivers.assigned(place, given, scope)
+
+    def kept(self, node: ast.expr, scope: Scope, guard: Guard) -> Meaning:
+        """Read the right side of an assignment. If it asks what MindSpore has, keep the answers."""
+        meaning = self.value(node, scope, guard)
+        if PROBE not in meaning or (values := self.evaluator(scope).values(node)) is None:
+            return meaning
+        self.known[key := f"<values {len(self.known)}>"] = values
+        return frozenset({PROBE, key})
 
     def values(self, nodes: Iterable[ast.AST | None], scope: Scope, guard: Guard) -> bool:
         """Read expressions, and return whether any of them asks what MindSpore has. Long chains need no recursion."""
@@ -244,6 +303,8 @@ class _Reader:
             elif isinstance(node, _COMPREHENSIONS):
                 probes |= self.comprehension(node, scope, guard)
             else:
+                if kind is ast.Compare and (wrong := self.evaluator(scope).misordered(node)) is not None:
+                    self.uses.text_orders.append((node.lineno, wrong))
                 for name in node._fields:
                     child = getattr(node, name, None)
                     if type(child) is list:
@@ -262,9 +323,8 @@ class _Reader:
             case ast.Constant(None):
                 return frozenset()  # a placeholder, as in `except ImportError: ms = None`
             case ast.IfExp(test, body, orelse):
-                if PROBE in self.value(test, scope, guard):
-                    guard |= Guard.UNREACHED
-                return self.value(body, scope, guard) | self.value(orelse, scope, guard)
+                taken, other, _ = self.arms(test, scope, guard)
+                return self.value(body, scope, taken) | self.value(orelse, scope, other)
             case ast.BoolOp(_, operands):
                 meaning = frozenset()
                 for operand in operands:
@@ -348,7 +408,7 @@ class _Reader:
                 return frozenset({PROBE})
         elif meaning is UNKNOWN or IMPORTED in meaning:
             if call is not None and meaning is UNKNOWN and isinstance(node, ast.Attribute):
-                self.uses.methods.append((node.attr, call))
+                self.uses.receivers.called(call, node, scope)
             if guards.is_probe_name(guards.last_name(node)):
                 return frozenset({PROBE})
         return meaning
