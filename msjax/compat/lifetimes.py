@@ -146,5 +146,6 @@ def lifetimes(path: str) -> dict[str, frozenset[str]]:
     parts = path.split(".")
     if any(part.startswith("_") for part in parts):  # a name that left the public API may live on in a private module
         return {}
-    names = [short(".".join(parts[:end])) for end in range(2, len(parts) + 1)]
+    last = next((end for end, part in enumerate(parts, 1) if part[:1].isupper()), len(parts))  # a class ends the path
+    names = [short(".".join(parts[:end])) for end in range(2, last + 1)]
     return {n: span(_FIRST.get(n, RELEASES[0]), _END.get(n)) for n in names if n in _FIRST or n in _END}

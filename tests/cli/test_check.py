@@ -258,7 +258,7 @@ def test_calls_with_two_meanings(read, ambiguous, settled):
         ("ms.ms_function, nn.Dropout(p=0.1)", "2.0"),
         ("ms.ms_function, nn.CellDict", "2.2"),
         ("ops.SameTypeShape, ms.mint.add", "2.10"),
-        ("ops.TensorAdd", "1.8"),
+        ("ops.TensorAdd, ms.Tensor.from_numpy", "1.8"),
         ("ms.mint.add, ops.cat", "2.10"),
         ("ms.__version__ >= '2.2'", "2.9"),
         ("assert parse(ms.__version__) < parse('2.4')", "2.3"),

@@ -34,6 +34,11 @@ def _names_auto(given: Collection[str], call: ast.Call) -> bool:
     return any(literal(node) == "auto" for node in [*call.args, *(keyword.value for keyword in call.keywords)])
 
 
+def _counts(given: Collection[str], call: ast.Call) -> bool:
+    """`self.repeat(x)` is a layer."""
+    return _positional(1, 2)(given, call) and last_name(getattr(call.func, "value", call)) != "self"
+
+
 def _in_order(given: Collection[str], call: ast.Call) -> bool:
     return [literal(node) for node in call.args] == [0, 1]
 
@@ -109,7 +114,7 @@ METHODS = {
     **_each("item", "item"),
     **_each("argmax", "argmax_dtype"),
     **_each("max min", "max_method", _one_axis),
-    **_each("repeat", "repeat", _positional(1, 2)),
+    **_each("repeat", "repeat", _counts),
     **_each("transpose", "transpose", _in_order),
     **_each("norm", "norm", _numbers_first),
     **_each("bernoulli", "bernoulli", _positional(0)),
