@@ -56,7 +56,7 @@ def test_grey_pixels_have_finite_gradients():
 @pytest.mark.parametrize(
     ("call", "error", "text"),
     [
-        (lambda: ops.UnravelIndex()(Tensor([6]), Tensor([2, 3])), ValueError, r"\[0, 6\), but got 6"),
+        (lambda: ops.UnravelIndex()(Tensor([6]), Tensor([2, 3])), ValueError, r"\[0, 6\), but holds 6"),
         (lambda: ops.ConfusionMatrix(2)(Tensor([0]), Tensor([-1])), IndexError, "'predictions'"),
         (lambda: ops.RaggedRange(ms.int32)(Tensor(0), Tensor(3), Tensor(0)), ValueError, "no step 0"),
         (lambda: ops.RaggedRange(ms.int32)(Tensor(0), Tensor(2**40), Tensor(1)), ValueError, "number of values"),

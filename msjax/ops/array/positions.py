@@ -17,7 +17,7 @@ from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 from msjax.ops.array.sizes import check_size
-from msjax.ops.value_checks import check_values, inspected, refuse
+from msjax.ops.value_checks import check_values, inspected
 
 __all__ = ["UnravelIndex", "ConfusionMatrix", "RaggedRange"]
 
@@ -42,8 +42,10 @@ class UnravelIndex(Primitive):
     def __call__(self, indices: Tensor, dims: Tensor) -> Tensor:
         coordinates = _unravel(check_type("indices", indices, Tensor), check_type("dims", dims, Tensor))
         check_values("dims", dims, lambda size: size > 0, "positive")
-        flat, first, sizes = inspected(indices, coordinates[0], dims)
-        refuse((flat < 0) | (first >= sizes[0]), "'indices' must be from 0 to below the product of 'dims'.")
+        flat, sizes = inspected(indices, dims)
+        count = sizes.prod()
+        shown = "the product of 'dims'" if isinstance(count, Tensor) else count
+        check_values("indices", flat, lambda index: (index >= 0) & (index < count), f"in [0, {shown})")
         return coordinates
 
 

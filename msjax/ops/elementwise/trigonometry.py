@@ -310,7 +310,7 @@ class Atanh(Primitive):
 
 @kernel(FLOAT)
 def _sinc(x: Array) -> Array:
-    return jnp.sinc(x)
+    return jnp.where(jnp.isinf(x), jnp.nan, jnp.sinc(x))  # as in MindSpore; JAX 0.12 gives the limit, 0
 
 
 def sinc(input: Tensor) -> Tensor:
