@@ -14,6 +14,7 @@ from msjax.base.promotion import FLOAT_ONLY
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
+from msjax.runtime import context
 
 __all__ = ["FlashAttentionScore", "PromptFlashAttention", "flash_attention_score", "prompt_flash_attention"]
 
@@ -134,6 +135,13 @@ class FlashAttentionScore(Primitive):
         _refuse(actual_seq_qlen=actual_seq_qlen, actual_seq_kvlen=actual_seq_kvlen)
         if self.keep_prob != 1:
             raise unsupported(f"attention with keep_prob={self.keep_prob}")
+        if attn_mask is None and "on" in (
+            context.options["jit_config"].get("infer_boost"),
+            context.options["infer_boost"],
+        ):
+            attn_mask = Tensor(
+                [[False]]
+            )  # the kernel for inference keeps to `pre_tokens` and `next_tokens` without one
         pattern = self.sparse_mode, self.pre_tokens, self.next_tokens
         settings = _settings(self.head_num, self.scale_value, self.input_layout, *pattern)
         return _attention(query, key, value, attn_mask, real_shift, statistics=statistics, **settings)

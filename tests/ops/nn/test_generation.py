@@ -90,3 +90,10 @@ def test_the_fused_operators_give_the_result_and_the_softmaxs_statistics():
     assert_allclose(np.exp(largest) * total, np.exp(scores).sum(-1, keepdims=True).repeat(8, -1), rtol=1e-5)
     prompt = ops.PromptFlashAttention(2, 0.5, input_layout="BNSD")(*inputs)
     assert_allclose(prompt.asnumpy(), softmax(0.5 * q @ k.mT, -1) @ v, atol=1e-5)
+
+
+def test_under_infer_boost_the_band_needs_no_mask():
+    x, attend = Tensor(np.eye(2, dtype="f")[None]), ops.FlashAttentionScore(1, next_tokens=0)
+    assert attend(x, x, x)[3][0, 0, 1] > 0
+    ms.set_context(jit_config={"infer_boost": "on"})
+    assert attend(x, x, x)[3][0, 0].tolist() == [1, 0]
