@@ -57,6 +57,7 @@ class _Alias(ModuleType):
                     vars(self)[name] = value
                 return value
         if (placeholder := unavailable.find(self.__name__.removeprefix(_ROOT), name)) is not None:
+            _note_if_dropped(path)
             return placeholder
         raise AttributeError(missing(path), name=name, obj=self)
 

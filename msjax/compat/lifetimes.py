@@ -14,7 +14,7 @@ _DROPPED = {
         compression issubclass_ nn.ActQuant nn.Conv2dBnFoldQuant nn.Conv2dBnFoldQuantOneConv nn.Conv2dQuant
         nn.Conv2dBnWithoutFoldQuant nn.DenseQuant nn.FakeQuantWithMinMaxObserver nn.GlobalBatchNorm nn.MulQuant
         nn.TensorAddQuant ops.IsInstance ops.IsSubClass ops.SameTypeShape ops.clip_ops ops.isinstance_ ops.issubclass_
-        ops.same_type_shape ops.sparse_concat nn.accuracy nn.error nn.fbeta nn.metric nn.topk
+        ops.same_type_shape ops.sparse_concat
     """,
     "2.3": "nn.ResizeBilinear ops.BNTrainingReduce ops.BNTrainingUpdate ops.ReLUV2 ops.ResizeBilinear ops.neg_tensor",
     "2.6": "ms_class ms_function",
