@@ -15,7 +15,13 @@ _E = TypeVar("_E", bound=BaseException)
 _LIBRARIES = {"msjax", "jax", "jaxlib", "numpy", "contextlib", "functools", "copy"}
 # A frame in one of these runs the caller's code, so what lies beyond it is not the operator at fault.
 _BOUNDARIES = ("msjax.transforms", "msjax.compat", "msjax.cli")
-_PLUMBING = ("msjax.base.checks", "msjax.core.dispatch", "msjax.base.errors", "msjax.core.primitive")
+_PLUMBING = (
+    "msjax.base.checks",
+    "msjax.core.dispatch",
+    "msjax.base.errors",
+    "msjax.base.versions",
+    "msjax.core.primitive",
+)
 _warned: set[object] = set()
 
 
@@ -55,10 +61,12 @@ def user_place() -> tuple[str, int]:
 
 @functools.lru_cache(256)
 def _keywords_at(code: CodeType, offset: int) -> frozenset[str]:
-    """Python loads the names of a call's keywords as one constant, and gives that step the position of the call."""
-    steps = [step for step in dis.get_instructions(code) if step.offset <= offset]
-    loads = (step for step in steps[-4:] if step.opcode in dis.hasconst and step.positions == steps[-1].positions)
-    return frozenset(name for step in loads if type(names := code.co_consts[step.arg or 0]) is tuple for name in names)
+    """Python loads the names of a call's keywords as one constant, in the step before the call."""
+    steps = (
+        x for x in dis.get_instructions(code) if x.offset <= offset and x.opname not in ("PRECALL", "EXTENDED_ARG")
+    )
+    *_, load, call = steps
+    return frozenset(code.co_consts[load.arg or 0] if load.opname == "KW_NAMES" or call.opname == "CALL_KW" else ())
 
 
 def user_keywords() -> frozenset[str]:
