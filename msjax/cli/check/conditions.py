@@ -13,7 +13,7 @@ from msjax.cli.check import names
 from msjax.cli.check.guards import is_probe_name, last_name
 
 Values = dict[str, Any]  # by release
-_ORDERS = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge}
+_ORDERS: dict[type, Any] = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge}
 _COMPARISONS: dict[type, Callable[[Any, Any], bool]] = {
     **_ORDERS,
     ast.Eq: operator.eq,

@@ -9,8 +9,8 @@ import re
 CELL = 1 << 22
 _RUNS_PYTHON = re.compile(r"\s*%%(time|timeit|capture|prun|writefile +(-a +)?\S+\.py)\b")
 _TIMED = re.compile(r"^([ \t]*(?:\w+ *= *)?)%time(?:it)? +(?!-)", re.MULTILINE)
-_MAGIC = re.compile(r"^([ \t]*)(?:(?:[\w, ]+= *)?[%!](?:.*\\\n)*.*|\?+[\w.]+|[\w.]+\?+ *)$", re.MULTILINE)
-_UNMARKED = re.compile(r"\A\s*(pip3?|conda|cd|ls|pwd|cat|mkdir|cp|mv|rm)( .*)?\s*\Z")
+_MAGIC = re.compile(r"^([ \t]*+)(?:(?:[\w, ]+= *)?[%!](?:.*\\\n)*.*|\?+[\w.]+|[\w.]+\?+ *)$", re.MULTILINE)
+_UNMARKED = re.compile(r"\A\s*(pip3?|conda|cd|ls|pwd|cat|mkdir|cp|mv|rm)( .*+)?\s*\Z")
 
 
 def code_cells(content: bytes) -> dict[int, str]:
