@@ -41,7 +41,6 @@ NO_EFFECT: dict[str, Any] = {
     "exec_order": "bfs",
     "gpu_config": {},
     "graph_kernel_flags": "",
-    "infer_boost": "off",
     "inter_op_parallel_num": 0,
     "jit_config": {},
     "jit_enable_inplace_ops": False,
@@ -72,6 +71,7 @@ options: dict[str, Any] = {
     "device_id": 0,
     "grad_for_scalar": False,
     "check_bprop": False,
+    "infer_boost": "off",
     "deterministic": "OFF",
     "enable_compile_cache": None,
     "save_compile_cache": None,  # an older name of the same

@@ -30,6 +30,7 @@ def _visible(mask: Array | None, queries: int, keys: int, mode: int, before: int
         return band if mode == 4 else ahead <= 0
     if mask is None:
         return jnp.ones_like(band)
+    mask = mask[..., :keys]  # libraries make masks with room for the next token
     allowed = (mask[:, None] if mask.ndim == 3 else mask) == 0
     return allowed if mode == 1 else allowed & band
 

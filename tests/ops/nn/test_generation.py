@@ -92,6 +92,11 @@ def test_the_fused_operators_give_the_result_and_the_softmaxs_statistics():
     assert_allclose(prompt.asnumpy(), softmax(0.5 * q @ k.mT, -1) @ v, atol=1e-5)
 
 
+def test_a_mask_may_have_room_for_more_keys():
+    x = Tensor(np.eye(2, dtype="f")[None])
+    assert ops.flash_attention_score(x, x, x, 1, attn_mask=Tensor([[0, 1, 0], [1, 0, 0]]).bool()).tolist() == x.tolist()
+
+
 def test_under_infer_boost_the_band_needs_no_mask():
     x, attend = Tensor(np.eye(2, dtype="f")[None]), ops.FlashAttentionScore(1, next_tokens=0)
     assert attend(x, x, x)[3][0, 0, 1] > 0
