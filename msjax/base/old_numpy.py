@@ -67,6 +67,9 @@ class _OneElement(np.ndarray):
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return array[()] if return_scalar else convertible(np.asarray(array))
 
+    def round(self, *args: Any, **kwargs: Any) -> Any:  # NumPy's own forgets the subclass
+        return convertible(np.asarray(np.asarray(self).round(*args, **kwargs)))
+
     def __repr__(self) -> str:
         return repr(np.asarray(self))
 
