@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import enum
+from collections.abc import Sequence
+from typing import Any
 
+from msjax import mint
 from msjax.compat.weights import ParamInfo
 from msjax.core.tensor import Tensor
 
-__all__ = ["AmpLevel", "MSContext", "ParamInfo", "Tensor", "TensorPy", "security"]
+__all__ = ["AmpLevel", "MSContext", "ParamInfo", "Tensor", "TensorPy", "pyboost_empty", "security"]
 
 TensorPy = Tensor
 
@@ -19,6 +22,12 @@ class _Security:
 
 
 security = _Security()
+
+
+def pyboost_empty(arguments: Sequence[Any]) -> Tensor:
+    """`mint.empty` of the list `[size, dtype, device]`."""
+    size, dtype, device = arguments
+    return mint.empty(tuple(size), dtype=dtype, device=device)
 
 
 class MSContext:

@@ -116,6 +116,7 @@ MODULES: dict[str, tuple[str, ...]] = {
         ("msjax.experimental.optim",),
     ),
     "._checkparam": ("msjax.compat.validator",),
+    **_each("", "nn.transformer.layers parallel._transformer.layers", ("msjax.compat.validator",)),
     ".boost": ("msjax.nn.training.accumulation",),
     ".boost.grad_accumulation": ("msjax.nn.training.accumulation",),
     "._extends": ("msjax.nn.cell.decorators",),

@@ -30,7 +30,7 @@ GROUPS = (
             ".runtime": "Stream StreamCtx Event current_stream default_stream set_cur_stream communication_stream "
             "set_cpu_affinity set_kernel_launch_group",
             ".hal.contiguous_tensors_handle": "combine_tensor_list_contiguous",
-            "._c_expression": "swap_cache init_exec_dataset pyboost_empty _framework_profiler_step_start "
+            "._c_expression": "swap_cache init_exec_dataset _framework_profiler_step_start "
             "_framework_profiler_step_end",
         },
     ),
@@ -101,8 +101,7 @@ GROUPS = (
             ".parallel._transformer": "AttentionMask CrossEntropyLoss FeedForward MoEConfig MultiHeadAttention "
             "OpParallelConfig Transformer TransformerEncoder TransformerEncoderLayer TransformerOpParallelConfig "
             "TransformerRecomputeConfig VocabEmbedding",
-            ".parallel._transformer.layers": "_Dropout _LayerNorm _Linear _LayerInputCheck _args_type_validator_check "
-            "_check_input_dtype _check_past_none_input_none _valid_type_checks _valid_value_checks",
+            ".parallel._transformer.layers": "_Dropout _LayerNorm _Linear _LayerInputCheck _check_past_none_input_none",
             ".parallel._transformer.moe": "MoE _check_moe_config default_moe_config",
             ".parallel._transformer.op_parallel_config": "MoEParallelConfig _check_config default_dpmp_config",
             ".parallel._transformer.loss": "",

@@ -193,27 +193,52 @@ def check_axis_in_range(axis: int, ndim: int) -> int:
     return checks.check_axis(axis, ndim)
 
 
-def args_type_check(*types: Any, **named_types: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Decorate a function, so that each of these arguments must be None or of its type."""
+def _checking(
+    check_one: Callable[[Any, Any, str], Any], args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Return a decorator that calls `check_one(rule, value, name)`, with the rules bound as arguments would be."""
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         signature = inspect.signature(function)
-
-        def by_name(args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
-            return {**signature.bind_partial(*args).arguments, **kwargs}
-
-        wanted = by_name(types, named_types)
+        rules = {**signature.bind_partial(*args).arguments, **kwargs}
 
         @functools.wraps(function)
         def checked(*args: Any, **kwargs: Any) -> Any:
-            for name, value in by_name(args, kwargs).items():
-                if name in wanted and value is not None and not isinstance(value, wanted[name]):
-                    raise TypeError(_message(name, f"of {wanted[name]}", value, function.__name__))
+            for name, value in {**signature.bind_partial(*args).arguments, **kwargs}.items():
+                if name in rules:
+                    check_one(rules[name], value, name)
             return function(*args, **kwargs)
 
         return checked
 
     return decorate
+
+
+def args_type_check(*types: Any, **named_types: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Decorate a function, so that each of these arguments must be None or of its type."""
+
+    def check_one(wanted: Any, value: Any, name: str) -> None:
+        if value is not None and not isinstance(value, wanted):
+            raise TypeError(_message(name, f"of {wanted}", value, None))
+
+    return _checking(check_one, types, named_types)
+
+
+def _args_type_validator_check(*rules: Any, **named_rules: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Decorate a function, so that each of these arguments goes through its `rule(value, name)`."""
+    return _checking(lambda rule, value, name: rule(value, name), rules, named_rules)
+
+
+def _valid_value_checks(types: Any, class_name: Name) -> Callable[[Any, str], Any]:
+    return lambda value, name: check_type_name(name, value, types, class_name)
+
+
+def _valid_type_checks(types: Any, class_name: Name) -> Callable[[Any, str], Any]:
+    return lambda value, name: check_type_name(name, type(value), types, class_name)
+
+
+def _check_input_dtype(input_dtype: Any, param_name: Name, allow_dtypes: Any, cls_name: Name) -> None:
+    check_type_name(param_name, input_dtype, allow_dtypes, cls_name)
 
 
 def check_number_range(

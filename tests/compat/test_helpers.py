@@ -107,3 +107,12 @@ def test_the_functions_for_pillow_images_act_as_pillow_does():
     assert_allclose(util.rotate(image, 90, Image.NEAREST, False, None, 0), np.rot90(pixels))
     assert_allclose(util.crop(image, 1, 2, 3, 1), pixels[1:, 2:3])
     assert_allclose(util.random_crop(image, 6, 1, False, 0, "constant"), np.pad(pixels, ((1, 1), (1, 1), (0, 0))))
+
+
+def test_each_argument_goes_through_its_own_rule():
+    from mindspore.parallel._transformer.layers import _args_type_validator_check, _valid_value_checks
+
+    function = _args_type_validator_check(dtype=_valid_value_checks([ms.float32], "Layer"))(lambda size, dtype: size)
+    assert function(3, ms.float32) == 3
+    with pytest.raises(TypeError, match="For 'Layer', 'dtype' must be"):
+        function(3, dtype=ms.int8)
