@@ -54,7 +54,7 @@ class _Alias(ModuleType):
             value = getattr(source, name, _ABSENT)
             if value is not _ABSENT and not isinstance(value, ModuleType):
                 if not _note_if_dropped(path):
-                    vars(self)[name] = value
+                    setattr(type(self), name, staticmethod(value))
                 return value
         if (placeholder := unavailable.find(self.__name__.removeprefix(_ROOT), name)) is not None:
             _note_if_dropped(path)
@@ -98,7 +98,9 @@ class _Finder(MetaPathFinder, Loader):
         raise ModuleNotFoundError(missing(fullname))
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
-        return _Alias(spec.name, "MindSpore's API, provided by msjax.")
+        # Each has a class of its own, in which it keeps what it has looked up. A graph takes a change of the module's
+        # own variables for a write of the program's.
+        return type("module", (_Alias,), {})(spec.name, "MindSpore's API, provided by msjax.")
 
     def find_distributions(self, context: Any = None) -> list[Any]:
         from msjax.compat.metadata import distributions  # only `importlib.metadata` calls this, and it loads slowly

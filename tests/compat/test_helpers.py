@@ -116,3 +116,11 @@ def test_each_argument_goes_through_its_own_rule():
     assert function(3, ms.float32) == 3
     with pytest.raises(TypeError, match="For 'Layer', 'dtype' must be"):
         function(3, dtype=ms.int8)
+
+
+def test_looking_a_name_up_leaves_the_modules_variables_alone():
+    import mindspore.ops.functional as functional
+
+    before = dict(vars(functional))
+    assert functional.erfinv is functional.erfinv is ms.ops.erfinv
+    assert vars(functional) == before
