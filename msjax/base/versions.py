@@ -158,9 +158,5 @@ def described(name: str) -> str:
     return f"{row.subject}, {start}before {row.release}: {row.old}; since then: {row.new}".replace("`", "")
 
 
-def is_v1() -> bool:
-    return version.startswith("1.")
-
-
 def is_set(variable: str) -> bool:
     return os.environ.get(variable, "") not in ("", "0")

@@ -166,10 +166,10 @@ class Normal(Initializer):
 
 
 class TruncatedNormal(Initializer):
-    """Normal, cut at the values `a` and `b`: by default -2 and 2, or in 1.8 two deviations from the mean."""
+    """Normal, cut at the values `a` and `b`: by default -2 and 2, or before 1.9 two deviations from the mean."""
 
     def __init__(self, sigma: float = 0.01, mean: float = 0.0, a: float | None = None, b: float | None = None) -> None:
-        low, high = (mean - 2 * sigma, mean + 2 * sigma) if versions.is_v1() else (-2.0, 2.0)
+        low, high = (mean - 2 * sigma, mean + 2 * sigma) if versions.before("truncated_normal") else (-2.0, 2.0)
         self.sigma, self.mean = check_number("sigma", sigma, 0), mean
         self.a, self.b = low if a is None else a, high if b is None else b
 

@@ -76,8 +76,8 @@ class Parameter(Tensor):
 
     @property
     def data(self) -> Tensor:
-        """The same memory as a Tensor with no gradient, or in 1.8 this Parameter itself."""
-        if versions.is_v1():
+        """The same memory as a Tensor with no gradient, or before 2.8 this Parameter itself."""
+        if versions.before("parameter_data"):
             return self
         data = object.__new__(_Data)
         vars(data).update(vars(detach(self)), _parameter=self)
@@ -94,10 +94,10 @@ class Parameter(Tensor):
     def set_data(self, data: Any, slice_shape: builtins.bool = False) -> Self:
         """Replace the values, cast to this Parameter's dtype. A number fills it. Earlier views keep the old values.
 
-        Another shape is an error in 1.8, unless `slice_shape` is set.
+        Another shape is an error before 2.5, unless `slice_shape` is set.
         """
         if isinstance(check_type("data", data, Tensor, int, float), Tensor):
-            if versions.is_v1() and not slice_shape and data.shape != self.shape:
+            if versions.before("set_data") and not slice_shape and data.shape != self.shape:
                 raise bad_value(f"'{self.name}' has shape {self.shape}, but the data has shape {data.shape}.")
             replace(self, data.astype(self.dtype))
         else:

@@ -95,7 +95,7 @@ _seeded: dict[tuple[str, int, int], Generator] = {}
 
 def seeded_generator(seed: int | None, seed2: int | None = 0) -> Generator:
     """Return a new stream for an operator's own seeds, or the global one if they are None or 0."""
-    if seed2 and versions.is_v1():  # there the second seed overrides the first
+    if seed2 and versions.before("second_seed"):  # there the second seed overrides the first
         seed = 0
     return Generator()._restart(seed or 0, seed2 or 0) if seed or seed2 else default_generator
 

@@ -19,6 +19,7 @@ from msjax.base.checks import check_int, check_ints, check_type
 from msjax.base.dtypes import Type
 from msjax.base.errors import bad_type, bad_value, missing
 from msjax.base.host_arrays import host_array
+from msjax.base.old_numpy import convertible
 from msjax.base.printing import tensor_repr, tensor_str
 from msjax.base.wide_types import wide
 from msjax.core.methods import TensorMethods
@@ -208,8 +209,8 @@ class Tensor(TensorMethods):
         return self.asnumpy().tobytes()
 
     def asnumpy(self) -> np.ndarray:
-        """Return a copy as a NumPy array."""
-        return np.array(self._concrete("asnumpy()"))
+        """Return a copy as a NumPy array. `float` and `int` accept one of one element, whatever its rank."""
+        return convertible(np.array(self._concrete("asnumpy()")))
 
     numpy = asnumpy
 
@@ -217,9 +218,9 @@ class Tensor(TensorMethods):
         return np.asarray(self._concrete("using a tensor as a Python value")).tolist()
 
     def item(self, index: Any = None) -> Any:
-        """Return the only element, or the one at a flat or full index: a Python number, or in 1.8 a Tensor."""
+        """Return the only element, or the one at a flat or full index: a Python number, or before 2.3 a Tensor."""
         chosen = self if index is None else self[index] if isinstance(index, tuple) else self.reshape(-1)[index]
-        if versions.is_v1() and chosen.size == 1:
+        if chosen.size == 1 and versions.before("item"):
             return alias(chosen if index is None else chosen.reshape(()))
         return chosen._only("item()")
 

@@ -143,7 +143,9 @@ class Executable:
         outputs: list[Any] = list(results[len(written) : len(written) + self._count])
         for i in self._numbers:
             number = outputs[i]._value
-            outputs[i] = wrap(unbox(number)) if versions.is_v1() or is_traced(number) else number.array.item()
+            outputs[i] = (
+                wrap(unbox(number)) if versions.before("graph_numbers") or is_traced(number) else number.array.item()
+            )
         if self._refusal is not None:
             record = results[len(written) + self._count + self._refusal]._value
             if is_traced(record):  # inside one of JAX's own transforms, which cannot raise

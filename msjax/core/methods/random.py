@@ -16,8 +16,8 @@ class RandomMethods:
     def bernoulli(
         self: Tensor, p: Any = None, seed: int | None = None, *, generator: Generator | None = None
     ) -> Tensor:
-        """Draw with this tensor as the probabilities. In 1.8, or given `p` or `seed`, it is `ops.bernoulli`."""
-        if p is None and seed is None and not versions.is_v1():
+        """Draw with this tensor as the probabilities. Before 2.6, or given `p` or `seed`, it is `ops.bernoulli`."""
+        if p is None and seed is None and not versions.before("bernoulli"):
             return msjax.ops.bernoulli_ext(self, generator=generator)
         if generator is not None:
             raise TypeError("For 'bernoulli', 'generator' cannot be combined with 'p' or 'seed'. Use bernoulli_.")

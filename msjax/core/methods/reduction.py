@@ -30,8 +30,8 @@ def _ddof(ddof: int | None, correction: int | None, dim: Any, keepdim: bool | No
 
 
 def _wants_indices(dim: Any, keepdims: bool | None, initial: Any) -> bool:
-    """One axis by position, with none of NumPy's keywords, chooses the form with indices. 1.8 lacks that form."""
-    return isinstance(dim, int) and keepdims is None and initial is None and not versions.is_v1()
+    """One axis by position, with none of NumPy's keywords, chooses the form with indices. It came in 2.5."""
+    return isinstance(dim, int) and keepdims is None and initial is None and not versions.before("max_method")
 
 
 class ReductionMethods:
@@ -166,7 +166,7 @@ class ReductionMethods:
         return msjax.ops.amax(self, either(axis, dim), keepdims or keepdim, initial=initial, where=where)
 
     def argmax_with_value(self: Tensor, axis: int | None = 0, keep_dims: bool = False) -> tuple[Tensor, Tensor]:
-        """Return the largest values and their indices, or in 1.8 the indices first."""
+        """Return the largest values and their indices, or in 1.x the indices first."""
         return msjax.ops.max(self, axis, keep_dims)
 
     def amax(
@@ -193,7 +193,7 @@ class ReductionMethods:
         return msjax.ops.amin(self, either(axis, dim), keepdims or keepdim, initial=initial, where=where)
 
     def argmin_with_value(self: Tensor, axis: int | None = 0, keep_dims: bool = False) -> tuple[Tensor, Tensor]:
-        """Return the smallest values and their indices, or in 1.8 the indices first."""
+        """Return the smallest values and their indices, or in 1.x the indices first."""
         return msjax.ops.min(self, axis, keep_dims)
 
     def arg_min_with_value(self: Tensor, axis: int = 0, keep_dims: bool = False) -> tuple[Tensor, Tensor]:
@@ -214,8 +214,9 @@ class ReductionMethods:
         self: Tensor, axis: Any = None, keepdims: bool = False, *, dim: Any = None, keepdim: bool = False
     ) -> Tensor:
         axis = either(axis, dim)
-        source = self.reshape(-1) if axis is None and versions.is_v1() else self
-        return msjax.ops.argmin(source, axis, keepdims or keepdim)
+        if axis is None:  # the method flattens in every release, unlike the function
+            return msjax.ops.argmin(self.reshape(-1), 0)
+        return msjax.ops.argmin(self, axis, keepdims or keepdim)
 
     def aminmax(self: Tensor, *, axis: int | None = 0, keepdims: bool = False) -> tuple[Tensor, Tensor]:
         return msjax.ops.aminmax(self, axis=axis, keepdims=keepdims)

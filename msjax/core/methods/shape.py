@@ -77,9 +77,9 @@ class ShapeMethods:
         return msjax.ops.expand_dims(self, axis)
 
     def transpose(self: Tensor, *axes: Any, dim0: int | None = None, dim1: int | None = None) -> Tensor:
-        """Reverse the axes, or put them in the given order. Two ints are axes to exchange, except in 1.8."""
+        """Reverse the axes, or put them in the given order. Two ints are axes to exchange, since 2.5."""
         axes += tuple(dim for dim in (dim0, dim1) if dim is not None)
-        if len(axes) == 2 and not (versions.is_v1() and self.ndim == 2):
+        if len(axes) == 2 and not (self.ndim == 2 and versions.before("transpose", lambda: axes[0] % 2 == 0)):
             return self.swapaxes(*axes)
         return self.T if not axes or axes[0] is None else msjax.ops.transpose(self, _sizes(axes))
 
@@ -153,9 +153,14 @@ class ShapeMethods:
         return msjax.ops.tile(self, (dims, *more) if more else dims, multiples=reps)
 
     def repeat(self: Tensor, *counts: Any, repeats: Any = None, axis: int | None = None) -> Tensor:
-        """Tile, with a count for every axis. With `axis`, or in 1.8, repeat each element instead, as NumPy does."""
+        """Tile, with a count for every axis. With `axis`, or before 2.6, repeat each element instead, as NumPy does.
+
+        A count and an axis that cannot be a tiling have NumPy's meaning in every release.
+        """
         counts = counts if repeats is None else (repeats,)
-        if axis is not None or versions.is_v1():
+        has_axis = len(counts) == 2 and isinstance(counts[1], int) and -self.ndim <= counts[1] < self.ndim
+        cannot_tile = axis is not None or (has_axis and (self.ndim > 2 or counts[1] < 0))
+        if cannot_tile or versions.before("repeat", lambda: has_axis or len(counts) == 1):
             return msjax.ops.repeat_interleave(self, *counts, **({} if axis is None else {"axis": axis}))
         if len(wanted := check_ints("repeats", _sizes(counts), low=0)) < self.ndim:
             raise bad_value(

@@ -409,7 +409,7 @@ class Cell(Watched):
     def register_backward_hook(self, hook_fn: Callable[..., Any]) -> HookHandle:
         """Call `hook_fn(cell, gradients of the inputs, gradients of the outputs)` after the Cell's backward pass.
 
-        The result replaces the gradients of the inputs. In 1.8 the two tuples come in the other order.
+        The result replaces the gradients of the inputs. Before 2.4 the two tuples come in the other order.
         """
         return HookHandle(self, "backward", hook_fn)
 

@@ -27,6 +27,8 @@ class HookHandle:
             raise bad_type(f"'hook_fn' must be a function, but got {function!r:.80}.")
         self.cell, self.kind, self.function = cell, kind, function
         self.with_kwargs = check_bool("with_kwargs", with_kwargs)
+        # An old hook gets the Cell's name and id in place of the Cell, and its two gradients in the other order.
+        self.is_old = versions.before("backward_hook") if kind == "backward" else versions.before("forward_hook")
         cell._hooks = (*cell._hooks, self)
 
     def remove(self) -> None:
@@ -39,8 +41,7 @@ class HookHandle:
         self.remove()
 
     def __call__(self, *args: Any) -> Any:
-        # 1.8 gives a hook the Cell's name and id in place of the Cell.
-        subject = f"{type(self.cell).__name__}({id(self.cell)})" if versions.is_v1() else self.cell
+        subject = f"{type(self.cell).__name__}({id(self.cell)})" if self.is_old else self.cell
         return traceable(self.function)(subject, *args)
 
 
@@ -116,7 +117,7 @@ def _run_with_backward_hooks(
     def on_inputs(gradients: tuple[Any, ...], of_output: Any) -> tuple[Any, ...]:
         for hook in after:
             pair = (gradients, _as_tuple(of_output))
-            replaced = hook(*(pair[::-1] if versions.is_v1() else pair))
+            replaced = hook(*(pair[::-1] if hook.is_old else pair))
             gradients = gradients if replaced is None else _as_tuple(replaced)
         return gradients
 

@@ -110,8 +110,10 @@ def _squeeze(x: Array, *, axes: tuple[int, ...], strict: bool) -> Array:
 
 
 def squeeze(input: Tensor, axis: Any = None) -> Tensor:
-    """Remove the given axes of size 1, or all of them. A longer axis stays, or in 1.8 is an error."""
-    return view(_squeeze, input, axes=() if axis is None else check_ints("axis", axis), strict=versions.is_v1())
+    """Remove the given axes of size 1, or all of them. A longer axis stays, or before 2.5 is an error."""
+    return view(
+        _squeeze, input, axes=() if axis is None else check_ints("axis", axis), strict=versions.before("squeeze")
+    )
 
 
 class Squeeze(Primitive):

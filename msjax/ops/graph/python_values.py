@@ -53,8 +53,8 @@ hyper_add = HyperMap(operator.add)
 
 
 def scalar_div(x: Any, y: Any) -> Any:
-    """Return `x / y`. In 1.8 the quotient of two ints is an int, rounded towards zero."""
-    if versions.is_v1() and all(callee(isinstance)(number, int) for number in (x, y)):
+    """Return `x / y`. In 1.x the quotient of two ints is an int, rounded towards zero."""
+    if versions.before("scalar_div") and all(callee(isinstance)(number, int) for number in (x, y)):
         return (x // y) + ((x % y != 0) & ((x < 0) != (y < 0)))
     return x / y
 

@@ -136,8 +136,8 @@ def _as_variable(argument: Any) -> Any:
 
 
 def _unmarked(gradient: Any) -> Any:
-    """Return gradients in plain tuples and dicts, or in 1.8 in tuples alone."""
-    if isinstance(gradient, dict) and versions.is_v1():
+    """Return gradients in plain tuples and dicts, or in 1.x in tuples alone."""
+    if isinstance(gradient, dict) and versions.before("dict_gradient"):
         return tuple(map(_unmarked, gradient.values()))
     if isinstance(gradient, dict):
         return {key: _unmarked(item) for key, item in gradient.items()}
@@ -196,9 +196,9 @@ class _Gradient(Transformed):
 
 
 def _has_gradient(argument: Any, outermost_graph: bool = False) -> bool:
-    """Unless they are `mutable`, numbers have no gradient, nor do containers given to a graph, or any in 1.8."""
+    """Unless they are `mutable`, numbers have no gradient, nor do containers given to a graph, or any in 1.x."""
     if (
-        (outermost_graph or versions.is_v1())
+        (outermost_graph or versions.before("container_gradients"))
         and isinstance(argument, (tuple, list, dict))
         and not isinstance(argument, Mutable)
     ):
@@ -350,14 +350,14 @@ def vjp(fn: Callable[..., Any], *inputs: Any, weights: Any = None, has_aux: bool
     """Return `fn(*inputs)` and a function from the gradients of its outputs to those of its inputs.
 
     1.8's `vjp(fn, inputs, v)` returns the output and those gradients themselves. It is recognised where `fn`
-    does not take the two arguments, and under `MSJAX_API=1.8`.
+    does not take the two arguments, and before 2.0.
     """
     if (
         v is None
         and len(inputs) == 2
         and weights is None
         and not has_aux
-        and (versions.is_v1() or _takes(fn, 2) is False)
+        and (_takes(fn, 2) is False or versions.before("vjp"))
     ):
         v = inputs[1]
     if v is not None:

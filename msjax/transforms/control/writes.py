@@ -100,7 +100,7 @@ def assignable(owner: Any, name: str) -> Any:
 
 
 def augmented(name: str, target: Any, operand: Any) -> Any:
-    """Return what `target += operand` binds. Since MindSpore 2, a graph does that to a tensor in place."""
+    """Return what `target += operand` binds. Since MindSpore 2.8, a graph does that to a tensor in place."""
     if method := _protocol(target, name):
         return method(target, operand)
     if not isinstance(target, Tensor):
@@ -108,7 +108,12 @@ def augmented(name: str, target: Any, operand: Any) -> Any:
             require_safe_type(target)
         return getattr(operator, name)(target, operand)
     result = getattr(operator, name)(target, operand)
-    if name not in _IN_PLACE or versions.is_v1() or isinstance(target, StagedNumber) or not isinstance(result, Tensor):
+    if (
+        name not in _IN_PLACE
+        or versions.before("graph_in_place")
+        or isinstance(target, StagedNumber)
+        or not isinstance(result, Tensor)
+    ):
         return result
     if (result.shape, result.dtype) != (target.shape, target.dtype):
         return result

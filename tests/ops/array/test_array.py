@@ -106,7 +106,8 @@ def test_forms_of_1_8_that_the_call_reveals():
     assert [x.shape for x in ops.split(ramp(4, 2), 0, 2)] == [(2, 2)] * 2
     assert ops.arange(1, stop=3, rtype=ms.int8).dtype is ms.int8
     assert [x.shape for x in ops.meshgrid((ramp(2), ramp(3)), "ij")] == [(2, 3)] * 2
-    assert ramp(2, 2).repeat(2, axis=1).tolist() == [[0, 0, 1, 1], [2, 2, 3, 3]]
+    assert ramp(2, 2).repeat(2, axis=1).tolist() == ramp(2, 2).repeat(2, -1).tolist() == [[0, 0, 1, 1], [2, 2, 3, 3]]
+    assert ramp(1, 1, 2).repeat(2, 2).tolist() == [[[0, 0, 1, 1]]]
     assert ramp(2, 2).flatten("F").tolist() == [0, 2, 1, 3]
     assert ops.SearchSorted(True)(ramp(2), ramp(1)).dtype is ms.int32
 
