@@ -10,8 +10,9 @@ from msjax.base import dtypes
 from msjax.core.tensor import Tensor
 from msjax.nn.amp import levels
 from msjax.nn.cell.cell import Cell
+from msjax.train.callback.kept_files import CheckpointManager
 
-__all__ = ["ConvertModelUtils", "set_cur_net"]
+__all__ = ["CheckpointManager", "ConvertModelUtils", "set_cur_net"]
 
 
 def _handle_loss(loss: Any) -> Any:

@@ -1,5 +1,6 @@
 """The private helpers of layers, checkpoints and training, by the paths that libraries use."""
 
+import os
 import types
 
 import numpy as np
@@ -124,3 +125,14 @@ def test_looking_a_name_up_leaves_the_modules_variables_alone():
     before = dict(vars(functional))
     assert functional.erfinv is functional.erfinv is ms.ops.erfinv
     assert vars(functional) == before
+
+
+def test_a_checkpoint_manager_removes_only_its_own_old_files(tmp_path):
+    for age, name in enumerate(["a-10_1.ckpt", "a-9_1.ckpt", "a-8_1.ckpt", "a-7_1.ckpt", "a-best.ckpt", "ab-1_1.ckpt"]):
+        (tmp_path / name).touch()
+        os.utime(tmp_path / name, (1000 - 50 * age,) * 2)
+    manager = ms.ModelCheckpoint(directory=tmp_path)._manager
+    manager.update_ckpoint_filelist(str(tmp_path), "a")
+    manager.remove_oldest_ckpoint_file()
+    manager.keep_one_ckpoint_per_minutes(1, 1000)
+    assert sorted(os.listdir(tmp_path)) == ["a-8_1.ckpt", "a-9_1.ckpt", "a-best.ckpt", "ab-1_1.ckpt"]

@@ -14,6 +14,7 @@ from msjax.base.checks import check_bool, check_choice, check_int, check_type
 from msjax.base.errors import bad_type, bad_value, unsupported
 from msjax.nn.cell.cell import Cell
 from msjax.train.callback.base import Callback, RunContext
+from msjax.train.callback.kept_files import CheckpointManager
 from msjax.train.checkpoint.disk import background, make_directory, remove
 from msjax.train.checkpoint.loading import load_checkpoint
 from msjax.train.checkpoint.restoring import check_whole_network
@@ -143,6 +144,9 @@ class ModelCheckpoint(Callback):
         self._latest_ckpt_file_name = ""
         self._written: list[tuple[str, float]] = []  # the files kept, oldest first, each with its time
         self._state: Any = None
+        # Subclasses that write their own `_save_ckpt` use these.
+        self._manager, self._last_time_for_keep = CheckpointManager(self._config.format), time.time()
+        self._need_flush_from_cache = self._graph_saved = self._map_param_inc = False
 
     @property
     def latest_ckpt_file_name(self) -> str:
@@ -171,7 +175,9 @@ class ModelCheckpoint(Callback):
         if steps := self._config.save_checkpoint_steps:
             return force_to_save or cb_params.cur_step_num >= self._last_triggered_step + steps
         seconds = self._config.save_checkpoint_seconds
-        return bool(seconds and (force_to_save or time.time() - self._last_time > seconds))
+        if due := bool(seconds and (force_to_save or time.time() - self._last_time > seconds)):
+            self._last_time = time.time()
+        return due
 
     def _locate(self, state: Any) -> None:
         if self._prefix_func:
