@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from msjax import mint
-from msjax.compat.weights import ParamInfo
+from msjax.core.methods.weights import ParamInfo
 from msjax.core.tensor import Tensor
 
 __all__ = ["AmpLevel", "MSContext", "ParamInfo", "Tensor", "TensorPy", "pyboost_empty", "security"]

@@ -1,23 +1,10 @@
-"""`ParamInfo`, by which MindSpore tells a weight from a value, and finding the weights that are alive."""
+"""Finding the weights that are alive."""
 
 from __future__ import annotations
 
-import copy
 import gc
-from typing import Any, Self
 
 from msjax.core.tensor import Tensor
-
-
-class ParamInfo:
-    """A weight's name and settings. A subclass of Tensor that keeps one as its `param_info` is a weight."""
-
-    name = "Parameter"
-    requires_grad = True
-    parameter_shape: Any = ()
-
-    def clone(self) -> Self:
-        return copy.copy(self)
 
 
 def _subclasses(kind: type) -> list[type]:

@@ -11,6 +11,7 @@ from msjax.core.methods.random import RandomMethods
 from msjax.core.methods.reduction import ReductionMethods
 from msjax.core.methods.shape import ShapeMethods
 from msjax.core.methods.sorting import SortingMethods
+from msjax.core.methods.weights import WeightMethods
 
 
 class TensorMethods(
@@ -25,5 +26,6 @@ class TensorMethods(
     GatherMethods,
     SortingMethods,
     RandomMethods,
+    WeightMethods,
 ):
     """All the families together."""

@@ -8,6 +8,7 @@ import msjax
 from msjax.base import dtypes, versions
 from msjax.base.checks import check_ints
 from msjax.base.errors import bad_type, bad_value
+from msjax.core.state import current
 
 if TYPE_CHECKING:
     import msjax.ops.reductions.extrema
@@ -149,17 +150,25 @@ class ReductionMethods:
 
     def max(
         self: Tensor,
-        dim: Any = None,
-        keepdim: bool = False,
+        along: Any = None,
+        keeps: bool = False,
+        /,
         initial: Any = None,
         where: Any = True,
         *,
+        dim: Any = None,
+        keepdim: bool | None = None,
         axis: Any = None,
         keepdims: bool | None = None,
         return_indices: bool = False,
     ) -> Any:
-        """Return the largest values: with their indices in the form `x.max(1)`, and alone in `x.max(axis=1)`."""
-        if return_indices or _wants_indices(dim, keepdims, initial):
+        """Return the largest values: with their indices in the form `x.max(dim=1)`, and alone in `x.max(axis=1)`.
+
+        `x.max(1)` is the first form eagerly, and the second in a graph.
+        """
+        may_pair = current.graph is None or dim is not None or keepdim is not None
+        dim, keepdim = either(dim, along), keepdim or keeps
+        if return_indices or (may_pair and _wants_indices(dim, keepdims, initial)):
             return msjax.ops.reductions.extrema.value_and_index(
                 self, either(axis, dim), keepdims or keepdim, initial, where, largest=True
             )
@@ -176,17 +185,25 @@ class ReductionMethods:
 
     def min(
         self: Tensor,
-        dim: Any = None,
-        keepdim: bool = False,
+        along: Any = None,
+        keeps: bool = False,
+        /,
         initial: Any = None,
         where: Any = True,
         *,
+        dim: Any = None,
+        keepdim: bool | None = None,
         axis: Any = None,
         keepdims: bool | None = None,
         return_indices: bool = False,
     ) -> Any:
-        """Return the smallest values: with their indices in the form `x.min(1)`, and alone in `x.min(axis=1)`."""
-        if return_indices or _wants_indices(dim, keepdims, initial):
+        """Return the smallest values: with their indices in the form `x.min(dim=1)`, and alone in `x.min(axis=1)`.
+
+        `x.min(1)` is the first form eagerly, and the second in a graph.
+        """
+        may_pair = current.graph is None or dim is not None or keepdim is not None
+        dim, keepdim = either(dim, along), keepdim or keeps
+        if return_indices or (may_pair and _wants_indices(dim, keepdims, initial)):
             return msjax.ops.reductions.extrema.value_and_index(
                 self, either(axis, dim), keepdims or keepdim, initial, where, largest=False
             )

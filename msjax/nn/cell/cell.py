@@ -20,6 +20,7 @@ from msjax.core.tensor import Tensor
 from msjax.nn.cell import hooks, storage
 from msjax.nn.cell import state_dict as state_dicts
 from msjax.nn.cell.hooks import HookHandle
+from msjax.ops.array.cast import Cast
 from msjax.ops.graph.higher_order import mixed_precision_cast
 from msjax.runtime import context
 from msjax.transforms.autodiff.custom_gradient import with_bprop
@@ -30,6 +31,13 @@ from msjax.transforms.recompute import checkpointed
 from msjax.transforms.structure import call_with_tensors, flatten
 
 _PRECISION_FLAGS = {"fp16": dtypes.float16, "bf16": dtypes.bfloat16, "fp32": dtypes.float32}
+
+
+class _NewCast:
+    """Gives the `ops.Cast` that libraries expect every Cell to hold, unless the Cell has assigned its own."""
+
+    def __get__(self, cell: object, owner: type | None = None) -> Cast:
+        return Cast()
 
 
 class Cell(Watched):
@@ -56,6 +64,7 @@ class Cell(Watched):
     bprop_debug = False
     requires_grad = False
     phase = "train"
+    cast: Any = _NewCast()
 
     def __init__(self, auto_prefix: bool = True, flags: dict[str, Any] | None = None) -> None:
         vars(self).update(_params={}, _cells={}, _flags={}, _auto_prefix=auto_prefix)
