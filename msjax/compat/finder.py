@@ -51,7 +51,7 @@ class _Alias(ModuleType):
         if path.removeprefix(_ROOT) in _SOURCES and path.removeprefix(_ROOT) not in FUNCTIONS_FIRST:
             return importlib.import_module(path)
         for source in () if name.startswith("__") else self._sources():
-            value = getattr(source, name, _ABSENT)
+            value: Any = getattr(source, name, _ABSENT)
             if value is not _ABSENT and not isinstance(value, ModuleType):
                 if not _note_if_dropped(path):
                     setattr(type(self), name, staticmethod(value))

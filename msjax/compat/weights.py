@@ -7,7 +7,7 @@ import gc
 from msjax.core.tensor import Tensor
 
 
-def _subclasses(kind: type) -> list[type]:
+def _subclasses(kind: type[Tensor]) -> list[type[Tensor]]:
     return [found for child in kind.__subclasses__() for found in (child, *_subclasses(child))]
 
 

@@ -31,3 +31,10 @@ def test_a_cell_has_a_cast_and_max_gives_indices_only_eagerly(mode):
     result = Net()(Tensor([[1.0, 3.0]]))
     values = result if mode == ms.GRAPH_MODE else result[0]
     assert (values.dtype, values.tolist()) == (ms.float16, [3])
+
+
+def test_a_cell_tells_libraries_what_it_has_been_asked():
+    cell = nn.Dense(1, 1)
+    assert (cell._has_config_recompute, cell._amp_level) == (False, "")
+    cell.recompute()
+    assert (cell._has_config_recompute, ms.amp.auto_mixed_precision(cell, "O1")._amp_level) == (True, "O1")

@@ -51,6 +51,7 @@ class _InfoOf:
 class WeightMethods:
     grad: Any = None  # a place for libraries to keep a gradient. No transform reads or writes it
     is_init = False  # a mark that MindSpore's optimizers set. An initializer has always run
+    requires_aggr = True  # another, for optimizers that are split over devices
 
     @property
     def param_info(self: Tensor) -> Any:

@@ -53,6 +53,7 @@ class Cell(Watched):
     _precision: Any = None  # the dtype of `to_float`, or an `Autocast`
     _result_precision: dtypes.Type | None = None
     _declared_inputs: tuple[Any, ...] | None = None
+    _amp_level = ""
     _auto_prefix = True
     _names_checked = False
     _hooks: tuple[HookHandle, ...] = ()
@@ -242,6 +243,11 @@ class Cell(Watched):
     def set_jit_config(self, jit_config: JitConfig) -> None:
         """Store options of MindSpore's compiler, which have no effect."""
         vars(self)["jit_config_dict"] = check_type("jit_config", jit_config, JitConfig).jit_config_dict
+
+    @property
+    def _has_config_recompute(self) -> bool:
+        """Whether `recompute` has been called, which libraries ask before they call it."""
+        return self._recomputes
 
     def recompute(self, **kwargs: Any) -> None:
         """Keep none of this Cell's intermediate values for the backward pass, and compute them again there."""

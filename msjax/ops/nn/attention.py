@@ -197,4 +197,5 @@ class PromptFlashAttention(Primitive):
         pass
 
     def __call__(self, *args: Any, **kwargs: Any) -> Tensor:
-        return prompt_flash_attention(*args, **kwargs, **{name: getattr(self, name) for name in self._init_attrs})
+        settings: dict[str, Any] = {name: getattr(self, name) for name in self._init_attrs}
+        return prompt_flash_attention(*args, **(kwargs | settings))
