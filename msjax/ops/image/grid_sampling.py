@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import operator
 from collections.abc import Sequence
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
@@ -48,7 +48,7 @@ def _confined(place: Array, length: int, padding: str, corners: bool) -> Array:
     return jnp.where(place <= 0, 0, jnp.where(place >= length - 1, length - 1, place))
 
 
-def _neighbours(place: Array, length: int, mode: str, padding: str, corners: bool) -> list[tuple[Array, Any]]:
+def _neighbours(place: Array, length: int, mode: str, padding: str, corners: bool) -> list[tuple[Array, Array]]:
     """Return the whole places around `place` on one axis, each with its weight."""
     if padding == "zeros":
         place = jnp.clip(place, -3, length + 2)  # all that is further out reads zeros too, infinity included
@@ -58,7 +58,7 @@ def _neighbours(place: Array, length: int, mode: str, padding: str, corners: boo
         return [(_confined(whole + step, length, padding, corners), weight) for step, weight in weights]
     place = _confined(place, length, padding, corners)
     if mode == "nearest":
-        return [(lax.round(place), 1)]
+        return [(lax.round(place), jnp.ones_like(place))]
     whole = jnp.floor(place)
     return [(whole, 1 - (place - whole)), (whole + 1, place - whole)]
 
@@ -72,15 +72,23 @@ def _sample(
     corners: bool = True,
 ) -> Array:
     """Read the channels-last images `which` at `places`, one array for each spatial axis. All of those broadcast."""
-    lengths, terms = images.shape[1:-1], []
+    lengths = images.shape[1:-1]
     axes = [_neighbours(place, length, mode, padding, corners) for place, length in zip(places, lengths, strict=True)]
-    for corner in itertools.product(*axes):
-        wholes, weights = zip(*corner, strict=True)
-        inside = functools.reduce(operator.and_, ((i >= 0) & (i < n) for i, n in zip(wholes, lengths, strict=True)))
-        values = images.at[(which, *(i.astype(jnp.int32) for i in wholes))].get(mode="clip")
-        weight = jnp.asarray(functools.reduce(operator.mul, weights), images.dtype)
-        terms.append(jnp.where(inside[..., None], values, 0) * weight[..., None])
-    return functools.reduce(operator.add, terms)
+    wholes = [jnp.stack([whole for whole, _ in axis]) for axis in axes]
+    weights = [jnp.stack([weight for _, weight in axis]) for axis in axes]
+
+    # One corner at a time, read again for the gradient. Side by side, each would hold several copies of the output.
+    @functools.partial(jax.checkpoint, prevent_cse=False)
+    def add_corner(total: Array, corner: Array) -> tuple[Array, None]:
+        at = [whole[corner[axis]] for axis, whole in enumerate(wholes)]
+        inside = functools.reduce(operator.and_, ((i >= 0) & (i < n) for i, n in zip(at, lengths, strict=True)))
+        values = images.at[(which, *(i.astype(jnp.int32) for i in at))].get(mode="clip")
+        weight = functools.reduce(operator.mul, (weight[corner[axis]] for axis, weight in enumerate(weights)))
+        return total + jnp.where(inside[..., None], values, 0) * weight.astype(images.dtype)[..., None], None
+
+    shape = jnp.broadcast_shapes(which.shape, *(place.shape for place in places))
+    every_corner = jnp.indices([len(axis) for axis in axes]).reshape(len(axes), -1).T
+    return lax.scan(add_corner, jnp.zeros((*shape, images.shape[-1]), images.dtype), every_corner)[0]
 
 
 @kernel(FLOAT_ONLY)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from typing import Any
 
 import jax.numpy as jnp
@@ -37,6 +36,13 @@ def _neighbours(position: Array, size: int) -> list[tuple[Array, Array]]:
     return [(below, inside * (1 - part)), (jnp.minimum(below + 1, size - 1), inside * part)]
 
 
+def _taps(starts: Array, steps: Array, bins: int, samples: int, size: int) -> list[Array]:
+    """Return the pixels that each bin reads along one axis, and their weights, both as (2 * samples, regions, bins)."""
+    offsets = (jnp.arange(bins * samples, dtype=starts.dtype).reshape(bins, samples).T + 0.5) / samples
+    pixels, weights = zip(*_neighbours(starts[:, None] + offsets[:, None] * steps[:, None], size), strict=True)
+    return [jnp.concatenate(pixels), jnp.concatenate(weights) / samples]
+
+
 def _adaptive_weights(start: Array, step: Array, bins: int, size: int) -> Array:
     """Return the weight of each pixel in each bin along one axis, for about one sample a pixel."""
     count, rows = jnp.ceil(step), jnp.arange(bins)
@@ -66,16 +72,18 @@ def _roi_align(features: Array, rois: Array, *, bins: tuple[int, int], scale: fl
 
     if samples <= 0:
         return lax.map(adaptive, (rois[:, 0], starts, steps))
-    offsets = [(jnp.arange(count * samples, dtype=rois.dtype) + 0.5) / samples for count in bins]
-    taps = [_neighbours(starts[:, i, None] + offsets[i] * steps[:, i, None], sizes[i]) for i in (0, 1)]
+    rows, columns = (_taps(starts[:, i], steps[:, i], bins[i], samples, sizes[i]) for i in (0, 1))
     pixels, numbers = jnp.moveaxis(features, 1, -1), rois[:, 0, None, None].astype(jnp.int32)
-    total = jnp.zeros((), features.dtype)
-    for (y, y_weight), (x, x_weight) in itertools.product(*taps):
-        values = pixels.at[numbers, y[:, :, None], x[:, None]].get(mode="clip", wrap_negative_indices=False)
-        total += values * (y_weight[:, :, None] * x_weight[:, None])[..., None]
-    return jnp.moveaxis(
-        total.reshape(len(rois), bins[0], samples, bins[1], samples, features.shape[1]).mean((2, 4)), -1, 1
-    )
+
+    # One tap of every bin at a time. Side by side, the taps' gradients would each take as much memory as the output.
+    def add_tap(total: Array, tap: Array) -> tuple[Array, None]:
+        y, y_weight = (part[tap // (2 * samples), :, :, None] for part in rows)
+        x, x_weight = (part[tap % (2 * samples), :, None] for part in columns)
+        values = pixels.at[numbers, y, x].get(mode="clip", wrap_negative_indices=False)
+        return total + values * (y_weight * x_weight)[..., None], None
+
+    total = jnp.zeros((len(rois), *bins, features.shape[1]), features.dtype)
+    return jnp.moveaxis(lax.scan(add_tap, total, jnp.arange(4 * samples**2))[0], -1, 1)
 
 
 _roi_align_grad = gradient_kernel(_roi_align)

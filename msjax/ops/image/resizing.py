@@ -81,8 +81,12 @@ def resize(x: Array, *, sizes: tuple[int, ...], method: str, grid: str, scales: 
         if size != length or scale not in (None, 1):
             index, weights = _taps(method, length, size, grid, scale or None)
             factors = weights.astype(x.dtype).reshape(*weights.shape, *(1,) * (x.ndim - axis - 1))
-            taps = jnp.take(x, np.clip(index, 0, length - 1).astype(np.int32), axis, mode="clip")
-            x = (taps * factors).sum(axis)
+            index = np.clip(index, 0, length - 1).astype(np.int32)
+            if method == "area":  # whose taps can be too many to write out
+                x = (jnp.take(x, index, axis, mode="clip") * factors).sum(axis)
+            else:  # a sum of terms fuses with its reads, where stacked taps would all be held in memory
+                terms = (jnp.take(x, i, axis, mode="clip") * factor for i, factor in zip(index, factors, strict=True))
+                x = functools.reduce(jnp.add, terms)
     return x
 
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from msjax.base import versions
 from msjax.base.checks import (
@@ -152,20 +154,30 @@ def dist(input: Tensor, other: Tensor, p: float = 2) -> Tensor:
     return _dist(input, other, p=check_number("p", p))
 
 
-def _differences(x1: Array, x2: Array) -> Array:
+def _pair_shape(x1: Array, x2: Array) -> tuple[int, ...]:
     check_rank("x1", x1, at_least=2)
     check_rank("x2", x2, at_least=2)
     if x1.shape[-1] != x2.shape[-1]:
         raise bad_value(
             f"the rows of 'x1' and 'x2' must have one length, but the shapes are {x1.shape} and {x2.shape}."
         )
-    return x1[..., :, None, :] - x2[..., None, :, :]
+    return (*jnp.broadcast_shapes(x1.shape[:-2], x2.shape[:-2]), x1.shape[-2], x2.shape[-2])
+
+
+def _by_rows(function: Callable[..., Array], *arrays: Array) -> Array:
+    """Map over the second last axis, so that the differences of only one row exist at a time, in the gradient too."""
+    rows = [jnp.moveaxis(x, -2, 0) for x in arrays]
+    return jnp.moveaxis(lax.map(jax.checkpoint(lambda row: function(*row), prevent_cse=False), rows), 0, -2)
+
+
+def _distances(x1: Array, x2: Array, p: float) -> Array:
+    last = len(_pair_shape(x1, x2)) - 1
+    return _by_rows(lambda row: p_norm(row[..., None, :] - x2, p, (last,)), x1)
 
 
 @kernel(FLOAT_ONLY, autocast="float32")
 def _cdist(x1: Array, x2: Array, *, p: float) -> Array:
-    differences = _differences(x1, x2)
-    return p_norm(differences, p, (differences.ndim - 1,))
+    return _distances(x1, x2, p)
 
 
 def cdist(x1: Tensor, x2: Tensor, p: float = 2.0) -> Tensor:
@@ -188,12 +200,16 @@ class Cdist(_Distance):
 
 @kernel(FLOAT_ONLY)
 def _cdist_grad(dy: Array, x1: Array, x2: Array, distances: Array, *, p: float) -> Array:
-    differences = _differences(x1, x2)
-    check_shape("grad", dy, differences.shape[:-1])
-    size, distances = jnp.abs(differences), distances[..., None]
-    slope = size == distances if math.isinf(p) else (size / distances) ** (p - 1)
-    slope = jnp.where((size == 0) | (distances == 0) | (p == 0), 0, slope)
-    return (dy[..., None] * jnp.sign(differences) * slope).sum(-2)
+    check_shape("grad", dy, _pair_shape(x1, x2))
+
+    def pull(dy: Array, row: Array, distances: Array) -> Array:
+        differences = row[..., None, :] - x2
+        size, distances = jnp.abs(differences), distances[..., None]
+        slope = size == distances if math.isinf(p) else (size / distances) ** (p - 1)
+        slope = jnp.where((size == 0) | (distances == 0) | (p == 0), 0, slope)
+        return (dy[..., None] * jnp.sign(differences) * slope).sum(-2)
+
+    return _by_rows(pull, dy, x1, distances)
 
 
 class CdistGrad(_Distance):
@@ -207,7 +223,7 @@ class CdistGrad(_Distance):
 def _pdist(x: Array, *, p: float) -> Array:
     check_rank("input", x, at_least=2)
     first, second = np.triu_indices(x.shape[-2], 1)
-    return p_norm(x[..., first, :] - x[..., second, :], p, (x.ndim - 1,))
+    return _distances(x, x, p)[..., first, second]
 
 
 def pdist(input: Tensor, p: float = 2.0) -> Tensor:
