@@ -294,9 +294,14 @@ class ReciprocalGrad(Primitive):
 InvGrad = ReciprocalGrad
 
 
+def _magnitude(x: Array) -> Array:
+    """Unsigned, since the most negative integer has no signed magnitude, and Euclid's loop would not end on it."""
+    return jnp.abs(x).astype(f"uint{8 * x.dtype.itemsize}")
+
+
 @kernel(INTEGER)
 def _gcd(x: Array, y: Array) -> Array:
-    return jnp.gcd(x, y)
+    return jnp.gcd(_magnitude(x), _magnitude(y)).astype(jnp.result_type(x, y))
 
 
 def gcd(input: Any, other: Any) -> Tensor:
@@ -313,7 +318,7 @@ class Gcd(Primitive):
 
 @kernel(INTEGER)
 def _lcm(x: Array, y: Array) -> Array:
-    return jnp.lcm(x, y)
+    return jnp.lcm(_magnitude(x), _magnitude(y)).astype(jnp.result_type(x, y))
 
 
 def lcm(input: Any, other: Any) -> Tensor:

@@ -171,3 +171,11 @@ def test_aliases_with_parameter_names_of_their_own():
     ]
     assert float(ops.arcsin(x=ms.Tensor(0.5))) == pytest.approx(np.pi / 6)
     assert float(ops.i0(input=ms.Tensor(0.5))) == pytest.approx(np.i0(0.5))
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int32, np.int64])
+def test_gcd_and_lcm_end_on_the_most_negative_integer(dtype):
+    values = np.array([np.iinfo(dtype).min, -12, -1, 0, 10], dtype)
+    x, y = values[:, None], values
+    assert ops.gcd(Tensor(x), Tensor(y)).tolist() == np.gcd(x, y).tolist()
+    assert ops.lcm(Tensor(x), Tensor(y)).tolist() == np.lcm(x, y).tolist()
