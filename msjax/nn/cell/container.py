@@ -49,6 +49,10 @@ class _Container(Cell):
         watch(self)
         return [(name, cell) for name, cell in self._cells.items() if cell is not None]
 
+    def _child(self, name: Any) -> Cell | None:
+        watch(self)
+        return self._cells.get(name)
+
     def _refill(self, items: Iterable[tuple[str, Cell]]) -> None:
         prefix = self._prefix()
         for name in self._cells:
@@ -79,6 +83,9 @@ class _Sequence(_Container):
             raise IndexError(f"The index {position} is out of range for a {self.cls_name} of {len(self)} Cells.")
         return position % len(self)
 
+    def _item(self, position: int) -> tuple[str, Cell]:
+        return self._items()[position]
+
     def _renumber(self, items: Iterable[tuple[str, Cell]]) -> None:
         self._refill([(str(i) if name.isdigit() else name, cell) for i, (name, cell) in enumerate(items)])
 
@@ -94,10 +101,10 @@ class _Sequence(_Container):
             return self._part(self._items()[index])
         if isinstance(index, Tensor):
             return choose(list(self), index)
-        return self._items()[self._position(index)][1]
+        return self._item(self._position(index))[1]
 
     def __setitem__(self, index: int, cell: Cell) -> None:
-        self._put(self._items()[self._position(index)][0], cell)
+        self._put(self._item(self._position(index))[0], cell)
 
     def __delitem__(self, index: int | slice) -> None:
         items = self._items()
@@ -144,6 +151,15 @@ class CellList(_Sequence):
         for cells in args:
             self.extend(cells)
 
+    def __len__(self) -> int:
+        watch(self)
+        return len(self._cells)
+
+    def _item(self, position: int) -> tuple[str, Cell]:
+        """A Cell is named after its position, unless it was attached as an attribute."""
+        cell = self._child(name := str(position))
+        return super()._item(position) if cell is None else (name, cell)
+
     def extend(self, cells: Iterable[Cell]) -> Self:
         if not isinstance(cells, Iterable):
             raise bad_type(f"'cells' must be a list of Cells, but got {type(cells).__name__}.")
@@ -171,7 +187,9 @@ class CellDict(_Container):
             self.update(cells)
 
     def __getitem__(self, key: str) -> Any:
-        return dict(self._items())[key]
+        if (cell := self._child(key)) is None:
+            raise KeyError(key)
+        return cell
 
     def __setitem__(self, key: str, cell: Cell) -> None:
         if not check_type("key", key, str) or "." in key or (hasattr(self, key) and key not in self):
@@ -185,7 +203,7 @@ class CellDict(_Container):
         return iter(self.keys())
 
     def __contains__(self, key: object) -> bool:
-        return key in dict(self._items())
+        return self._child(key) is not None
 
     def keys(self) -> Any:
         return OrderedDict(self._items()).keys()

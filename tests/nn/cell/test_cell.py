@@ -122,3 +122,10 @@ def test_to_float_changes_outputs_but_not_weights_or_their_gradients(mode):
     output, gradients = ms.value_and_grad(net, None, net.trainable_params())(Tensor([[1.0], [2.0]]))
     assert output.dtype is ms.float16
     assert {x.dtype for x in (*gradients, *net.get_parameters())} == {ms.float32}
+
+
+def test_looking_up_one_cell_does_not_list_the_others(monkeypatch):
+    first, last = nn.ReLU(), nn.Tanh()
+    layers, named = nn.CellList([first, nn.GELU(), last]), nn.CellDict({"a": first})
+    monkeypatch.delattr("msjax.nn.cell.container._Container._items")
+    assert (layers[0], layers[-1], len(layers), named["a"], "b" in named) == (first, last, 3, first, False)
