@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from msjax.core.views import View
 
 CLASS_OF_BOX: dict[type, type[Tensor]] = {}  # the subclass that holds each kind of box
+ANY_RANK = (-2,)  # the shape of `Tensor(shape=None, dtype=...)`, which describes an input of any rank
 
 
 class Dynamic(NamedTuple):
@@ -355,6 +356,8 @@ def _from_data(data: Any, dtype: np.dtype | None) -> Any:
 
 
 def _from_shape(shape: Any, dtype: np.dtype | None, init: Any) -> Any:
+    if shape is None and dtype is not None and init is None:
+        return Dynamic(ANY_RANK, dtype)
     if shape is None or dtype is None:
         raise bad_type("'input_data' is None. Pass data, or 'shape' and 'dtype' with an 'init'.")
     if isinstance(shape, (list, tuple)) and (None in shape or (init is None and min(shape, default=0) < 0)):

@@ -14,7 +14,7 @@ from jax.export import Exported
 from msjax.base.checks import check_type
 from msjax.base.errors import bad_type, bad_value, unsupported, warn_once
 from msjax.base.wide_types import wide
-from msjax.core.tensor import Dynamic, Tensor
+from msjax.core.tensor import ANY_RANK, Dynamic, Tensor
 from msjax.train.checkpoint.disk import make_directory, path_text, replace
 from msjax.transforms.pure import is_array, run_pure
 from msjax.transforms.structure import flatten
@@ -111,6 +111,8 @@ def export(
         raise bad_value(f"the weights take {size} bytes, and a file holds at most {LARGEST}. Use save_checkpoint.")
     inputs = getattr(net, "_declared_inputs", None) or inputs
     examples = [leaf if isinstance(leaf, Tensor) else Tensor(leaf) for leaf in flatten(inputs, is_array)[0]]
+    if any(example.shape == ANY_RANK for example in examples):
+        raise bad_value("an exported input needs a rank. Give it a shape, with None for each open size.")
     function = _as_function(net, inputs)
     if any(isinstance(example._value, Dynamic) for example in examples):
         exported = jax.export.export(function, platforms=platforms)(*_avals([x.shape for x in examples], examples))

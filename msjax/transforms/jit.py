@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from msjax.base.checks import check_bool, check_choice, check_type
 from msjax.base.errors import bad_type, bad_value
 from msjax.core.guards import Watched
-from msjax.core.tensor import Tensor
+from msjax.core.tensor import ANY_RANK, Tensor
 from msjax.transforms.compiled import Transformed
 from msjax.transforms.structure import flatten
 
@@ -46,6 +46,8 @@ def check_signature(expected: Any, args: tuple[Any, ...]) -> None:
         for model, tensor in zip(flatten(wanted)[0], flatten(given)[0], strict=False):
             if tensor.dtype is not model.dtype:
                 raise TypeError(f"Input {position} was declared as {model.dtype}, but has dtype {tensor.dtype}.")
+            if model.shape == ANY_RANK:
+                continue
             if tensor.ndim != model.ndim or any(
                 m not in (-1, n) for m, n in zip(model.shape, tensor.shape, strict=True)
             ):

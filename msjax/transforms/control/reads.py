@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from types import FunctionType, MethodType, ModuleType
 from typing import Any, TypeGuard
 
+import numpy as np
+
 from msjax.base.errors import is_library
 from msjax.core.guards import MISSING, Guards
 from msjax.core.state import current
@@ -51,6 +53,17 @@ def variable(function: FunctionType, name: str, value: Any = None) -> Any:
     return value
 
 
+def has_global(function: FunctionType, name: str) -> bool:
+    variable(function, name)
+    return name in function.__globals__
+
+
+def initial(function: FunctionType, name: str) -> Any:
+    """Return the global that a local variable of the same name starts from. `+=` must not grow the module's list."""
+    value = function.__globals__[name]
+    return value.copy() if type(value) in (list, dict, set, np.ndarray) else value
+
+
 def guard_attribute(owner: Any, name: str) -> Any:
     """Guard an attribute of an object from outside the trace, and return what is stored for it."""
     if (scope := current.scope) is None or id(owner) in (guards := scope.compilation.guards).made:
@@ -71,6 +84,8 @@ def guard_attribute(owner: Any, name: str) -> Any:
 def attribute(owner: Any, name: str) -> Any:
     """Return `owner.name`."""
     stored = guard_attribute(owner, name)
+    if name == "has_key" and isinstance(owner, dict) and not hasattr(owner, name):  # which only a graph's dicts have
+        return owner.__contains__
     if isinstance(stored, property) and is_users(getter := stored.fget) and getattr(type(owner), name, None) is stored:
         try:
             return traceable(getter)(owner)

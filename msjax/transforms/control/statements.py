@@ -21,7 +21,7 @@ from msjax.core.tensor import Tensor, alias
 from msjax.transforms.control.branching import Raised, and_, either, if_, not_, or_, truth
 from msjax.transforms.control.builtin_functions import BUILTINS, is_, is_in
 from msjax.transforms.control.looping import for_, while_
-from msjax.transforms.control.reads import attribute, guard_unseen, is_users, variable
+from msjax.transforms.control.reads import attribute, guard_unseen, has_global, initial, is_users, variable
 from msjax.transforms.control.safety import is_conditional, require_safe
 from msjax.transforms.control.source import is_rewritten, rewrite
 from msjax.transforms.control.variables import UNSET, Names
@@ -31,7 +31,7 @@ from msjax.transforms.printing import Text
 __all__ = [
     "UNSET", "SIGNALS", "INDEX", "Names", "Text", "Item", "Attribute",
     "if_", "either", "and_", "or_", "not_", "truth", "while_", "for_", "raising", "catching", "managed",
-    "item", "is_", "is_in", "variable", "attribute", "assignable", "augmented", "callee",
+    "item", "is_", "is_in", "variable", "attribute", "assignable", "augmented", "callee", "has_global", "initial",
 ]  # fmt: skip
 
 SIGNALS = (Unstageable, Raised)  # which the user's `except` must let through

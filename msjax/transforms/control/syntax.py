@@ -25,6 +25,7 @@ from msjax.transforms.control.trees import (
     loads_in,
     looks_at_frame,
     needs_its_frame,
+    read_before_bound,
     statements,
     walk,
 )
@@ -43,6 +44,7 @@ class Meanings(ast.NodeTransformer):
         self._variables, self._stages = variables, stages  # those that the outermost function takes from outside
         self._first_argument: str | None = None
         self._locals: set[str] = set()
+        self._enclosing: set[str] = set()  # the local variables of the functions around this one
         self._outside: set[str] = set()  # variables that belong to other functions, or to the module
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
@@ -55,7 +57,13 @@ class Meanings(ast.NodeTransformer):
         arguments = {a.arg for a in ast.walk(node.args) if isinstance(a, ast.arg)}
         inner._locals = (assigned_in(node.body) | arguments) - inner._outside
         guards = [f"{RUNTIME}.variable({ORIGINAL}, {name!r})" for name in sorted(inner._outside & self._variables)]
-        node.body = [*declarations, *statements("\n".join([RUNTIME, *guards]), node), *inner._body(node)]
+        # In a graph, a local variable that is read before it is bound starts from the global of that name.
+        inner._enclosing = self._enclosing | self._locals
+        starts = [
+            f"if {RUNTIME}.has_global({ORIGINAL}, {name!r}): {name} = {RUNTIME}.initial({ORIGINAL}, {name!r})"
+            for name in sorted((read_before_bound(node.body, arguments) & inner._locals) - inner._enclosing)
+        ]
+        node.body = [*declarations, *statements("\n".join([RUNTIME, *guards, *starts]), node), *inner._body(node)]
         return node
 
     def _body(self, node: ast.FunctionDef) -> list[ast.stmt]:

@@ -12,6 +12,7 @@ RETURNED, RESULT = "_ms_returned", "_ms_result"
 
 LOOPS = (ast.For, ast.While)
 SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
 def walk(nodes: Iterable[ast.AST], stop: tuple[type, ...] = SCOPES) -> Iterator[ast.AST]:
@@ -52,6 +53,30 @@ def loads_in(node: ast.AST) -> collections.Counter[str]:
     names = [n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)]
     names += [n.target.id for n in ast.walk(node) if isinstance(n, ast.AugAssign) and isinstance(n.target, ast.Name)]
     return collections.Counter(names)
+
+
+def read_before_bound(nodes: Iterable[ast.AST], bound: set[str]) -> set[str]:
+    """Return the variables that are read where nothing earlier can have bound them. `bound` gains what `nodes` bind."""
+    found: set[str] = set()
+    for node in nodes:
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+            found |= {node.id} - bound
+        elif isinstance(node, ast.If):
+            found |= read_before_bound([node.test], bound)
+            found |= read_before_bound(node.body, set(bound)) | read_before_bound(node.orelse, set(bound))
+        elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+            found |= ({node.target.id} - bound) | read_before_bound([node.value], bound)
+        elif isinstance(node, (ast.Assign, ast.AnnAssign, ast.NamedExpr)):
+            found |= read_before_bound(reversed(list(ast.iter_child_nodes(node))), bound)
+        elif isinstance(node, ast.For):
+            found |= read_before_bound([node.iter, node.target, *node.body, *node.orelse], bound)
+        elif isinstance(node, ast.IfExp):
+            found |= read_before_bound([node.test, node.body, node.orelse], bound)
+        elif not isinstance(node, (*SCOPES, *_COMPREHENSIONS, ast.ExceptHandler, ast.pattern)):
+            found |= read_before_bound(ast.iter_child_nodes(node), bound)
+        if isinstance(node, (ast.Name, ast.stmt, ast.ExceptHandler, ast.pattern, *_COMPREHENSIONS)):
+            bound |= assigned_in([node])
+    return found
 
 
 def needs_its_frame(function: ast.FunctionDef) -> bool:

@@ -71,3 +71,36 @@ def test_a_users_primitive_with_a_bprop(mode):
     assert ms.grad(ops.Morph(Scale(3), None, None))(X).tolist() == [30, 30]
     with pytest.raises(NotImplementedError, match="'Mystery' has no Python body"):
         ops.Primitive("Mystery")(X)
+
+
+def test_a_dict_has_has_key(graph_mode):
+    def find(table):
+        return table.has_key("x"), table.has_key(0)
+
+    assert Call()(find, {"x": X}) == (True, False)
+
+
+STEP, HISTORY = 10, [1]
+
+
+def test_a_local_that_is_read_first_starts_from_the_global(monkeypatch):
+    @ms.jit
+    def advance(x):
+        if x.sum() > 0:
+            STEP, x = 0, -x
+        else:
+            STEP = STEP + 1
+        HISTORY += [2]  # noqa: F823
+        return x * STEP, HISTORY
+
+    for step in (10, 20):
+        monkeypatch.setitem(globals(), "STEP", step)
+        result, history = advance(-X)
+        assert (result.tolist(), history, HISTORY) == ([-step - 1, -2 * step - 2], [1, 2], [1])
+
+
+def test_an_input_of_any_rank_still_has_its_dtype_checked():
+    double = ms.jit(lambda x: x * 2, input_signature=Tensor(shape=None, dtype=ms.float32))
+    assert (double(X).tolist(), double(X.sum()).tolist()) == ([2, 4], 6)
+    with pytest.raises(TypeError, match="declared as Float32"):
+        double(X.int())
