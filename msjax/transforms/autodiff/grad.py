@@ -12,6 +12,7 @@ from msjax.base import versions
 from msjax.base.checks import check_bool, check_ints, check_type
 from msjax.base.errors import Unstageable, bad_type, bad_value
 from msjax.core.casting import detach
+from msjax.core.numbers import StagedNumber
 from msjax.core.parameter import Parameter
 from msjax.core.sparse import SparseBase
 from msjax.core.state import current, watch
@@ -79,7 +80,7 @@ class Differentiated:
         weights: Sequence[Tensor],
         has_aux: bool,
     ) -> None:
-        inputs, self._structure = flatten([_as_variable(args[i]) for i in positions])
+        inputs, self._structure = flatten([_as_variable(args[i]) for i in positions], _is_variable)
 
         def run(tensors: list[Tensor]) -> tuple[Any, Any]:
             chosen = dict(zip(positions, unflatten(self._structure, tensors), strict=True))
@@ -125,9 +126,12 @@ def _with_positions(gradients: Any, originals: Sequence[SparseBase]) -> Any:
 
 
 def _is_variable_number(value: Any) -> bool:
-    if isinstance(value, (MutableInt, MutableFloat)):
-        return True
-    return context.options["grad_for_scalar"] and type(value) in (int, float)
+    return context.options["grad_for_scalar"] and type(value) in (int, float, MutableInt, MutableFloat)
+
+
+def _is_variable(value: Any) -> bool:
+    """A number stays one, so that it can be an axis or a size, and keeps a float16 operand's dtype."""
+    return isinstance(value, Tensor) and (context.options["grad_for_scalar"] or not isinstance(value, StagedNumber))
 
 
 def _as_variable(argument: Any) -> Any:
@@ -136,7 +140,11 @@ def _as_variable(argument: Any) -> Any:
 
 
 def _unmarked(gradient: Any) -> Any:
-    """Return gradients in plain tuples and dicts, or in 1.x in tuples alone."""
+    """Return gradients in plain tuples and dicts, or in 1.x in tuples alone. A number's is zero."""
+    if isinstance(gradient, StagedNumber) and not _is_variable(gradient):
+        gradient = gradient.example()
+    if isinstance(gradient, (int, float)):
+        return 0 if isinstance(gradient, int) else 0.0
     if isinstance(gradient, dict) and versions.before("dict_gradient"):
         return tuple(map(_unmarked, gradient.values()))
     if isinstance(gradient, dict):
@@ -196,14 +204,18 @@ class _Gradient(Transformed):
 
 
 def _has_gradient(argument: Any, outermost_graph: bool = False) -> bool:
-    """Unless they are `mutable`, numbers have no gradient, nor do containers given to a graph, or any in 1.x."""
+    """Whether an argument has a place among the gradients.
+
+    A number has one only in a graph, and must be `mutable`. So must a container given to a graph, or any in 1.x.
+    """
     if (
         (outermost_graph or versions.before("container_gradients"))
         and isinstance(argument, (tuple, list, dict))
         and not isinstance(argument, Mutable)
     ):
         return False
-    return bool(flatten(argument, lambda value: isinstance(value, Tensor) or _is_variable_number(value))[0])
+    kinds = (Tensor, MutableInt, MutableFloat) if outermost_graph or current.graph is not None else Tensor
+    return bool(flatten(argument, lambda value: isinstance(value, kinds) or _is_variable_number(value))[0])
 
 
 class _Grad(_Gradient):
@@ -228,7 +240,9 @@ class _Grad(_Gradient):
 
     def _positions(self, args: Sequence[Any], outermost_graph: bool) -> tuple[int, ...]:
         check_in_range(self.positions or (), args)
-        return tuple(i for i in self.positions or () if _has_gradient(args[i]))
+        return tuple(
+            i for i in self.positions or () if _has_gradient(args[i], outermost_graph and isinstance(args[i], Mutable))
+        )
 
     def _evaluate(self, args: Sequence[Any], kwargs: dict[str, Any], positions: tuple[int, ...], sens: Any) -> Any:
         run = Differentiated(self.function, args, kwargs, positions, self.weights, self.has_aux)

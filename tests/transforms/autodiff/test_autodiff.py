@@ -260,3 +260,9 @@ def test_hooks_on_tensors(mode):
 def test_value_and_grad_takes_the_gradient_of_the_output():
     value, gradient = ms.value_and_grad(lambda x: x * x, sens_param=True)(ms.Tensor(3.0), ms.Tensor(10.0))
     assert (float(value), float(gradient)) == (9, 60)
+
+
+def test_a_mutable_number_stays_a_number_under_a_gradient(mode):
+    every = ops.GradOperation(get_all=True)(lambda x, k: x * k if isinstance(k, float) else x)
+    of_x, *of_k = every(Tensor([1.0], ms.float16), ms.mutable(2.0))
+    assert (of_x.tolist(), of_k) == ([2], [0.0] if ms.get_context("mode") == ms.GRAPH_MODE else [])
