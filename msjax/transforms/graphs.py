@@ -61,7 +61,7 @@ def _is_lazy(value: Any) -> bool:
 
 
 def _listed(value: Any) -> Any:
-    return map_tensors(_listed, (list if isinstance(value, (filter, ItemsView)) else tuple)(value), _is_lazy)
+    return map_tensors(_listed, (list if isinstance(value, (filter, Generator, ItemsView)) else tuple)(value), _is_lazy)
 
 
 def call_as_graph(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:

@@ -39,6 +39,9 @@ def fit_cotangent(value: Value, cotangent: Any, *, broadcasts: bool = True) -> A
     )
     if given.size == like.size and (given.size == 1 or min(given.ndim, like.ndim) == 1):
         given = given.reshape(like.shape)
+    elif broadcasts and broadcasts_to(like.shape, given.shape):  # the value was broadcast, so its copies add up
+        sizes = (1,) * (given.ndim - like.ndim) + like.shape
+        given = given.sum([axis for axis, size in enumerate(sizes) if size == 1]).reshape(like.shape)
     elif given.size != 1 and given.shape != like.shape and not (broadcasts and broadcasts_to(given.shape, like.shape)):
         raise bad_value(f"a gradient of shape {given.shape} was given for a value of shape {like.shape}.")
     return jnp.broadcast_to((given.reshape(()) if given.size == 1 else given).astype(like.dtype), like.shape)

@@ -266,3 +266,14 @@ def test_a_mutable_number_stays_a_number_under_a_gradient(mode):
     every = ops.GradOperation(get_all=True)(lambda x, k: x * k if isinstance(k, float) else x)
     of_x, *of_k = every(Tensor([1.0], ms.float16), ms.mutable(2.0))
     assert (of_x.tolist(), of_k) == ([2], [0.0] if ms.get_context("mode") == ms.GRAPH_MODE else [])
+
+
+def test_a_bprop_that_gives_the_broadcast_shape_is_summed(mode):
+    class Shift(nn.Cell):
+        def construct(self, x, bias):
+            return x + bias
+
+        def bprop(self, x, bias, out, dout):
+            return dout, dout
+
+    assert ms.grad(Shift(), 1)(ops.ones((4, 2, 3)), ops.ones((2, 1))).tolist() == [[12], [12]]
