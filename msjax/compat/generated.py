@@ -9,7 +9,7 @@ from typing import Any
 
 from msjax import mint, ops
 from msjax.base import dtypes
-from msjax.base.checks import check_choice
+from msjax.base.checks import check_axis, check_choice, check_int
 from msjax.base.errors import bad_type, unsupported
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -184,6 +184,7 @@ SeLUExt = _operator("SeLUExt", functional.selu)
 SoftplusExt = _operator("SoftplusExt", functional.softplus)
 Threshold = _operator("Threshold", functional.threshold)
 
+Copy = _operator("Copy", Tensor.clone)
 Contiguous = _operator("Contiguous", Tensor.contiguous)
 ExpandAs = _operator("ExpandAs", Tensor.expand_as)
 IndexFillScalar = _operator("IndexFillScalar", Tensor.index_fill)
@@ -264,6 +265,33 @@ class Scatter(Primitive):
         return (mint.scatter_add if adds else mint.scatter)(input, dim, index, src)
 
 
+class ScatterValue(Scatter):
+    """`Scatter` of one number."""
+
+
+class SliceExtView(Primitive):
+    """The view `start:end:step` along one axis."""
+
+    def __call__(self, input: Tensor, dim: int, start: int, end: int, step: int) -> Tensor:
+        return input[
+            (*[slice(None)] * check_axis(dim, input.ndim, "dim"), slice(start, end, check_int("step", step, 1)))
+        ]
+
+
+class SliceExt(SliceExtView):
+    """`SliceExtView`, as a copy."""
+
+    def __call__(self, input: Tensor, dim: int, start: int, end: int, step: int) -> Tensor:
+        return super().__call__(input, dim, start, end, step).clone()
+
+
+class Index(Primitive):
+    """Index the leading axes with a tensor each."""
+
+    def __call__(self, input: Tensor, indices: Sequence[Tensor]) -> Tensor:
+        return input[tuple(indices)]
+
+
 class MedianDim(Primitive):
     """Operator form of `mint.median` along one axis."""
 
@@ -324,6 +352,32 @@ class AdamW(Primitive):
         else:
             adamw_rule(var, m, v, *settings)
         return var, m, v
+
+
+# The functions of `auto_generate` whose arguments are an operator's, and not those of a function in `ops` or `mint`.
+add_ext = AddExt()
+add_scalar = AddScalar()
+clamp_scalar = ClampScalar()
+clamp_tensor = ClampTensor()
+contiguous = Contiguous()
+copy = Copy()
+divs = Divs()
+expand_dims_view = ExpandDimsView()
+index = Index()
+index_fill_scalar = IndexFillScalar()
+index_fill_tensor = IndexFillTensor()
+inplace_add_ext = InplaceAddExt()
+inplace_copy = InplaceCopy()
+kthvalue = Kthvalue()
+matmul_ext = MatMulExt()
+matrix_inverse_ext = MatrixInverseExt()
+muls = Muls()
+prod_ext = ProdExt()
+select_v2 = SelectV2()
+sub_ext = SubExt()
+sub_scalar = SubScalar()
+sum_ext = SumExt()
+t_ext = TExt()
 
 
 def __getattr__(name: str) -> Primitive:

@@ -1,11 +1,13 @@
 """The names that `mint`'s functions have in `ops.function` and `ops.auto_generate`."""
 
 from msjax import mint
+from msjax.core.tensor import Tensor
 from msjax.mint import linalg
 from msjax.mint.nn import functional
 
 acos_ext = mint.acos
 acosh_ext = mint.acosh
+adaptive_avg_pool3d_ext = functional.adaptive_avg_pool3d
 addbmm_ext = mint.addbmm
 addcmul_ext = mint.addcmul
 addmm_ext = mint.addmm
@@ -37,6 +39,7 @@ bitwise_or_ext = mint.bitwise_or
 bitwise_xor_ext = mint.bitwise_xor
 bmm_ext = mint.bmm
 broadcast_to_view = mint.broadcast_to
+chunk_ext = mint.chunk
 chunk_view = mint.chunk
 conv2d_ext = mint.conv2d
 cross_entropy_ext = functional.cross_entropy
@@ -47,6 +50,7 @@ diff_ext = mint.diff
 dropout2d_ext = functional.dropout2d
 dropout_ext = functional.dropout
 einsum_ext = mint.einsum
+elu_ext = functional.elu
 flatten_ext = functional.flatten
 float_power_ext = mint.float_power
 fold_ext = functional.fold
@@ -56,6 +60,7 @@ full_like_ext = mint.full_like
 gather_ext = mint.gather
 glu_ext = functional.glu
 histc_ext = mint.histc
+index_fill_ext = Tensor.index_fill
 index_select_ext = mint.index_select
 interpolate_ext = functional.interpolate
 inverse_ext = mint.inverse
@@ -72,17 +77,24 @@ logaddexp_ext = mint.logaddexp
 logsigmoid_ext = functional.logsigmoid
 logsumexp_ext = mint.logsumexp
 matrix_norm_ext = linalg.matrix_norm
+max_ext = mint.max
 max_pool2d_ext = functional.max_pool2d
 max_unpool2d_ext = functional.max_unpool2d
+mean_ext = mint.mean
 median_ext = mint.median
 meshgrid_ext = mint.meshgrid
+min_ext = mint.min
 mish_ext = functional.mish
 mm_ext = mint.mm
+mul_ext = mint.mul
 multinomial_ext = mint.multinomial
 narrow_view = mint.narrow
+new_ones = Tensor.new_ones
+new_zeros = Tensor.new_zeros
 nll_loss_ext = functional.nll_loss
 norm_ext = mint.norm
 normal_ext = mint.normal
+one_hot_ext = functional.one_hot
 ones_like_ext = mint.ones_like
 outer_ext = mint.outer
 pad_ext = functional.pad
@@ -94,12 +106,15 @@ randint_like_ext = mint.randint_like
 randn_ext = mint.randn
 randn_like_ext = mint.randn_like
 randperm_ext = mint.randperm
+remainder_ext = mint.remainder
+repeat_interleave_ext = mint.repeat_interleave
 scatter_add_ext = mint.scatter_add
 select_ext_view = mint.select
 selu_ext = functional.selu
 softmax_ext = functional.softmax
 softplus_ext = functional.softplus
 sort_ext = mint.sort
+split_ext = mint.split
 split_view = mint.split
 stack_ext = mint.stack
 std_ext = mint.std

@@ -10,7 +10,10 @@ from msjax.base import dtypes
 from msjax.core.primitive import Primitive
 from msjax.core.tensor import Tensor
 
-__all__ = ["ListToTensor", "TensorToList", "TensorToScalar", "TensorToTuple", "TupleToTensor", "identity"]
+__all__ = [
+    "ListToTensor", "SequenceAddN", "TensorToList", "TensorToScalar", "TensorToTuple", "TopTypeof", "TupleToTensor",
+    "identity",
+]  # fmt: skip
 
 identity = ops.Identity
 
@@ -45,3 +48,14 @@ class TupleToTensor(Primitive):
 
 class ListToTensor(TupleToTensor):
     """The same as `TupleToTensor`."""
+
+
+class SequenceAddN(ops.AddN):
+    """The same as `AddN`."""
+
+
+class TopTypeof(Primitive):
+    """Operator form of `typeof`."""
+
+    def __call__(self, x: Any) -> dtypes.Type:
+        return ops.typeof(x)

@@ -18,7 +18,7 @@ def _each(parent: str, children: str, sources: tuple[str, ...]) -> dict[str, tup
 
 # From the path after "mindspore" to its sources. The first source that has a name wins.
 MODULES: dict[str, tuple[str, ...]] = {
-    "": ("msjax", "msjax.compat.parameter_server", "msjax.compat.top_level"),
+    "": ("msjax", "msjax.compat.parameter_server", "msjax.compat.top_level", "msjax.compat.function"),
     ".context": (*_CONTEXT, "msjax.compat.parameter_server"),
     **_each(".communication", "management _comm_helper", ("msjax.communication",)),
     ".communication": ("msjax.communication",),
@@ -74,7 +74,7 @@ MODULES: dict[str, tuple[str, ...]] = {
         "_rl_inner_ops _sequence_ops",
         (*_OPS, "msjax.compat.operations"),
     ),
-    ".ops.operations._inner_ops": ("msjax.ops.array.inner_arrays", *_OPS),
+    ".ops.operations._inner_ops": ("msjax.ops.array.inner_arrays", *_OPS, "msjax.compat.operations"),
     **_each(
         ".ops.function",
         "array_func clip_func debug_func fft_func grad image_func linalg_func math_func other_func "
@@ -120,6 +120,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".boost": ("msjax.nn.training.accumulation",),
     ".boost.grad_accumulation": ("msjax.nn.training.accumulation",),
     "._extends": ("msjax.nn.cell.decorators",),
+    "._extends.parse": ("msjax.compat.compiler_options",),
     ".amp": ("msjax.nn.amp.levels",),
     **_each(".train", "amp loss_scale_manager", ("msjax.nn.amp.levels", "msjax.compat.training")),
     **_each(".train", "train_thor train_thor.convert_utils", ("msjax.compat.training",)),

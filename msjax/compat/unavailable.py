@@ -124,6 +124,10 @@ GROUPS = (
         },
     ),
     Group("the policy behind MindSpore's own mixed precision", {"._c_expression.amp": "create_amp_strategy"}),
+    Group(
+        "a part of MindSpore's own tracing",
+        {".common.jit_begin_end": "_jit_begin _jit_end", "._c_expression": "CreationType"},
+    ),
     Group("a constraint on a size that MindSpore's compiler leaves open", {"": "Symbol"}),
     Group("a source of graph data", {".dataset": "GraphData"}),
     Group("a transform of sound", {".dataset.audio": "Resample ResampleMethod Spectrogram"}),

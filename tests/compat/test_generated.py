@@ -7,6 +7,8 @@ from numpy.testing import assert_allclose
 import msjax as ms
 from msjax import Tensor
 from msjax.compat import generated as g
+from msjax.compat.compiler_options import compile_config
+from msjax.runtime import context
 
 X = np.random.default_rng(0).normal(size=(4, 6)).astype(np.float32)
 ROWS = np.array([[1, 0], [2, 2]])
@@ -28,6 +30,10 @@ ROWS = np.array([[1, 0], [2, 2]])
         (g.Swiglu(), (X, -1), X[:, :3] / (1 + np.exp(-X[:, :3])) * X[:, 3:]),
         (g.OneHotExt(), (ROWS, -1, np.array(1), np.array(0)), np.eye(3, dtype=np.int64)[ROWS]),
         (g.Scatter(), (0 * ROWS, 1, 0 * ROWS, ROWS, "add"), np.array([[1, 0], [4, 0]])),
+        (g.slice_ext_view_op, (X, -1, 1, 6, 2), X[:, 1:6:2]),
+        (g.SliceExt(), (X, 0, -3, 9, 1), X[-3:]),
+        (g.index, (X, [Tensor(ROWS), Tensor(ROWS.T)]), X[ROWS, ROWS.T]),
+        (g.add_ext, (X, X, 3), 4 * X),
         (g.ConstantPadND(), (X, (1, 0), 7.0), np.pad(X, ((0, 0), (1, 0)), constant_values=7)),
     ],
     ids=lambda value: getattr(value, "name", ""),
@@ -60,3 +66,11 @@ def test_adamw_takes_the_third_step(amsgrad):
     second = 0.5 if amsgrad else 0.99 * 0.3 + 0.01 * 4
     expected = 0.95 - 0.1 * 0.38 / (1 - 0.9**3) / (np.sqrt(second / (1 - 0.99**3)) + 1e-3)
     assert_allclose([float(var), float(m)], [expected, 0.38], rtol=1e-5)
+
+
+def test_compile_config_switches_the_gradient_of_numbers(monkeypatch):
+    monkeypatch.setitem(context.options, "grad_for_scalar", False)
+    compile_config.GRAD_FOR_SCALAR = 1
+    assert ms.grad(lambda x, k: x * k, 1)(Tensor(3.0), 2.0) == 3
+    compile_config.GRAD_FOR_SCALAR = ""
+    assert ms.grad(lambda x, k: x * k, 1)(Tensor(3.0), 2.0) == ()
