@@ -116,4 +116,4 @@ def signature(value: Value) -> tuple[Any, ...]:
 
 
 def is_traced(value: Any) -> bool:
-    return any(isinstance(array, Tracer) for array in jax.tree.leaves(value))
+    return type(value) is not np.ndarray and any(isinstance(array, Tracer) for array in jax.tree.leaves(value))

@@ -9,13 +9,25 @@ import numpy as np
 
 from msjax.base.dtypes import from_numpy, to_numpy
 from msjax.base.errors import bad_type, bad_value
+from msjax.base.wide_types import available
 
 _PYTHON_DEFAULTS: dict[str, Any] = {"f": np.float32, "c": np.complex64}
 _ALIGNMENT, _WORTH_ALIGNING = 64, 1 << 16  # bytes
 
 
+class Shared(np.ndarray):
+    """A view of an array that the user holds too, and may change. Unlike any other, a read of it must copy."""
+
+
+_PLAIN = frozenset(map(np.dtype, "?bhilBHILefdFD"))
+
+
 def host_array(data: Any, dtype: np.dtype | None) -> np.ndarray:
     """Return a new NumPy array. NumPy's data keeps its dtype; Python's floats become float32."""
+    if type(data) is np.ndarray and data.nbytes < _WORTH_ALIGNING and data.dtype in _PLAIN:
+        natural = data.dtype if data.itemsize < 8 else available(data.dtype)
+        if natural == data.dtype and (dtype is None or dtype == natural):
+            return data.copy()
     if isinstance(data, (np.ndarray, np.generic)):
         array = np.array(data.tolist()) if data.dtype.kind == "T" else np.asarray(data)  # strings of any length
         natural = array.dtype.newbyteorder("=")
@@ -35,13 +47,13 @@ def host_array(data: Any, dtype: np.dtype | None) -> np.ndarray:
         return array.copy()
     if dtype is not None and dtype.kind == "U":
         raise bad_value(f"only strings can have dtype String, but got {data!r:.80}.")
-    result = _aligned(array.shape, to_numpy(from_numpy(natural)) if dtype is None else dtype)
+    result = aligned(array.shape, to_numpy(from_numpy(natural)) if dtype is None else dtype)
     with np.errstate(over="ignore", invalid="ignore"):
         np.copyto(result, array, "unsafe")
     return result
 
 
-def _aligned(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+def aligned(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     """Return an empty array whose memory XLA can use on a CPU as it lies. It copies one that starts anywhere else."""
     size = math.prod(shape) * dtype.itemsize
     if size < _WORTH_ALIGNING:

@@ -14,7 +14,9 @@ from typing import Any
 
 import jax
 from jax import lax
+from jax._src import dtypes
 from jax._src.config import config_ext
+from jax._src.core import trace_ctx
 from jax.core import ShapedArray, Trace, Tracer, eval_context, eval_jaxpr
 from jax.experimental.compilation_cache.compilation_cache import reset_cache
 from jax.experimental.xla_metadata import set_xla_metadata
@@ -30,6 +32,7 @@ from jax.extend.core import (
     set_current_trace,
     take_current_trace,
 )
+from jax.extend.random import threefry2x32_p
 from jax.interpreters import ad, batching, mlir
 
 __all__ = [
@@ -37,7 +40,7 @@ __all__ = [
     "ad", "batching", "mlir", "clear_backends", "eval_context", "eval_jaxpr", "jaxprs_in_params",
     "set_current_trace", "set_xla_metadata", "take_current_trace",
     "is_top_level", "empty_like", "refusing_operations", "gloo_listening_on", "get_x64", "set_x64", "UNSET_X64",
-    "reset_cache", "replace_cache_writer",
+    "reset_cache", "replace_cache_writer", "threefry2x32_p", "integer_aval", "register_size_type",
 ]  # fmt: skip
 
 # This thread's own setting of 64-bit types. These are C functions: quicker than the context, and safe from Ctrl-C.
@@ -49,7 +52,7 @@ with eval_context():
 
 def is_top_level() -> bool:
     """Whether this code runs outside all of JAX's transforms."""
-    return find_top_trace(()) is _NO_TRACE
+    return trace_ctx.trace is _NO_TRACE
 
 
 def empty_like(like: Any) -> Any:
@@ -59,10 +62,25 @@ def empty_like(like: Any) -> Any:
     return lax.pcast(empty, tuple(axes), to="varying") if axes else empty
 
 
+def integer_aval() -> ShapedArray:
+    """Return the abstract value of a Python int."""
+    return jax.typeof(1)
+
+
+def register_size_type(kind: type) -> None:
+    """Have JAX take instances of a class where it takes a Python int, as it does its own symbolic sizes."""
+    dtypes.python_scalar_types.add(kind)
+    dtypes.python_scalar_types_to_dtypes[kind] = dtypes.python_scalar_types_to_dtypes[int]
+    dtypes.register_weak_scalar_type(kind)
+    dtypes.register_canonicalize_value_handler(kind, None)
+
+
 def refusing_operations(refuse: Callable[..., Any]) -> contextlib.AbstractContextManager[Any]:
-    """Return a context in which every operation of JAX, compiled ones too, calls `refuse` instead."""
+    """Return a context for the rest of a process, in which every operation that would run calls `refuse` instead."""
+    global _NO_TRACE
     methods = ("process_primitive", "stage_value", "process_custom_jvp_call", "process_custom_vjp_call")
-    return set_current_trace(type("Refusal", (Trace,), dict.fromkeys(methods, refuse))())
+    _NO_TRACE = type("Refusal", (Trace,), dict.fromkeys(methods, refuse))()
+    return set_current_trace(_NO_TRACE)
 
 
 @contextlib.contextmanager

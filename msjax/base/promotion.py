@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -109,7 +108,9 @@ def _kept_apart(x: Array) -> Array:
     return lax.optimization_barrier(x) if is_inexact(x.dtype) else x
 
 
-def run_with_rule(function: Callable[..., Any], rule: Rule, operands: Sequence[Any], data: Sequence[int]) -> Any:
+def run_with_rule(
+    function: Callable[..., Any], rule: Rule, operands: Sequence[Any], data: Sequence[int], on_cpu: bool
+) -> Any:
     """Call `function` on arrays, with `rule` applied to the operands at the positions in `data`."""
     chosen = [operands[i] for i in data]
     highest = max((_kind(x.dtype) for x in chosen if not is_scalar(x)), default=-1)
@@ -133,7 +134,7 @@ def run_with_rule(function: Callable[..., Any], rule: Rule, operands: Sequence[A
         result = _strong(result)
         if compute is not None and result.dtype == compute:
             result = result.astype(dtype)
-        if rule.widen and jax.default_backend() == "cpu":
+        if rule.widen and on_cpu:
             result = _kept_apart(result)
         if shadow is not None and is_float(shadow.dtype):
             if is_integer(result.dtype):

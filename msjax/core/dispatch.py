@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import functools
 import inspect
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import jax
@@ -16,16 +16,19 @@ from msjax.base.boxes import Value, carrier, with_carrier
 from msjax.base.checks import plain
 from msjax.base.dtypes import Type, is_inexact, to_numpy
 from msjax.base.errors import bad_type, named
-from msjax.base.jax_internals import UNSET_X64, get_x64, set_x64
+from msjax.base.jax_internals import get_x64, is_top_level, set_x64
 from msjax.base.promotion import AS_IS, Rule, run_with_rule
 from msjax.base.wide_types import may_widen, narrowed
 from msjax.core.state import LEAKED, current, read
 from msjax.core.tape import Tape
 from msjax.core.tensor import Tensor, wrap
 from msjax.runtime import devices
+from msjax.runtime.host.kernels import COMPILE, SIZED, HostKernel, closed, opened
 from msjax.runtime.launcher import Launcher
 
-_new = object.__new__
+MOST_COMPILED = 2000  # eager compilations that are kept. Each holds memory maps, and XLA crashes at the system's limit
+_compiled: list[weakref.ref[Operation]] = []
+_new, _HOST = object.__new__, np.ndarray
 _SCALARS = frozenset({bool, int, float, complex, type(None)})
 _ATTRIBUTES = _SCALARS | {str}
 _SHAPE_WORDS = ("shape", "dimension", "rank", "size")
@@ -33,65 +36,109 @@ Precision = Literal["half", "float32"]
 
 
 class Operation:
-    """A function of values, run on Tensors as a cached `jax.jit`.
+    """A function of values, run on Tensors: over NumPy where that is quicker, and else as a cached `jax.jit`.
 
     Positional arguments are operands: Tensors, numbers or None. Keyword arguments are static attributes.
-    The result is a Tensor or a tuple of them. One that is `tuned` runs through a `Launcher`.
+    The result is a Tensor or a tuple of them. One that is `tuned` is compiled through a `Launcher`.
     """
 
     autocast: Precision | None = None
     _follows_precision = False
+    _may_use_host = True
 
     def __init__(self, function: Callable[..., Any], attributes: Iterable[str] = (), tuned: bool = False) -> None:
         self._body, self._attributes, self._tuned = function, tuple(attributes), tuned
+        self._sized = [name for name in self._attributes if name in SIZED]
 
     @functools.cached_property
-    def _run(self) -> Callable[..., Any]:
+    def _run(self) -> Any:
         """Made at the first call, since a program uses few of the many operations that an import defines."""
         return jax.jit(self._body, static_argnames=self._attributes)
 
     @functools.cached_property
-    def _launch(self) -> Callable[..., Any]:
-        return Launcher(self._body, static_argnames=self._attributes) if self._tuned else self._run
+    def _launch(self) -> Any:
+        """The form for eager calls, whose compilations are counted."""
+
+        @functools.wraps(self._body)
+        def counted(*values: Any, **attributes: Any) -> Any:
+            _compiled.append(weakref.ref(self))
+            return self._body(*values, **attributes)
+
+        return (Launcher if self._tuned else jax.jit)(counted, static_argnames=self._attributes)
+
+    @functools.cached_property
+    def _host(self) -> HostKernel:
+        def reclosed(sizes: list[Any], /, *values: Any, **attributes: Any) -> Any:
+            given = iter(sizes)
+            restored = {name: closed(attributes[name], given) for name in self._sized if name in attributes}
+            return self._body(*values, **attributes | restored)
+
+        return HostKernel(reclosed)
 
     def __call__(self, *operands: Any, **attributes: Any) -> Any:
         # Every eager operation passes here, so this makes no call of Python's that it can avoid.
         for name in attributes:
             if type(attribute := attributes[name]) not in _ATTRIBUTES:
                 attributes[name] = to_numpy(attribute) if isinstance(attribute, Type) else plain(attribute)
-        if current.scope is not None or current.tape is not None or current.precision is not None or not may_widen():
-            return self._observed([_operand(x) for x in operands], attributes)
+        if not devices.uses_host:
+            devices.settle()
+        if current.scope is not None or current.tape is not None or current.precision is not None:
+            return self._observed([x if type(x) is Tensor else _operand(x) for x in operands], attributes)
         values = []
         for x in operands:
-            values.append(x._value if type(x) is Tensor and x._view is None else _value(_operand(x)))
-        try:
-            set_x64(True)
-            result = self._launch(*values, **attributes) if attributes else self._launch(*values)
-        except Exception as error:
-            failure = self._explained(error, values)
-        else:
-            if type(result) is tuple:
-                return tuple(map(wrap, result))
-            tensor = _new(Tensor)
-            tensor._value = result
-            return tensor
-        finally:
-            set_x64(UNSET_X64)
-        raise failure
+            if type(x) is Tensor and x._view is None and type(value := x._value) is _HOST:
+                values.append(value)
+            else:
+                values.append(x if type(x) in _SCALARS else read(x) if isinstance(x, Tensor) else _value(_operand(x)))
+        result = self._execute(values, attributes)
+        if type(result) is tuple:
+            return tuple(map(wrap, result))
+        tensor = _new(Tensor)
+        tensor._value = result
+        return tensor
 
     def _execute(self, values: Sequence[Any], attributes: dict[str, Any]) -> Any:
+        try:
+            hosted = devices.uses_host and self._may_use_host and current.scope is None and is_top_level()
+            result = self._on_host(values, attributes) if hosted else COMPILE
+            return self._compiled(values, attributes) if result is COMPILE else result
+        except Exception as error:
+            failure = self._explained(error, values)
+        raise failure
+
+    def _on_host(self, values: Sequence[Any], attributes: dict[str, Any]) -> Any:
+        key: list[Any] = []
+        arrays, sizes = [], []  # type: ignore[var-annotated]
+        for value in values:
+            if (kind := type(value)) is _HOST:
+                key += value.dtype, value.ndim
+            elif kind in _SCALARS:
+                key.append(kind.__name__)
+            elif (value := devices.seen_from_host(value)) is not None:
+                key += value.dtype, value.ndim
+            else:
+                return COMPILE
+            arrays.append(value)
+        if attributes:
+            if self._sized:
+                attributes = attributes | {n: opened(attributes[n], sizes) for n in self._sized if n in attributes}
+            key += *attributes.items(), *map(type, attributes.values())  # since 1, 1.0 and True are equal
+        return self._host.run(tuple(key), arrays, sizes, attributes)
+
+    def _compiled(self, values: Sequence[Any], attributes: dict[str, Any]) -> Any:
         before = get_x64()
         try:
             if may_widen():
                 set_x64(True)
             elif not jax.enable_x64.value:
                 values = [narrowed(value) for value in values]
+            if current.scope is not None:
+                return self._run(*values, **attributes)
+            if len(_compiled) > MOST_COMPILED:
+                _forget_compilations()
             return self._launch(*values, **attributes)
-        except Exception as error:
-            failure = self._explained(error, values)
         finally:
             set_x64(before)
-        raise failure
 
     def _explained(self, error: Exception, values: Sequence[Any]) -> Exception:
         return _translated(error, values)
@@ -139,57 +186,49 @@ class Operation:
         wanted: tuple[bool, ...],
     ) -> list[Tensor | None]:
         wanted = tuple([want and carrier(x) is not None for want, x in zip(wanted, values, strict=True)])
-        step = interned_vjp(attributes, live, wanted)
+        attributes = attributes | {"_live": live, "_wanted": wanted}
         found: Iterator[Tensor]
         if current.tape is None and current.scope is None:
             seeds = [None if seed is None else _value(seed) for seed in cotangents]
-            found = map(wrap, self._backward._execute([*values, *seeds], {"step": step}))
+            found = map(wrap, self._backward._execute([*values, *seeds], attributes))
         else:  # through the dispatcher, so that an enclosing gradient records it
             inputs = [x if type(x) in _SCALARS else wrap(x, slot) for x, slot in zip(values, slots, strict=True)]
-            found = iter(self._backward(*inputs, *cotangents, step=step))
+            found = iter(self._backward(*inputs, *cotangents, **attributes))
         return [next(found) if want else None for want in wanted]
 
     @functools.cached_property
     def _backward(self) -> Operation:
-        return Operation(self._vjp, ["step"], self._tuned)
+        backward = Operation(self._vjp, [*self._attributes, "_live", "_wanted"], self._tuned)
+        backward._may_use_host = self._may_use_host
+        return backward
 
     def _replay(self, *values: Any, **attributes: Any) -> Any:
         """Compute the outputs again for the backward step. XLA drops whatever the derivative does not need."""
-        return self._run(*values, **attributes)
+        return self._body(*values, **attributes)
 
-    def _vjp(self, *operands: Any, step: Vjp) -> tuple[Any, ...]:
-        values, cotangents = operands[: len(step.wanted)], operands[len(step.wanted) :]
-        chosen = [i for i, want in enumerate(step.wanted) if want]
+    def _vjp(
+        self, *operands: Any, _live: tuple[int, ...], _wanted: tuple[bool, ...], **attributes: Any
+    ) -> tuple[Any, ...]:
+        values, cotangents = operands[: len(_wanted)], operands[len(_wanted) :]
+        chosen = [i for i, want in enumerate(_wanted) if want]
 
         def forward(*carriers: Any) -> list[Any]:
             inputs = list(values)
             for i, array in zip(chosen, carriers, strict=True):
                 inputs[i] = with_carrier(values[i], array)
-            result = self._replay(*inputs, **step.attributes)
+            result = self._replay(*inputs, **attributes)
             outputs = result if type(result) is tuple else (result,)
-            return [carrier(outputs[i]) for i, seed in zip(step.live, cotangents, strict=True) if seed is not None]
+            return [carrier(outputs[i]) for i, seed in zip(_live, cotangents, strict=True) if seed is not None]
 
         _, pull = jax.vjp(forward, *(carrier(values[i]) for i in chosen))
         return pull([seed for seed in cotangents if seed is not None])
 
 
-@dataclass(eq=False)
-class Vjp:
-    """The static part of a backward step. Equal ones are one object, which `jax.jit` then compares quickly."""
-
-    attributes: dict[str, Any]
-    live: tuple[int, ...]
-    wanted: tuple[bool, ...]
-
-
-def interned_vjp(attributes: dict[str, Any], live: tuple[int, ...], wanted: tuple[bool, ...]) -> Vjp:
-    return _step((*attributes.items(),), (*map(type, attributes.values()),), live, wanted)
-
-
-@functools.lru_cache(4096)
-def _step(attributes: tuple[Any, ...], types: tuple[type, ...], live: tuple[int, ...], wanted: tuple[bool, ...]) -> Vjp:
-    """`types` completes the key, since 1, 1.0 and True are equal."""
-    return Vjp(dict(attributes), live, wanted)
+def _forget_compilations() -> None:
+    operations = {reference() for reference in _compiled}
+    _compiled.clear()
+    for operation in filter(None, operations):
+        operation._launch.clear_cache()
 
 
 class Kernel(Operation):
@@ -212,7 +251,6 @@ class Kernel(Operation):
         required = [p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD and _needs_array(p)]
 
         def run(*operands: Any, **attributes: Any) -> Any:
-            devices.settle()
             labels = [names[min(i, len(names) - 1)] for i in range(len(operands))]  # the last may be *args
             data = []
             for i, (label, operand) in enumerate(zip(labels, operands, strict=True)):
@@ -220,7 +258,7 @@ class Kernel(Operation):
                     raise bad_type(f"'{label}' must be a Tensor, but got None.")
                 if operand is not None and label not in raw:
                     data.append(i)
-            return run_with_rule(functools.partial(function, **attributes), rule, operands, data)
+            return run_with_rule(functools.partial(function, **attributes), rule, operands, data, devices.is_cpu)
 
         run.__name__ = run.__qualname__ = function.__name__.lstrip("_")
         super().__init__(run, [p.name for p in parameters if p.kind is p.KEYWORD_ONLY], tuned)

@@ -110,8 +110,9 @@ class Guards:
         self._readers: list[Callable[[], Iterable[Any]]] = []
         self._getters: list[Callable[[], Any]] = []
         self._tensors: list[Any] = []
+        self._signatures: list[_Guard] = []
         self._arrays: list[_Guard] = []
-        self._seen: tuple[list[Any], list[Any]] | None = None
+        self._seen: tuple[list[Any], Any] | None = None
 
     def _add(self, key: Hashable, described: str, read: Callable[[], Any], restore: Callable[[Any], Any]) -> bool:
         if is_new := key not in self._guards:
@@ -190,6 +191,7 @@ class Guards:
         """Guard the shape and dtype of a Tensor."""
         if self._add(id(tensor), "the shape or dtype of a tensor", lambda: signature(tensor._value)[:2], id):
             self._tensors.append(tensor)
+            self._signatures.append(self._guards[id(tensor)])
 
     def enter(self, value: Any) -> None:
         """Note that a value comes from outside the trace, and guard all that Python can read of it unseen."""
@@ -220,14 +222,14 @@ class Guards:
             *map(operator.call, self._getters),
         ]
         avals = None
-        with contextlib.suppress(AttributeError):  # a box has none
+        with contextlib.suppress(AttributeError):  # a box has none, nor has an array on the host
             avals = [*map(_aval, self._tensors)]
         suspects: Iterable[_Guard] = self._guards.values()
         seen = self._seen
-        if seen and len(objects) == len(seen[0]) and all(map(operator.is_, objects, seen[0])) and avals == seen[1]:
-            suspects = self._arrays
+        if seen and len(objects) == len(seen[0]) and all(map(operator.is_, objects, seen[0])):
+            suspects = self._arrays if avals is not None and avals == seen[1] else self._arrays + self._signatures
         failed = [(guard, now) for guard in suspects if not same(now := guard.read(), guard.value)]
-        if not failed and avals is not None:
+        if not failed:
             self._seen = objects, avals
         return failed
 

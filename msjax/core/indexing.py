@@ -15,7 +15,7 @@ import numpy as np
 from jax import Array, lax
 
 from msjax.base import dtypes
-from msjax.base.boxes import Number, unbox
+from msjax.base.boxes import Number, is_traced, unbox
 from msjax.base.checks import broadcasts_to, check_axis
 from msjax.base.errors import bad_value, named
 from msjax.base.promotion import COMMON, MOVE, Rule
@@ -23,14 +23,17 @@ from msjax.base.wide_types import widest_int
 from msjax.core.casting import astype
 from msjax.core.dispatch import kernel
 from msjax.core.failure import refuse_if
+from msjax.core.in_place import is_plain, on_host, overwrite
 from msjax.core.numbers import bounds_of
 from msjax.core.state import concrete, current, is_known, read, write
-from msjax.core.tensor import Tensor, alias, wrap
-from msjax.core.views import strided, view
+from msjax.core.tensor import Tensor, wrap
+from msjax.core.views import as_view, strided
 
 # One entry for each item of the index: None (a new axis), a bool, "int", "array", "..." (an empty ellipsis, which still
 # separates advanced indices), or (length, step) for a slice. Ints, arrays and the starts of slices are operands.
 _Plan = tuple[Any, ...]
+_BOUNDS = (int, type(None))
+_SMALL = 4096  # elements, which it costs nothing to copy
 _INTO_FIRST = Rule(like_first=True)
 
 
@@ -168,15 +171,6 @@ def _window(x: Array, positions: Sequence[Any], plan: _Plan) -> tuple[list[Any],
     return starts, block, block.reshape(padded), tuple(within)
 
 
-def _selected(array: np.ndarray, shape: tuple[int, ...], /, *, plan: _Plan) -> np.ndarray:
-    """Index as `plan` does, from the first element of each axis."""
-    items = [entry for entry in plan if entry != "..."]
-    index = [slice(None, None, x[1]) if isinstance(x, tuple) else 0 if isinstance(x, str) else None for x in items]
-    chosen: Any = array[(*index, ...)]
-    return chosen[(*map(slice, shape), ...)] if chosen.ndim == len(shape) else np.broadcast_to(np.int8(0), shape)
-
-
-@strided(_selected)
 @kernel(MOVE, raw="positions")
 def _get(x: Array, *positions: Any, plan: _Plan) -> Array:
     _, _, block, within = _window(x, positions, plan)
@@ -209,22 +203,94 @@ def _fitted(value: Array, shape: tuple[int, ...]) -> Array:
     return jnp.broadcast_to(value, shape)
 
 
+def _basic(index: Any) -> tuple[Any, ...] | None:
+    """Return an index of only Python's ints, slices of them, None and one ellipsis, as a tuple with that ellipsis."""
+    ellipsis: tuple[Any, ...] = (...,)
+    for item in (items := index if type(index) is tuple else (index,)):
+        if type(item) is slice:
+            if type(item.start) not in _BOUNDS or type(item.stop) not in _BOUNDS or type(item.step) not in _BOUNDS:
+                return None
+        elif item is ...:
+            ellipsis = ()
+        elif type(item) not in _BOUNDS:
+            return None
+    return items + ellipsis
+
+
+def _as_basic(item: Any) -> Any:
+    if isinstance(item, slice):
+        return slice(*(None if x is None else operator.index(x) for x in (item.start, item.stop, item.step)))
+    return item if item is None or item is ... or isinstance(item, bool) else operator.index(item)
+
+
+def _in_numpy(array: np.ndarray, shape: tuple[int, ...], index: tuple[Any, ...]) -> np.ndarray:
+    return array[tuple([None if item is True else item for item in index])]
+
+
+@strided(_in_numpy)
+def _select(x: Tensor, index: Any) -> Tensor:
+    plan, positions = _parse(x.shape, index)
+    return _get(x, *positions, plan=plan)
+
+
+def _for_numpy(index: Any) -> Any:
+    """Return an index with arrays for its Tensors, or None unless NumPy can read it where it lies."""
+    items = []
+    for item in index if type(index) is tuple else (index,):
+        if isinstance(item, Tensor) and ((item := on_host(item)) is None or item.dtype.kind not in "biu"):
+            return None
+        items.append(item)
+    return tuple(items)
+
+
 def getitem(x: Tensor, index: Any) -> Tensor:
     """Return `x[index]`: a view for ints, slices and new axes, and otherwise a copy."""
+    basic = _basic(index)
+    if is_plain(x) and (array := on_host(x)) is not None and (given := basic or _for_numpy(index)) is not None:
+        try:
+            if basic is not None:
+                part = array[basic]
+                if type(part) is not np.ndarray or (array.size > _SMALL and part.size * 8 < array.size):
+                    part = np.array(part)  # a small part would keep the whole from being written in place
+                return as_view(wrap(part), _select, x, basic)  # type: ignore[arg-type]
+            if any(type(item) is list or getattr(item, "ndim", 0) for item in given):
+                return wrap(np.asarray(array[given]))  # type: ignore[arg-type]
+        except (IndexError, ValueError, TypeError):
+            pass  # the kernel's way explains what is wrong
     if x.dtype is dtypes.string:
         return Tensor(x.asnumpy()[index])
-    plan, positions = _parse(x.shape, index)
-    if "array" in plan and any(getattr(position, "shape", ()) for position in positions):
-        return _get(x, *positions, plan=plan)
-    if "array" in plan:  # tensors of rank 0 act as ints, at their present values
-        positions = [alias(position) if isinstance(position, Tensor) else position for position in positions]
-    return view(_get, x, *positions, plan=plan)
+    result = _select(x, index)
+    if current.graph is not None:
+        return result
+    if basic is None:  # tensors of rank 0 act as ints, at their present values
+        items = [_item(item) for item in (index if isinstance(index, tuple) else (index,))]
+        if any(item is False or getattr(item, "ndim", 0) or is_traced(item) for item in items):
+            return result
+        basic = (*map(_as_basic, items), *(() if any(item is ... for item in items) else (...,)))
+    return as_view(result, _select, x, basic)
+
+
+def _set_on_host(x: Tensor, index: Any, value: Any) -> bool:
+    """Assign in place if that needs no cast, and say whether it did."""
+    if type(value) in (bool, int, float) and is_plain(x) and x._value.dtype.kind not in "US":
+        value = Tensor(value, x.dtype) if type(value) is not float or x.is_floating_point() else value
+    if not (isinstance(value, Tensor) and x._view is None and is_plain(x, value)):
+        return False
+    values, given = on_host(astype(value, x.dtype)), _basic(index) or _for_numpy(index)
+    if values is None or given is None:
+        return False
+    try:
+        return overwrite(x, lambda array: array.__setitem__(given, values))
+    except (IndexError, ValueError, TypeError):
+        return False
 
 
 def setitem(x: Tensor, index: Any, value: Any) -> None:
     """Do `x[index] = value`, casting the value to the dtype of `x`."""
-    if isinstance(value, (list, tuple)):
-        value = _stacked(value, x.dtype)
+    if isinstance(value, (list, tuple, np.ndarray)):
+        value = _stacked(value, x.dtype) if isinstance(value, (list, tuple)) else Tensor(value)
+    if _set_on_host(x, index, value):
+        return
     if isinstance(index, Tensor) and index.dtype is dtypes.bool_ and index.shape == x.shape[: index.ndim]:
         shape = getattr(value, "shape", ())
         # One value for every selected place needs no count of them, so it compiles.

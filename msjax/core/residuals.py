@@ -16,7 +16,7 @@ import jax.numpy as jnp
 from msjax.base.boxes import carrier, with_carrier
 from msjax.base.promotion import Rule
 from msjax.base.wide_types import wide
-from msjax.core.dispatch import Kernel, Operation, Vjp, interned_vjp
+from msjax.core.dispatch import Kernel, Operation
 from msjax.core.state import current, read
 from msjax.core.tape import Pullback, Tape
 from msjax.core.tensor import Tensor, wrap
@@ -28,24 +28,30 @@ def _pull(pullback: Any, outputs: list[Any], seeds: list[Any]) -> Any:
     return pullback([jnp.zeros_like(y) if seed is None else seed for y, seed in zip(outputs, seeds, strict=True)])
 
 
+class _Keeping(Operation):
+    _may_use_host = False
+
+
 class LoopKernel(Kernel):
     """A Kernel that returns a tuple of floats."""
 
+    _may_use_host = False
+
     @functools.cached_property
     def _keeping(self) -> Operation:
-        def forward(*values: Any, step: Vjp) -> Any:
+        def forward(*values: Any, _wanted: tuple[bool, ...], **attributes: Any) -> Any:
             def run(*carriers: Any) -> list[Any]:
                 given = iter(carriers)
-                inputs = (with_carrier(x, next(given)) if on else x for x, on in zip(values, step.wanted, strict=True))
-                return list(self._run(*inputs, **step.attributes))
+                inputs = (with_carrier(x, next(given)) if on else x for x, on in zip(values, _wanted, strict=True))
+                return list(self._run(*inputs, **attributes))
 
-            return jax.vjp(run, *(carrier(x) for x, on in zip(values, step.wanted, strict=True) if on))
+            return jax.vjp(run, *(carrier(x) for x, on in zip(values, _wanted, strict=True) if on))
 
-        return Operation(forward, ["step"])
+        return _Keeping(forward, [*self._attributes, "_wanted"])
 
     def _record(self, tape: Tape, values: list[Any], slots: list[int], attributes: dict[str, Any]) -> Any:
         followed = tuple([slot > tape.start and carrier(x) is not None for slot, x in zip(slots, values, strict=True)])
-        outputs, kept = self._keeping._execute(values, {"step": interned_vjp(attributes, (), followed)})
+        outputs, kept = self._keeping._execute(values, attributes | {"_wanted": followed})
         replay: Pullback = functools.partial(self._pull_back, values, slots, attributes, tuple(range(len(outputs))))
 
         def pullback(cotangents: list[Tensor | None], wanted: tuple[bool, ...]) -> Any:

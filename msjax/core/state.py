@@ -17,12 +17,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import jax
 import numpy as np
 
-from msjax.base.boxes import Number, Shadowed, Value, carrier, is_traced, unbox, with_tangent
+from msjax.base.boxes import Number, Shadowed, Value, carrier, is_traced, signature, unbox, with_tangent
 from msjax.base.errors import Unstageable, culprit
+from msjax.base.host_arrays import Shared
 from msjax.base.jax_internals import empty_like, eval_context, set_current_trace
 from msjax.base.wide_types import widest_int
 from msjax.core.choices import SHARED_WRITE, Choices
 from msjax.core.guards import Guards
+from msjax.runtime import devices
 
 if TYPE_CHECKING:
     from msjax.core.tape import Tape
@@ -178,7 +180,10 @@ class Scope:
         def assume_unchanged(source: Value) -> Value:
             self.compilation.assumed.append(tensor)
             if self.parent is None:
+                source = on_device(tensor)
                 self.compilation.guards.entry(vars(tensor), "_value", "a tensor whose value is used in Python")
+                if type(tensor._value) is Shared:
+                    self.compilation.guards.contents(tensor._value)
             return source
 
         return assume_unchanged
@@ -213,10 +218,18 @@ def read(tensor: Tensor) -> Value:
     if (scope := current.scope) is not None:
         return scope.read(tensor)
     if not tensor._is_state:
-        return tensor._value
+        return value if type(value := tensor._value) is not Shared else np.array(value)
     with lock:
         tensor._owned = False
-        return tensor._value
+        return value if type(value := tensor._value) is not Shared else np.array(value)
+
+
+def on_device(tensor: Tensor) -> Any:
+    """Return the array of a tensor that a program reads at every call. One on the host is moved for good."""
+    with lock:
+        if type(tensor._value) is np.ndarray:
+            tensor._value = devices.put(tensor._value)
+        return devices.put(np.array(value)) if type(value := tensor._value) is Shared else value
 
 
 def write(tensor: Tensor, source: Tensor, follows: bool = False) -> None:
@@ -248,7 +261,14 @@ def write(tensor: Tensor, source: Tensor, follows: bool = False) -> None:
 def rebind(tensor: Tensor, value: Any) -> None:
     """Give a Tensor that already exists another array, outside any trace."""
     with lock:
-        tensor._owned, tensor._value = False, value
+        if type(old := tensor._value) is Shared and signature(old) == signature(value) and not is_traced(value):
+            old[...] = value
+        elif (
+            tensor._is_state and type(value) is np.ndarray
+        ):  # in order, as when it is loaded, since sums depend on that
+            tensor._owned, tensor._value = False, np.asarray(value, order="C")
+        else:
+            tensor._owned, tensor._value = False, value
 
 
 def _as_leaf(value: Any, old: Value, scope: Scope | None) -> Value:

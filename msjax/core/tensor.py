@@ -18,7 +18,7 @@ from msjax.base.boxes import Value, is_traced, unbox
 from msjax.base.checks import check_int, check_ints, check_type
 from msjax.base.dtypes import Type
 from msjax.base.errors import bad_type, bad_value, missing
-from msjax.base.host_arrays import host_array
+from msjax.base.host_arrays import Shared, host_array
 from msjax.base.old_numpy import convertible
 from msjax.base.printing import tensor_repr, tensor_str
 from msjax.base.wide_types import wide
@@ -41,7 +41,7 @@ class Dynamic(NamedTuple):
 
 
 class Tensor(TensorMethods):
-    """An n-dimensional array. It wraps one `jax.Array`, and is a pytree whose only leaf is that array."""
+    """An n-dimensional array. It wraps one array, JAX's or on a CPU NumPy's, which is its one leaf as a pytree."""
 
     _value: Any
     _scope: Scope | None = None  # the trace in which it was made
@@ -189,8 +189,12 @@ class Tensor(TensorMethods):
 
     @staticmethod
     def from_numpy(array: np.ndarray) -> Tensor:
-        """Return a Tensor with a copy of `array`."""
-        return Tensor(check_type("array", array, np.ndarray))
+        """Return a Tensor on the memory of `array`, so that a change to either shows in both."""
+        is_fit = check_type("array", array, np.ndarray).dtype.kind in "biufc" and array.flags.writeable
+        if is_fit and current.graph is None and array.dtype.isnative and dtypes.to_numpy(array.dtype) == array.dtype:
+            devices.settle()
+            return wrap(array.view(Shared))  # type: ignore[arg-type]
+        return Tensor(array)
 
     @staticmethod
     def from_dlpack(dlpack: Any) -> Tensor:
@@ -226,7 +230,9 @@ class Tensor(TensorMethods):
         return chosen._only("item()")
 
     def _concrete(self, purpose: str) -> Any:
-        if isinstance(self._value, Dynamic):
+        if type(value := self._value) is np.ndarray and self._view is None and not (current.graph or current.pending):
+            return value
+        if isinstance(value, Dynamic):
             raise ValueError(f"Cannot run {purpose}: a Tensor of shape {self.shape} describes an input, with no data.")
         return concrete(self, purpose)
 
@@ -289,7 +295,7 @@ class Tensor(TensorMethods):
         return np.array(self._concrete("converting to a NumPy array"), dtype)
 
     def __jax_array__(self) -> Array:
-        return unbox(read(self))
+        return devices.put(array) if type(array := unbox(read(self))) is np.ndarray else array
 
     def __dlpack__(self, **options: Any) -> Any:
         return self.__jax_array__().__dlpack__(**options)
@@ -346,13 +352,13 @@ def _arrays_in(data: Any) -> Any:
 
 
 def _from_data(data: Any, dtype: np.dtype | None) -> Any:
-    if isinstance(data, Array):
+    if type(data) is not np.ndarray and isinstance(data, Array):
         return wide(lax.convert_element_type)(data, dtype or data.dtype) if dtype or data.weak_type else data
     if current.scope is not None and not all(map(is_known, _tensors_in(data))):
         stacked = lax.stop_gradient(jnp.array(_arrays_in(data)))
         return stacked.astype(dtype or host_array([np.zeros((), stacked.dtype)], None).dtype)
     array = host_array(data, dtype)
-    return array if array.dtype.kind in "US" else devices.put(array)
+    return array if array.dtype.kind in "US" else _held(array)
 
 
 def _from_shape(shape: Any, dtype: np.dtype | None, init: Any) -> Any:
@@ -371,12 +377,16 @@ def _from_shape(shape: Any, dtype: np.dtype | None, init: Any) -> Any:
         raise bad_type(f"'init' must be an Initializer, but got {init!r}.")
     array = np.zeros(sizes, np.float32 if dtype.kind == "V" else dtype)
     init(array)
-    return devices.put(array.astype(dtype, copy=False))
+    return _held(array.astype(dtype, copy=False))
+
+
+def _held(array: np.ndarray) -> Any:
+    return devices.hold(array) if current.scope is None else devices.put(array)
 
 
 def _register(cls: type[Tensor]) -> None:
     def flatten(tensor: Tensor) -> tuple[tuple[Any], tuple[tuple[str, Any], ...]]:
-        value = read(tensor) if isinstance(tensor._value, Array) else tensor._value
+        value = read(tensor) if isinstance(tensor._value, (Array, np.ndarray)) else tensor._value
         labels = tuple(item for item in tensor._extras().items() if isinstance(item[1], (str, int)))
         return (value,), labels
 
@@ -404,7 +414,7 @@ def tensor(
 
 
 def from_numpy(array: np.ndarray) -> Tensor:
-    """Return a Tensor with a copy of `array`."""
+    """Return a Tensor on the memory of `array`."""
     return Tensor.from_numpy(array)
 
 

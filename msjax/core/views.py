@@ -1,7 +1,7 @@
 """Views: slices, reshapes and transposes that stay linked to the tensor they came from. A graph makes none.
 
-JAX's arrays are immutable, so a view is a copy plus the steps that made it. It is made again once its base
-holds another array, and a write to it is scattered into the base through the same steps.
+The arrays that Tensors hold do not change, so a view is an array of its own plus the steps that made it. It is made
+again once its base has been written, and a write to it goes into the base through the same steps.
 """
 
 from __future__ import annotations
@@ -9,29 +9,31 @@ from __future__ import annotations
 import math
 import weakref
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from msjax.base.boxes import Value
+from msjax.base.host_arrays import Shared
 from msjax.base.promotion import MOVE
 from msjax.base.wide_types import widest_int
 from msjax.core.casting import detach
-from msjax.core.dispatch import Operation, kernel
+from msjax.core.dispatch import kernel
+from msjax.core.in_place import is_plain, on_host, overwrite
 from msjax.core.state import current, read, watch, write
 from msjax.core.tensor import Tensor, alias, wrap
 
-# What each operation does to a NumPy array. Only the strides of the result are looked at.
-_LAYOUTS: dict[Operation, Callable[..., np.ndarray]] = {}
+# What each operation does to a NumPy array, which has the strides that the view has in MindSpore.
+_LAYOUTS: dict[Any, Callable[..., np.ndarray]] = {}
 _BYTE = np.empty(1, np.int8)
 
 
 def strided(layout: Callable[..., np.ndarray]) -> Callable[[Any], Any]:
-    """Decorate a kernel that makes views. `layout(array, shape of the result, **attributes)` is NumPy's own view."""
+    """Decorate a kernel that makes views. `layout(array, shape of the result, *operands, **attributes)` is NumPy's."""
 
-    def register(operation: Operation) -> Operation:
+    def register(operation: Any) -> Any:
         _LAYOUTS[operation] = layout
         return operation
 
@@ -43,22 +45,19 @@ def same_order(array: np.ndarray, shape: tuple[int, ...], /, **_: Any) -> np.nda
     return array.reshape(shape, copy=False)
 
 
-class _Step(NamedTuple):
-    previous: _Step | None
-    operation: Operation
-    operands: tuple[Any, ...]
-    attributes: dict[str, Any]
-    shape: tuple[int, ...]
-    in_order: bool  # this step and all before it only reshape
-
-
 class _Memory:
     """What views of one tensor share. When that tensor is given new memory, another takes its place here."""
 
-    __slots__ = ("__weakref__", "owner")
+    __slots__ = ("__weakref__", "owner", "seen", "version")
+    owner: Tensor
+    seen: Any
+    version: int
 
-    def __init__(self, owner: Tensor) -> None:
-        self.owner = owner
+    def now(self) -> int:
+        """Return a number that rises with each write."""
+        if (value := self.owner._value) is not self.seen or type(value) is Shared:
+            self.seen, self.version = value, self.version + 1
+        return self.version
 
 
 @kernel()
@@ -75,67 +74,89 @@ def _scatter(base: Array, positions: Array, values: Array) -> Array:
 class View:
     """The link from a view to its base, which is never itself a view."""
 
-    __slots__ = ("detached", "last", "memory", "seen")
+    __slots__ = ("detached", "last", "memory", "version")
+    detached: bool
+    last: Any  # None, or the step before, the operation, its operands and attributes, and the shape that it gives
+    memory: _Memory
 
     def __init__(self, source: Tensor, detached: bool = False) -> None:
         """Link to the memory of `source`, with its steps."""
-        self.memory: _Memory
-        self.detached: bool
-        self.last: _Step | None
         if (link := source._view) is not None:
             self.memory, self.last, self.detached = link.memory, link.last, detached or link.detached
+            self.version = link.memory.now()
+        elif memory := source._memory and source._memory():
+            self.memory, self.last, self.detached, self.version = memory, None, detached, memory.now()
         else:
-            memory = source._memory and source._memory()
-            self.memory, self.last, self.detached = memory or _Memory(source), None, detached
-            source._memory = weakref.ref(self.memory)
-        self.seen = self.memory.owner._value
+            self.memory = memory = _Memory()
+            self.last, self.detached, memory.owner, memory.seen = None, detached, source, source._value
+            self.version = memory.version = 0
+            source._memory = weakref.ref(memory)
 
     @property
     def base(self) -> Tensor:
         return self.memory.owner
 
-    def _steps(self) -> list[_Step]:
+    def _steps(self) -> list[tuple[Any, ...]]:
         steps, step = [], self.last
         while step is not None:
-            steps.append(step)
-            step = step.previous
+            steps.append(step[1:])
+            step = step[0]
         return steps[::-1]
 
     def replay(self, tensor: Tensor) -> Tensor:
-        for step in self._steps():
-            tensor = step.operation(tensor, *step.operands, **step.attributes)
+        for operation, operands, attributes, _ in self._steps():
+            tensor = operation(tensor, *operands, **attributes)
         return tensor
 
-    def layout(self) -> np.ndarray:
-        """Return an array of bytes, never to be read, with the shape and strides that this view has in MindSpore."""
-        shape = self.base.shape
-        array = np.lib.stride_tricks.as_strided(_BYTE, shape, [math.prod(shape[i + 1 :]) for i in range(len(shape))])
-        for step in self._steps():
-            array = _LAYOUTS[step.operation](array, step.shape, **step.attributes)
+    def layout(self, array: np.ndarray | None = None) -> np.ndarray:
+        """Return NumPy's own view of the base's array, or without one, of bytes that must never be read."""
+        if array is None:
+            shape = self.base.shape
+            array = np.lib.stride_tricks.as_strided(
+                _BYTE, shape, [math.prod(shape[i + 1 :]) for i in range(len(shape))]
+            )
+        for operation, operands, attributes, shape in self._steps():
+            array = _LAYOUTS[operation](array, shape, *operands, **attributes)
         return array
 
+    def is_in_order(self) -> bool:
+        step = self.last
+        while step is not None and _LAYOUTS[step[1]] is same_order:
+            step = step[0]
+        return step is None
+
     def read(self, tensor: Tensor) -> Value:
-        base, tape = self.memory.owner, current.tape
         if current.scope is not None:  # the base alone becomes an input of the program
+            base = self.base
             watch(self.memory, "owner")
             watch(tensor, "_view")
             return self.replay(detach(base) if self.detached or base._is_state else alias(base))._value
-        if base._value is not self.seen:
+        if (version := self.memory.now()) != self.version:
+            base, tape = self.base, current.tape
             # A view of a Parameter has a gradient only if it was made under that gradient.
             follows = not self.detached and (not base._is_state or (tape is not None and tensor._slot > tape.start))
-            source = alias(base) if follows else detach(base)
-            fresh = self.replay(source)
-            tensor._value, tensor._slot, self.seen = fresh._value, fresh._slot, base._value
+            if type(base._value) is Shared and base._value.flags.c_contiguous and not (follows and tape):
+                fresh = wrap(np.array(self.layout(base._value)))
+            else:
+                fresh = self.replay(alias(base) if follows else detach(base))
+            tensor._value, tensor._slot, self.version = fresh._value, fresh._slot, version
         return tensor._value
 
     def write(self, tensor: Tensor, source: Tensor) -> None:
+        base = self.base
         if (source.shape, source.dtype) != (tensor.shape, tensor.dtype):
             renew(tensor)
             write(tensor, source)
         elif self.last is None:
-            write(self.base, source)
-        else:
-            write(self.base, _scatter(self.base, self.replay(_positions(shape=self.base.shape)), source))
+            write(base, source)
+        elif not (is_plain(base, source) and (values := on_host(source)) is not None and self._put(values)):
+            write(base, _scatter(base, self.replay(_positions(shape=base.shape)), source))
+
+    def _put(self, values: np.ndarray) -> bool:
+        def put(array: np.ndarray) -> None:
+            self.layout(array)[...] = values
+
+        return self.layout().flags.writeable and overwrite(self.base, put)
 
 
 class _WritesBack(View):
@@ -151,20 +172,21 @@ class _WritesBack(View):
         tensor._view = self
 
 
-def view(operation: Operation, x: Any, *operands: Any, **attributes: Any) -> Tensor:
+def view(operation: Any, x: Any, *operands: Any, **attributes: Any) -> Tensor:
     """Run an operation that only selects and rearranges elements of `x`, and return a view of `x`."""
     return as_view(operation(x, *operands, **attributes), operation, x, *operands, **attributes)
 
 
-def as_view(result: Tensor, operation: Operation, x: Any, *operands: Any, **attributes: Any) -> Tensor:
+def as_view(result: Tensor, operation: Any, x: Any, *operands: Any, **attributes: Any) -> Tensor:
     """Make a view of `result`, which already holds what the operation gives, such as one piece of a split."""
     if current.graph is not None or not isinstance(x, Tensor):
         return result
-    link, reshapes = View(x), _LAYOUTS[operation] is same_order
-    in_order = link.last is None or link.last.in_order
-    previous = None if reshapes and in_order and "shape" in attributes else link.last
-    link.last = _Step(previous, operation, operands, attributes, result._value.shape, reshapes and in_order)
-    if reshapes and not in_order:
+    link = View(x)
+    may_copy = link.last is not None and "shape" in attributes and _LAYOUTS[operation] is same_order
+    if may_copy and link.is_in_order():
+        link.last, may_copy = None, False  # so that reshaping again and again keeps one step
+    link.last = link.last, operation, operands, attributes, result._value.shape
+    if may_copy:
         try:
             link.layout()
         except ValueError:
@@ -186,10 +208,11 @@ def renew(tensor: Tensor) -> None:
     """Give a tensor memory of its own, so that what is written into it next reaches no view and no base."""
     if current.scope is not None:
         return
-    if tensor._view is not None:
+    value = tensor._value
+    if tensor._view is not None or type(value) is Shared:
         tensor._value, tensor._view = read(tensor), None
-    elif memory := tensor._memory and tensor._memory():
-        memory.owner, tensor._memory = wrap(read(tensor)), None
+    if memory := tensor._memory and tensor._memory():
+        memory.owner, tensor._memory = wrap(value if type(value) is Shared else read(tensor)), None
 
 
 def replace(tensor: Tensor, source: Tensor) -> None:

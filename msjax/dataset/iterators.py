@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import _thread
-import functools
 import itertools
 import os
 import threading
@@ -12,14 +11,11 @@ from collections.abc import Callable, Iterator
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, Self
 
-import jax
 import numpy as np
 
 from msjax.base import versions
 from msjax.base.checks import check_bool, check_int
 from msjax.base.errors import bad_value
-from msjax.base.jax_internals import eval_context
-from msjax.base.wide_types import wide
 from msjax.core.tensor import Tensor, wrap
 from msjax.dataset import config
 from msjax.dataset.rows import Row, size_in_bytes
@@ -30,8 +26,6 @@ if TYPE_CHECKING:
     from msjax.dataset.base import Dataset
 
 _READY_BYTES = 256 << 20
-_SMALL_BYTES = 1 << 18
-_USES_TO_COMPILE = 256
 _PATIENCE = 5.0  # seconds to wait for a thread that is stuck in a user's code
 
 
@@ -130,30 +124,13 @@ def _to_numpy(value: Any) -> Any:
     return value if isinstance(value, dict) else np.asarray(value, order="C")
 
 
-_identity = jax.jit(lambda array: array)
-
-
-@functools.lru_cache(256)
-def _uses(shape: tuple[int, ...], dtype: np.dtype) -> Iterator[int]:
-    return itertools.count()
-
-
-@wide
-def _on_device(array: np.ndarray) -> jax.Array:
-    """A compiled call takes a small array several times quicker than `device_put`, once its shape has earned one."""
-    if array.nbytes >= _SMALL_BYTES or next(_uses(array.shape, array.dtype)) < _USES_TO_COMPILE:
-        return devices.put(array)
-    with eval_context():
-        return _identity(array)
-
-
 def _to_tensor(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _entry_to_tensor(item) for key, item in value.items()}
     if value.dtype.kind in "US":
         return wrap(value) if versions.before("string_columns") else value
     # The pipeline owns the array, so it needs no copy of the kind that Tensor() makes.
-    return wrap(_on_device(value)) if value.dtype.kind in "biuf" and value.dtype.isnative else Tensor(value)
+    return wrap(devices.hold(value)) if value.dtype.kind in "biuf" and value.dtype.isnative else Tensor(value)
 
 
 def _entry_to_tensor(value: Any) -> Any:

@@ -25,10 +25,11 @@ from multiprocessing.context import ForkProcess
 from typing import Any, NoReturn
 
 from msjax.base.jax_internals import refusing_operations
-from msjax.core import state
+from msjax.core import random, state
 from msjax.dataset import config, randomness
 from msjax.dataset.rows import PipelineError
 from msjax.dataset.streams import Item, Layer, Outcome, Stopped, failure
+from msjax.runtime import devices
 
 _DONE, _MET_JAX = b"done", b"jax"
 _POLL = 0.02  # seconds between looks at whether the iterator has been closed
@@ -196,8 +197,10 @@ def _serve(layer: Layer, salt: int, pipe: Connection, files: list[int], parent: 
     multiprocessing.current_process().daemon = False  # the parent ends it at exit, but it may have children
     layer.run.stopped = False
     config.set_debug_mode(True)  # a pipeline inside the user's code stays in this thread, the one where JAX is refused
-    # Making a Tensor, reading one and running an operator all begin by asking for the current scope.
-    type(state.current).scope = property(refuse, refuse)  # type: ignore[assignment]
+    if devices.keep_to_host():  # what is left to refuse is moving an array, and drawing from the parent's stream
+        devices.put = random.Generator.next_key = refuse  # type: ignore[method-assign]
+    else:  # making a Tensor, reading one and running an operator all begin by asking for the current scope
+        type(state.current).scope = type(state.current).graph = property(refuse, refuse)  # type: ignore[assignment]
     with refusing_operations(refuse):
         while True:
             for file in files:

@@ -40,6 +40,8 @@ class _Call:
 
 
 class _UsersKernel(Kernel):
+    _may_use_host = False
+
     def _explained(self, error: Exception, values: Sequence[Any]) -> Exception:
         return error  # its frames are the user's own
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+from typing import Any
 
 import jax
 import numpy as np
 from jax import Array
 
 from msjax.base.errors import warn_once
-from msjax.base.jax_internals import eval_context
+from msjax.base.jax_internals import Tracer, eval_context, is_top_level
 from msjax.base.versions import is_set
 from msjax.base.wide_types import wide
 from msjax.runtime import compile_cache, process_groups
@@ -20,7 +21,8 @@ TARGETS = ("CPU", "GPU", "Ascend")
 _request: tuple[str | None, int] | None = None
 _started = False
 _most_memory = 0
-tunes_for_cpu = False
+is_cpu = tunes_for_cpu = False
+uses_host = False  # eager kernels run over NumPy where that is quicker than compiling them
 
 
 def request(target: str | None, index: int) -> None:
@@ -41,7 +43,7 @@ def limit_memory(most: int) -> None:
 
 def settle() -> None:
     """Make the requested device JAX's default, or the best one where it is absent."""
-    global _request, _started, tunes_for_cpu
+    global _request, _started, is_cpu, tunes_for_cpu, uses_host
     if _started and _request is None:
         return
     tunes = not is_set("MSJAX_NO_TUNING")
@@ -57,7 +59,16 @@ def settle() -> None:
     request, _request, _started = _request, None, True
     if request is not None:
         _choose(*request)
-    tunes_for_cpu = tunes and current().platform == "cpu"
+    is_cpu = current().platform == "cpu"
+    tunes_for_cpu = uses_host = tunes and is_cpu
+
+
+def keep_to_host() -> bool:
+    """In a forked process, where JAX's backend must not be used, run kernels over NumPy if the arrays are in reach."""
+    global _request, _started, is_cpu, uses_host
+    if not _started or is_cpu:
+        _request, _started, is_cpu, uses_host = None, True, True, True
+    return uses_host
 
 
 def has_started() -> bool:
@@ -109,3 +120,18 @@ def put(array: np.ndarray) -> Array:
     settle()
     with eval_context():
         return jax.device_put(array)
+
+
+def hold(array: np.ndarray) -> Any:
+    """Return what a new eager Tensor holds for an array that nobody else does: itself, where kernels can use it."""
+    if not uses_host:
+        settle()
+    return array if uses_host and is_top_level() else put(array)
+
+
+def seen_from_host(value: Any) -> np.ndarray | None:
+    """Return NumPy's view of an array that lies whole in the host's memory, and None for any other value."""
+    if type(value) is np.ndarray:
+        return value
+    is_array = isinstance(value, Array) and not isinstance(value, Tracer)
+    return np.asarray(value) if is_array and type(value.sharding) is jax.sharding.SingleDeviceSharding else None

@@ -52,6 +52,12 @@ class Launcher:
             return Spread(self._tuned, self._for_cpu, donates, _cpu_options())
         return Spread(self.plain, self._function, donates, None)
 
+    def clear_cache(self) -> None:
+        for name in ("plain", "_tuned"):
+            if name in vars(self):
+                vars(self)[name].clear_cache()
+        vars(self).pop("_in_job", None)
+
     def chosen(self) -> Callable[..., Any]:
         """Return the form to call here and now."""
         if not is_top_level():

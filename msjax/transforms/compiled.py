@@ -34,7 +34,7 @@ _WARN_AT = 12  # compilations of one function
 def _is_argument(value: Any) -> bool:
     """Whether a value is an input of the program. A Parameter goes by identity instead, as do strings."""
     if isinstance(value, Tensor):
-        return not (value._is_state or value.const_arg or value._gradient_hooks or type(value._value) is np.ndarray)
+        return not (value._is_state or value.const_arg or value._gradient_hooks or value._value.dtype.kind in "US")
     return isinstance(value, (MutableInt, MutableFloat, jax.Array))
 
 

@@ -11,20 +11,23 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from msjax.base import versions
 from msjax.base.boxes import Number, Value, is_traced, unbox
+from msjax.base.host_arrays import Shared
 from msjax.base.jax_internals import is_top_level
 from msjax.base.wide_types import wide
 from msjax.core.dispatch import Operation
 from msjax.core.failure import poisoned, raise_soon
-from msjax.core.state import Compilation, current, lock, read, write
+from msjax.core.state import Compilation, current, lock, on_device, read, write
 from msjax.core.tensor import Tensor, wrap
 from msjax.runtime import devices
 from msjax.runtime.cpu import rewrite
 from msjax.runtime.launcher import Launcher
 from msjax.transforms.program import Program
 
+_ON_HOST = frozenset({np.ndarray, Shared})
 _copy = jax.jit(jnp.copy)  # `device_put` would move the step to another thread
 
 
@@ -33,6 +36,12 @@ class RunEagerly(Exception):
 
 
 class _Recorded(Operation):
+    _may_use_host = False
+
+    @functools.cached_property
+    def _launch(self) -> Any:
+        return Launcher(self._body, static_argnames=self._attributes)
+
     def _replay(self, *values: Any, **attributes: Any) -> Any:
         return self._run(*values, prints=False)
 
@@ -80,7 +89,7 @@ class Executable:
         in_place.__name__ = on_cpu.__name__ = flat.__name__ = name
         self._in_place = Launcher(in_place, on_cpu, donate_argnums=0)
         self._recorded = _Recorded(flat, ["prints"], tuned=True)
-        self._has_run = False
+        self._last_kinds: list[type] | None = None  # of the arguments, since each new mix is a first call to JAX
 
     @wide
     def run(self, arguments: Sequence[Tensor]) -> list[Any]:
@@ -110,19 +119,23 @@ class Executable:
         """Give the program the memory of the state that it updates, and return its other results."""
         launch, updated = self._in_place.chosen(), self._updated
         with lock:
-            kept = [tensor._value for tensor in self._kept]
+            kept, kinds = [tensor._value for tensor in self._kept], [*map(type, values)]
+            if not _ON_HOST.isdisjoint(map(type, kept)):
+                kept = [*map(on_device, self._kept)]
             if updated or any(tensor._owned for tensor in self._kept):
-                results = chain.from_iterable(map(launch, [self._donated()], [kept], [values]))
+                results = chain.from_iterable(map(launch, [self._donated(kinds == self._last_kinds)], [kept], [values]))
                 stored = map(setattr, updated, repeat("_value"), results)
-                owned = map(setattr, [self, *updated], ["_has_run", *["_owned"] * len(updated)], repeat(True))
+                owned = map(
+                    setattr, [self, *updated], chain(["_last_kinds"], repeat("_owned")), chain([kinds], repeat(True))
+                )
                 # Python looks for Ctrl-C between bytecodes, and none runs from the call to the last assignment.
                 collections.deque(chain(stored, owned), 0)
                 return list(results)
         return launch([], kept, values)  # no call can take these arrays away, so other threads need not wait
 
-    def _donated(self) -> list[Value]:
+    def _donated(self, has_run: bool) -> list[Value]:
         """Copy what is shared. A first call copies all: JAX makes it through Python, where Ctrl-C loses results."""
-        return [x._value if x._owned and self._has_run else _copy(x._value) for x in self._updated]
+        return [x._value if x._owned and has_run else _copy(x._value) for x in self._updated]
 
     def _run_recorded(self, arguments: Sequence[Tensor]) -> Sequence[Tensor]:
         call = functools.partial(self._recorded, *self._updated, *self._kept, *arguments)

@@ -11,6 +11,7 @@ from msjax.base.errors import SideEffect
 from msjax.base.wide_types import widest_int
 from msjax.core.state import Compilation, setting, transaction
 from msjax.core.tensor import Tensor
+from msjax.runtime import context
 from msjax.transforms.control.statements import callee
 from msjax.transforms.program import Program, explained, stage, stand_in, traceable
 from msjax.transforms.structure import map_tensors
@@ -37,6 +38,8 @@ def stage_graph(
     Unless it `may_change` Python objects from outside, that ends the trace too. A trace that ends changes nothing.
     """
     guards, flags = compilation.guards, {flag: flag._value for flag in compilation.flags()}
+    for option in ("device_target", "check_bprop"):
+        guards.entry(context.options, option, f"the option {option}")
     try:
         program = setting(graph=callee).run(
             stage, body, inputs | flags, compilation=compilation, differentiated=differentiated, met=met

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from jax import Array
 
 import msjax
@@ -25,7 +26,12 @@ class CopyMethods:
         cut = self._is_state or source._is_state
         value = read(msjax.core.casting.detach(source) if cut else source)
         self._value, self._slot = value if isinstance(value, Shadowed) else unbox(value), 0 if cut else source._slot
-        if source is given and not self._is_state and isinstance(self._value, (Array, Shadowed)):
+        if (
+            source is given
+            and not self._is_state
+            and isinstance(self._value, (Array, Shadowed, np.ndarray))
+            and self._value.dtype.kind not in "US"
+        ):
             msjax.core.views.sharing(self, source, cut)
 
     @property

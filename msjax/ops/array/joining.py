@@ -187,7 +187,7 @@ class Unstack(Primitive):
 Unpack = Unstack
 
 
-@strided(lambda array, shape, **_: array[tuple(map(slice, shape))])
+@strided(lambda array, _, axis, span: array[(slice(None),) * axis + (slice(*span),)])
 @kernel(MOVE)
 def _piece(x: Array, *, axis: int, span: tuple[int, int]) -> Array:
     return lax.slice_in_dim(x, *span, axis=axis)

@@ -18,6 +18,7 @@ from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor, alias
 from msjax.core.views import same_order, strided, view
+from msjax.ops.array.sizes import check_size
 
 __all__ = [
     "reshape", "Reshape", "reshape_", "view_as", "ravel", "flatten", "Flatten", "FlattenGrad",
@@ -272,6 +273,7 @@ def _broadcast_to(x: Array, *, shape: tuple[int, ...]) -> Array:
         or any(m not in (-1, n) and n != 1 for n, m in zip(x.shape, shape[new:], strict=True))
     ):
         raise bad_value(f"shape {x.shape} cannot be broadcast to {shape}. Only axes of size 1 grow; -1 keeps an axis.")
+    check_size([size for size in shape if size != -1])
     return jnp.broadcast_to(x, [x.shape[i - new] if size == -1 else size for i, size in enumerate(shape)])
 
 
@@ -331,6 +333,7 @@ class DynamicBroadcastGradientArgs(Primitive):
 @kernel(MOVE)
 def resize(x: Array, *, shape: tuple[int, ...]) -> Array:
     """Lay the elements out in `shape`, cut short or followed by zeros."""
+    check_size(shape)
     size = math.prod(shape)
     return jnp.pad(x.ravel()[:size], (0, max(size - x.size, 0))).reshape(shape)
 

@@ -1,0 +1,134 @@
+"""Rules for XLA's general gather and scatter."""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+from jax import lax
+
+from msjax.runtime.host.elementwise import require
+from msjax.runtime.host.writer import Expression, NoRule, Value, Writer, rule
+
+_COMBINERS = {
+    "": None,
+    "-add": np.add,
+    "-sub": np.subtract,
+    "-mul": np.multiply,
+    "-min": np.minimum,
+    "-max": np.maximum,
+}
+
+
+def _starts(
+    shape: Any, indices: Any, sizes: Any, indexed: Any, batched: Any, checks: bool
+) -> tuple[dict[int, Any], Any]:
+    """Return where each slice starts on each axis, moved inside, and unless all were inside which ones were."""
+    starts, inside = {}, None
+    for column, axis in enumerate(indexed):
+        start, last = indices[..., column].astype(np.intp, copy=False), shape[axis] - sizes[axis]
+        if start.size and start.view(np.uintp).max() > last:
+            moved = np.clip(start, 0, last)
+            if checks:
+                inside = moved == start if inside is None else inside & (moved == start)
+            start = moved
+        starts[axis] = start
+    for axis, position in batched:
+        starts[axis] = np.arange(shape[axis]).reshape(-1, *[1] * (indices.ndim - 2 - position))
+    return starts, inside
+
+
+def _gather(x: Any, indices: Any, sizes: Any, plan: Any) -> Any:
+    """Return the slices, with the axes of the batch first and then those that are not collapsed."""
+    indexed, batched, kept, fill = plan
+    if not (x.size and math.prod(indices.shape[:-1]) and math.prod(sizes)):
+        return np.full((*indices.shape[:-1], *(sizes[axis] for axis in kept)), fill or 0, x.dtype)
+    starts, inside = _starts(x.shape, indices, sizes, indexed, batched, fill is not None)
+    if indices.ndim == 1:  # one slice
+        spans = [slice(first := int(starts.get(axis, 0)), first + size) for axis, size in enumerate(sizes)]
+        result = x[(*spans, ...)].reshape([sizes[axis] for axis in kept])
+    elif len(starts) == x.ndim and not kept and x.flags.c_contiguous and x.ndim > 1:
+        result = x.reshape(-1).take(_offsets(starts, x.shape))
+    else:
+        rest = [axis for axis in range(x.ndim) if axis not in starts]
+        windows = [axis for axis in starts if axis in kept]
+        x = x[tuple([slice(None if axis in starts else size) for axis, size in enumerate(sizes)])]
+        if windows:
+            x = np.lib.stride_tricks.sliding_window_view(x, [sizes[axis] for axis in windows], windows)  # type: ignore[call-overload]
+        last = [len(sizes) + windows.index(axis) if axis in windows else axis for axis in sorted((*rest, *windows))]
+        x, places = x.transpose([*starts, *last]), tuple(starts.values())
+        result = x.take(places[0], 0, mode="wrap") if len(places) == 1 and x.flags.c_contiguous else x[places]
+        result = result.reshape(result.shape[: result.ndim - len(last)] + tuple([sizes[axis] for axis in kept]))
+    if result.shape[: indices.ndim - 1] != indices.shape[:-1] or result.ndim != indices.ndim - 1 + len(kept):
+        result = np.broadcast_to(result, (*indices.shape[:-1], *(sizes[axis] for axis in kept)))
+    return result if inside is None else np.where(inside.reshape(inside.shape + (1,) * len(kept)), result, fill)
+
+
+def _offsets(starts: dict[int, Any], shape: tuple[int, ...]) -> Any:
+    steps = {axis: math.prod(shape[axis + 1 :]) for axis in starts}
+    return functools.reduce(np.add, [x if steps[axis] == 1 else x * steps[axis] for axis, x in starts.items()] or [0])
+
+
+def _order(rank: int, windows: Any) -> list[int]:
+    """Return the axes of a gather's result, or of a scatter's updates, with those of the batch first."""
+    return [axis for axis in range(rank) if axis not in windows] + list(map(int, windows))
+
+
+@rule("gather", cost=2)
+def _gather_rule(
+    writer: Writer, result: Value, x: Value, indices: Value, *, dimension_numbers: Any, slice_sizes: Any, **how: Any
+) -> str:
+    require(x, "biufc")
+    numbers = dimension_numbers
+    dropped = (*numbers.collapsed_slice_dims, *numbers.operand_batching_dims)
+    batched = tuple(zip(numbers.operand_batching_dims, numbers.start_indices_batching_dims, strict=True))
+    fill = x.dtype.type(how["fill_value"]) if how["mode"] == lax.GatherScatterMode.FILL_OR_DROP else None
+    plan = numbers.start_index_map, batched, tuple(axis for axis in range(x.ndim) if axis not in dropped), fill
+    order = _order(result.ndim, numbers.offset_dims)
+    turn = "" if order == sorted(order) else f".transpose({tuple(np.argsort(order).tolist())})"
+    return writer.call(_gather, x, indices, slice_sizes, Expression(writer.name(plan))) + turn
+
+
+def _scatter(x: Any, indices: Any, updates: Any, plan: Any) -> Any:
+    """`updates` has the axes of the batch first."""
+    indexed, batched, kept, drops, combine = plan
+    result, batch = x.copy(), indices.shape[:-1]
+    if not (updates.size and x.size):
+        return result
+    sizes = [updates.shape[len(batch) + kept.index(axis)] if axis in kept else 1 for axis in range(x.ndim)]
+    starts, inside = _starts(x.shape, indices, sizes, indexed, batched, drops)
+    firsts = np.broadcast_to(_offsets(starts, x.shape), batch)
+    if inside is not None:
+        firsts, updates = firsts[inside], updates[inside]
+    places = firsts.reshape(-1)
+    if kept:
+        steps = {axis: np.arange(sizes[axis]).reshape(-1, *[1] * (len(kept) - 1 - i)) for i, axis in enumerate(kept)}
+        places = np.add.outer(places, _offsets(steps, x.shape).reshape(-1)).reshape(-1)
+    if combine is None:
+        result.reshape(-1)[places] = updates.reshape(-1)
+    else:
+        combine.at(result.reshape(-1), places, updates.reshape(-1))
+    return result
+
+
+def _scatter_rule(
+    combine: Any, writer: Writer, result: Value, x: Value, indices: Value, updates: Value, **how: Any
+) -> str:
+    require(x, "biufc" if combine in (None, np.add) else "iuf")
+    if combine is None and how["update_jaxpr"] is not None:
+        raise NoRule
+    numbers = how["dimension_numbers"]
+    dropped = (*numbers.inserted_window_dims, *numbers.operand_batching_dims)
+    batched = tuple(zip(numbers.operand_batching_dims, numbers.scatter_indices_batching_dims, strict=True))
+    kept = tuple(axis for axis in range(x.ndim) if axis not in dropped)
+    plan = numbers.scatter_dims_to_operand_dims, batched, kept, how["mode"] != lax.GatherScatterMode.CLIP, combine
+    order = _order(updates.ndim, numbers.update_window_dims)
+    turned = updates if order == sorted(order) else Expression(f"{updates}.transpose({tuple(order)})")
+    writer.costs[" * ".join(map(str, updates.shape)) or "1"] += 4
+    return writer.call(_scatter, x, indices, turned, Expression(writer.name(plan)))
+
+
+for _suffix, _combine in _COMBINERS.items():
+    rule(f"scatter{_suffix} scatter{_suffix.replace('-', '_')}", cost=0)(functools.partial(_scatter_rule, _combine))

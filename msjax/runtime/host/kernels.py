@@ -1,0 +1,139 @@
+"""A kernel as functions over NumPy, each written from one trace, and the choice between those and XLA.
+
+Shapes and dtypes alone make that choice, never the clock or a count of calls: the two differ in the last bit, and a
+seeded run must repeat exactly.
+"""
+
+from __future__ import annotations
+
+import contextvars
+import itertools
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from msjax.base.jax_internals import eval_context
+from msjax.base.wide_types import available, wide
+from msjax.runtime.host import arrays, blocks, elementwise, indexed, random_bits, reductions, windows
+from msjax.runtime.host.sizes import Sizes
+from msjax.runtime.host.writer import NoRule, Value, Writer
+
+_WITH_RULES = arrays, elementwise, indexed, random_bits, reductions, windows
+
+COMPILE: Any = type("Compile", (), {})()  # the answer where XLA should run the call
+MOST_COST = 12_000_000  # passes of an addition over one element; a few milliseconds
+_BLOCKS_FROM = 5  # passes over each element, from which one fused loop is quicker
+_LARGEST_IN_BLOCKS = 1 << 22  # elements, from which a compilation for the shape is soon repaid
+_MOST_TRACES = 24  # kept for one combination of dtypes, ranks and attributes
+_MOST_KEYS = 256  # such combinations, for one kernel
+# Attributes that hold sizes. Leaving them open is right for any attribute, and pays for these.
+SIZED = frozenset({"shape", "size", "sizes", "span", "spans", "plan", "length", "count", "num"})
+_NUMBERS = {bool: np.bool_, int: np.int64, float: np.float64, complex: np.complex128}
+
+
+class _Quiet(threading.local):
+    """Runs a function with NumPy's warnings off, for less than `np.errstate` costs."""
+
+    def __init__(self) -> None:
+        with np.errstate(all="ignore"):
+            self.run = contextvars.copy_context().run
+
+
+quiet = _Quiet()
+
+
+def opened(value: Any, sizes: list[int]) -> Any:
+    """Return an attribute with `int` for each size in it, and add those to `sizes`."""
+    if type(value) is tuple:
+        return tuple([opened(item, sizes) for item in value])
+    if type(value) is int and value > 1:
+        sizes.append(value)
+        return int
+    return value
+
+
+def closed(value: Any, sizes: Any) -> Any:
+    """Undo `opened`, from an iterator of sizes."""
+    return tuple([closed(x, sizes) for x in value]) if type(value) is tuple else next(sizes) if value is int else value
+
+
+class HostKernel:
+    """`function(sizes, *operands, **attributes)` is the kernel, given the sizes taken out of its attributes."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self.traces: dict[Any, list[Callable[..., Any]]] = {}
+
+    def run(self, key: Any, operands: Sequence[Any], sizes: Sequence[int], attributes: dict[str, Any]) -> Any:
+        """Return the results, or COMPILE. `key` holds the operands' dtypes and ranks or types, and the attributes."""
+        for trace in self.traces.get(key, ()):
+            if (result := quiet.run(trace, *operands, *sizes)) is not None:
+                return result
+        trace = self._trace(operands, sizes, attributes)
+        if len(self.traces) >= _MOST_KEYS and key not in self.traces:
+            self.traces = {}
+        self.traces[key] = [trace, *self.traces.get(key, ())[: _MOST_TRACES - 1]]
+        return quiet.run(trace, *operands, *sizes)
+
+    @wide
+    def _trace(self, operands: Sequence[Any], sizes: Sequence[int], attributes: dict[str, Any]) -> Callable[..., Any]:
+        try:
+            return self._written(Sizes(), operands, sizes, attributes)
+        except Exception:  # the kernel needs its sizes as numbers; if the input is at fault, this raises too
+            pass
+        return self._written(_Fixed(), operands, sizes, attributes)
+
+    def _written(self, open_: Sizes, operands: Sequence[Any], sizes: Sequence[int], attributes: dict[str, Any]) -> Any:
+        writer, inputs, likes, head = Writer(), [], [], []
+        for i, operand in enumerate(operands):
+            if isinstance(operand, np.ndarray):
+                names = [f"a{i}_{axis}" for axis in range(operand.ndim)]
+                head += [f"{', '.join(names)}, = a{i}.shape"] if names else []
+                shape = tuple(map(open_.of, names, operand.shape))
+                likes.append(jax.ShapeDtypeStruct(shape, available(operand.dtype)))
+                inputs.append(Value(f"a{i}", shape, likes[-1].dtype, shape))
+            else:
+                likes.append(operand)
+                if operand is not None:
+                    inputs.append(Value(f"a{i}", (), available(_NUMBERS[type(operand)]), (), is_number=True))
+        given = [open_.of(f"s{i}", size) for i, size in enumerate(sizes)]
+        try:
+            with eval_context():
+                trace = jax.make_jaxpr(lambda *values: self._function(given, *values, **attributes), return_shape=True)
+                jaxpr, shapes = trace(*likes)
+            body = _body(writer, jaxpr, inputs, type(shapes) is tuple)
+        except NoRule:
+            body = [f"return {writer.name(COMPILE)}"]
+        finally:
+            open_.is_open = False
+        parameters = ", ".join([*(f"a{i}" for i in range(len(operands))), *(f"s{i}" for i in range(len(sizes)))])
+        lines = [*head, f"if not ({' and '.join(open_.conditions) or True}): return None", *body]
+        exec("\n ".join([f"def kernel({parameters}):", *lines]), writer.names)
+        return writer.names["kernel"]
+
+
+class _Fixed(Sizes):
+    def of(self, name: str, value: int) -> int:
+        self.require(f"{name} == {value}")
+        return value
+
+
+def _body(writer: Writer, jaxpr: Any, inputs: list[Value], many: bool) -> list[str]:
+    equations, results = writer.flatten(jaxpr, inputs)
+    shape = blocks.shared_shape(equations, inputs, results)
+    in_blocks = shape and blocks.Blocks(equations, inputs, results, writer.names)
+    texts = writer.write(equations, results)
+    choice, compile_ = [], writer.name(COMPILE)
+    cost = " + ".join(f"{count} * {passes}" for count, passes in writer.costs.items())
+    if in_blocks and (passes := writer.costs.get(count := " * ".join(map(str, shape)), 0)):
+        call = writer.call(in_blocks, shape, *in_blocks.inputs)
+        choice = [f"if {count} >= {_LARGEST_IN_BLOCKS}: return {compile_}"] if passes > 1 else []
+        if passes >= _BLOCKS_FROM:
+            choice.append(f"if {count} >= {blocks.SIZES[-1]}: return {f'tuple({call})' if many else f'{call}[0]'}")
+    elif cost:
+        choice = [f"if {cost} > {MOST_COST}: return {compile_}"]
+    returned = "".join(itertools.chain("(", (f"{text}, " for text in texts), ")")) if many else texts[0]
+    return [*choice, *writer.lines, f"return {returned}"]

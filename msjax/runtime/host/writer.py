@@ -1,0 +1,247 @@
+"""Writing a jaxpr as the body of a Python function, with a rule for each primitive."""
+
+from __future__ import annotations
+
+import collections
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from msjax.base.jax_internals import ClosedJaxpr, JaxprEqn
+from msjax.runtime.host.sizes import Size
+from msjax.runtime.jaxprs import call_body, walk
+
+_LARGEST_FOLDED = 1024  # elements of a constant that is worked out once, when the function is written
+
+
+class NoRule(Exception):
+    """The jaxpr holds something that only XLA can run."""
+
+
+@dataclass(eq=False)
+class Value:
+    """A variable of the function. Its array may have size 1, or no axes at all, where its shape says more."""
+
+    name: str
+    shape: tuple[Any, ...]
+    dtype: Any
+    held: tuple[Any, ...]  # the array's own shape
+    is_constant: bool = False
+    is_scratch: bool = False  # nothing else shares its memory, so its last use may write over it
+    is_number: bool = False  # a Python number
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def is_whole(self) -> bool:
+        return str(self.held) == str(self.shape)
+
+
+class Equation(NamedTuple):
+    source: JaxprEqn
+    inputs: list[Value]
+    outputs: list[Value]
+
+
+class Rule(NamedTuple):
+    """`write(writer, result, *inputs, **parameters)` returns an expression, or a Value that is the result."""
+
+    write: Callable[..., Any]
+    broadcasts: bool  # it takes inputs that are not whole, and its result is whole only along their axes
+    cost: float  # for each element, beyond what compiled code takes, in passes of an addition
+
+
+class Ufunc(NamedTuple):
+    """A call that can write into an array that is no longer needed."""
+
+    function: Any
+    arguments: Sequence[Any]
+
+
+RULES: dict[str, Rule] = {}
+
+
+def rule(names: str, *, broadcasts: bool = False, cost: float = 1) -> Callable[[Any], Any]:
+    def register(write: Any) -> Any:
+        RULES.update(dict.fromkeys(names.split(), Rule(write, broadcasts, cost)))
+        return write
+
+    return register
+
+
+def is_key(dtype: Any) -> bool:
+    """A random key is held as its two words, along a further axis."""
+    return jax.dtypes.issubdtype(dtype, jax.dtypes.prng_key)
+
+
+def is_one(size: Any) -> bool:
+    return type(size) is int and size == 1
+
+
+class Writer:
+    def __init__(self) -> None:
+        self.names: dict[str, Any] = {"asarray": np.asarray, "full": np.full, "np": np}
+        self.lines: list[str] = []
+        self.costs: dict[str, float] = collections.defaultdict(float)  # by the expression for a count of elements
+        self._numbers = itertools.count()
+        self._literals: dict[Any, Value] = {}
+
+    def name(self, thing: Any) -> str:
+        """Return a name by which the function can reach any object."""
+        self.names[name := f"c{next(self._numbers)}"] = thing
+        return name
+
+    def call(self, function: Any, *arguments: Any) -> str:
+        """Return the expression for a call. Values, sizes and tuples of sizes are written out."""
+        return f"{self.name(function)}({', '.join(map(self._argument, arguments))})"
+
+    def _argument(self, argument: Any) -> str:
+        if isinstance(argument, (tuple, list)):
+            return f"({''.join(f'{self._argument(item)}, ' for item in argument)})"
+        is_text = isinstance(argument, (Value, Size, int, Expression)) or argument is None
+        return str(argument) if is_text else self.name(argument)
+
+    def variable(self, aval: Any) -> Value:
+        return Value(f"v{next(self._numbers)}", tuple(aval.shape), aval.dtype, tuple(aval.shape))
+
+    def constant(self, array: Any, aval: Any) -> Value:
+        if is_key(aval.dtype):
+            raise NoRule
+        array = np.asarray(array, aval.dtype)
+        key = array.shape, array.dtype, array.tobytes()
+        if key not in self._literals:
+            self._literals[key] = Value(self.name(array), array.shape, array.dtype, array.shape, is_constant=True)
+        return self._literals[key]
+
+    def flatten(self, closed: ClosedJaxpr, inputs: Sequence[Value]) -> tuple[list[Equation], list[Value]]:
+        """Return the equations that the results need, each once and with calls opened, and the results."""
+        equations: list[Equation] = []
+        known: dict[Any, list[Value]] = {}
+
+        def evaluate(closed: ClosedJaxpr, operands: Sequence[Value]) -> list[Value]:
+            jaxpr = closed.jaxpr
+            constants = [self.constant(x, jax.typeof(x)) for x in closed.consts]
+            results = walk(jaxpr, [*constants, *operands], apply)
+            return list(map(settled, results, jaxpr.outvars))
+
+        def settled(value: Any, atom: Any) -> Value:
+            return value if isinstance(value, Value) else self.constant(value, atom.aval)
+
+        def apply(equation: JaxprEqn, operands: list[Any]) -> Sequence[Value]:
+            operands = list(map(settled, operands, equation.invars))
+            if (body := call_body(equation)) is not None:
+                return evaluate(body, operands)
+            if equation.effects:
+                raise NoRule
+            if equation.primitive.name in ("optimization_barrier", "stop_gradient", "copy", "copy_p"):
+                return operands
+            key = equation.primitive, tuple(operands), repr(equation.params)
+            if key not in known or any(map(callable, equation.params.values())):
+                known[key] = [self.variable(atom.aval) for atom in equation.outvars]
+                equations.append(Equation(equation, operands, known[key]))
+            return known[key]
+
+        results = evaluate(closed, inputs)
+        return needed_for(equations, results), results
+
+    def write(self, equations: Sequence[Equation], results: Sequence[Value]) -> list[str]:
+        """Write the lines that compute `results`, and return the expression for each."""
+        uses = collections.Counter(x for equation in equations for x in equation.inputs)
+        uses.update(results)
+        for equation in equations:
+            uses.subtract(equation.inputs)
+            self._write(equation, [x for x in equation.inputs if not uses[x]])
+        return [self._result(value) for value in results]
+
+    def _result(self, value: Value) -> str:
+        if is_key(value.dtype) or value.dtype == jax.dtypes.float0:
+            raise NoRule
+        if not value.is_whole:
+            return f"full({value.shape}, {value}, {self.name(value.dtype)})"
+        return str(value) if value.shape else f"asarray({value}, {self.name(value.dtype)})"
+
+    def whole(self, value: Value) -> Value:
+        """Return a value as an array of its full shape."""
+        if value.is_whole and (value.shape or is_key(value.dtype)):
+            return value
+        result = self.variable(value)
+        result.is_constant = value.is_constant and is_small(value.shape)
+        dtype = self.name(value.dtype)
+        self._assign(
+            [result], f"full({value.shape}, {value}, {dtype})" if value.shape else f"asarray({value}, {dtype})"
+        )
+        return result
+
+    def _write(self, equation: Equation, finished: list[Value]) -> None:
+        source, inputs, outputs = equation
+        if (found := RULES.get(source.primitive.name)) is None:
+            raise NoRule
+        result = outputs[0]
+        if not found.broadcasts:
+            inputs = [self.whole(x) for x in inputs]
+        elif inputs and source.primitive.name != "broadcast_in_dim":
+            columns = zip(*(x.held for x in inputs if x.held), strict=True)
+            result.held = tuple(next((size for size in column if not is_one(size)), 1) for column in columns)
+        written = found.write(self, outputs if source.primitive.multiple_results else result, *inputs, **source.params)
+        if isinstance(written, Value):
+            result.name, result.is_constant, result.is_number = written.name, written.is_constant, written.is_number
+            written.is_scratch = False
+            return
+        for value in outputs:
+            value.is_constant = all(x.is_constant for x in inputs) and all(is_small(x.held) for x in outputs)
+            value.is_constant &= source.primitive.name != "msjax_size"
+        if not result.is_constant and found.cost:
+            largest = max((x.held for x in (*inputs, *outputs)), key=lambda shape: math.prod(map(_guess, shape)))
+            self.costs[" * ".join(map(str, largest)) or "1"] += found.cost
+        if isinstance(written, Ufunc):
+            spare = [x for x in finished if x.is_scratch and (x.dtype, str(x.held)) == (result.dtype, str(result.held))]
+            written = self.call(written.function, *written.arguments)
+            written = f"{written[:-1]}, out={spare[0]})" if spare else written
+            result.is_scratch = bool(result.held) and not result.is_constant
+        else:  # the result may be a view of its inputs
+            for value in equation.inputs:
+                value.is_scratch = False
+        self._assign(outputs, written, source.primitive.multiple_results)
+
+    def _assign(self, outputs: Sequence[Value], expression: str, many: bool = False) -> None:
+        line = f"{', '.join(map(str, outputs))}{',' * many} = {expression}"
+        if outputs[0].is_constant:
+            try:
+                with np.errstate(all="ignore"):
+                    exec(line, self.names)
+                return
+            except NameError:  # it needs an open size
+                for value in outputs:
+                    value.is_constant = False
+        self.lines.append(line)
+
+
+class Expression(str):
+    """Source text, as an argument of `Writer.call`."""
+
+
+def needed_for(equations: Sequence[Equation], results: Sequence[Value]) -> list[Equation]:
+    needed, kept = set(results), []
+    for equation in reversed(equations):
+        if not needed.isdisjoint(equation.outputs):
+            needed.update(equation.inputs)
+            kept.append(equation)
+    return kept[::-1]
+
+
+def _guess(size: Any) -> int:
+    return size.value if isinstance(size, Size) else size
+
+
+def is_small(shape: tuple[Any, ...]) -> bool:
+    return not any(isinstance(size, Size) for size in shape) and math.prod(shape) <= _LARGEST_FOLDED
