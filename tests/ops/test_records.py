@@ -1,11 +1,14 @@
 """The generic checks, run on every record."""
 
+import copy
+import itertools
 import warnings
 
 import numpy as np
 import pytest
 
 import msjax as ms
+from msjax.runtime import devices
 from msjax.transforms.structure import flatten, unflatten
 from tests.ops.opinfo import GRADIENT_TOLERANCE, TOLERANCE, State, all_records
 
@@ -152,6 +155,37 @@ def check_jit(info, everything):
     assert_close(ms.jit(function)(*inputs), call.run(call.tensors()), "compiled")
 
 
+EDGES = [np.nan, np.inf, -np.inf, 0.0, -0.0, 1.0, -1.0, 300.0, -3e9]
+
+
+def _outcome(call, tensors, uses_host):
+    ms.set_seed(0)
+    with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings(action="error", category=RuntimeWarning):
+        patch.setattr(devices, "uses_host", uses_host)
+        try:
+            return call.run([copy.copy(x) for x in tensors])
+        except (ValueError, TypeError, IndexError, RuntimeError) as error:
+            return type(error)
+
+
+def check_host(info, everything):
+    """The kernels over NumPy against the compiled ones: on a sample, and with edge values in its first input."""
+    for label, sample, dtype in itertools.islice(cases(info, everything), None if everything else 1):
+        call = Call(info, sample, dtype)
+        inputs = [call.tensors()]
+        if first := [i for i in call.floats if i not in info.static][:1]:
+            edged, x = call.tensors(), call.tensors()[first[0]]
+            edged[first[0]] = type(x)(ms.Tensor(np.resize(EDGES, x.shape), x.dtype))
+            inputs.append(edged)
+        for tensors in inputs:
+            found, wanted = (_outcome(call, tensors, uses_host) for uses_host in (True, False))
+            if isinstance(found, type) or isinstance(wanted, type):
+                assert found is wanted, label
+                continue
+            assert [getattr(x, "dtype", None) for x in found] == [getattr(x, "dtype", None) for x in wanted], label
+            assert_close(found, wanted, label)
+
+
 def check_vmap(info, everything):
     """A batch of the sample and a scaled copy of it, against a loop."""
     call, chosen = _variables(info)
@@ -174,6 +208,7 @@ def _parameters():
         applies = {
             check_value: True,
             check_gradient: info.differentiable and variable and isinstance(info.dtypes[0], ms.Float),
+            check_host: True,
             check_jit: info.compiles,
             check_vmap: info.compiles and variable,
         }

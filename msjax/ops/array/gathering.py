@@ -70,7 +70,7 @@ def along_axis(index: Array, shape: tuple[int, ...], axis: int) -> tuple[Array, 
     check_integers("index", index)
     if index.ndim != len(shape) or any(index.shape[i] > size for i, size in enumerate(shape) if i != axis):
         raise bad_value(f"'index' of shape {index.shape} must fit within shape {shape} on every axis but {axis}.")
-    places = jnp.indices(index.shape, widest_int(), sparse=True)
+    places = jnp.ix_(*(jnp.arange(size, dtype=widest_int()) for size in index.shape))
     return (*places[:axis], index.astype(widest_int()), *places[axis + 1 :])
 
 

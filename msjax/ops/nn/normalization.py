@@ -98,7 +98,7 @@ def _z_scores_jvp(axes: tuple[int, ...], primals: Arrays, tangents: Arrays) -> t
 def normalized(x: Array, axes: tuple[int, ...], gamma: Any, beta: Any, epsilon: Any) -> tuple[Array, Array, Array]:
     """Return `x` standardized by its own moments over `axes`, scaled and shifted, and then those moments."""
     gamma, beta, epsilon = jax.tree.map(lambda value: jnp.asarray(value, x.dtype), (gamma, beta, epsilon))
-    shape = np.broadcast_shapes((1,) * x.ndim, np.shape(gamma), np.shape(beta))
+    shape = lax.broadcast_shapes((1,) * x.ndim, np.shape(gamma), np.shape(beta))
     if all(shape[axis] == 1 for axis in axes):
         return _z_scores(axes, x, gamma, beta, epsilon)
     z, mean, variance = _z_scores(axes, x, None, None, epsilon)

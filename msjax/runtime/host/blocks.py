@@ -36,7 +36,9 @@ def shared_shape(equations: Sequence[Equation], inputs: Sequence[Value], results
 class Blocks:
     """Runs the equations on the arrays for `inputs`, which are those that they use."""
 
-    def __init__(self, equations: Sequence[Equation], inputs: Sequence[Value], results: Sequence[Value], names: Any):
+    def __init__(
+        self, equations: Sequence[Equation], inputs: Sequence[Value], results: Sequence[Value], names: Any
+    ) -> None:
         used = {x for equation in equations for x in equation.inputs}.union(results)
         self.inputs = [x for x in inputs if x in used]
         constants = {x: names[x.name] for x in used if x.is_constant}

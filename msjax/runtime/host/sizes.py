@@ -6,13 +6,18 @@ recorded as a condition under which the trace holds. JAX's own symbolic sizes wo
 
 from __future__ import annotations
 
+import collections
+import itertools
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from msjax.base.jax_internals import Primitive, integer_aval, register_size_type
+
+_Terms = dict[tuple[str, ...], int]  # the coefficient of each product of factors
 
 size_p = Primitive("msjax_size")
 size_p.def_abstract_eval(lambda size: integer_aval())
@@ -32,7 +37,7 @@ class Sizes:
             self.require(f"{name} == {value}")
             return value
         if value not in self._by_value:
-            self._by_value[value] = Size(self, name, value, 2)
+            self._by_value[value] = Size(self, {(name,): 1}, value)
             self.require(f"{name} > 1")
         else:
             self.require(f"{name} == {self._by_value[value]}")
@@ -43,27 +48,42 @@ class Sizes:
             self.conditions[condition] = None
 
 
+def _terms(size: Any) -> _Terms:
+    return size.terms if isinstance(size, Size) else {(): int(size)}
+
+
+def _combined(symbol: str, a: Any, b: Any) -> _Terms:
+    """Return the terms of a sum, a product, or a quotient or remainder, which is a new factor unless it is exact."""
+    first, second, total = _terms(a), _terms(b), collections.Counter[tuple[str, ...]]()
+    if symbol in ("+", "-"):
+        total.update(first)
+        (total.update if symbol == "+" else total.subtract)(second)
+    elif symbol == "*":
+        for (x, m), (y, n) in itertools.product(first.items(), second.items()):
+            total[tuple(sorted(x + y))] += m * n
+    else:
+        bool(b)  # so that the conditions, taken in order, never divide by zero
+        (divisor, n), *others = second.items()
+        for factors, m in first.items():
+            left = collections.Counter(factors)
+            left.subtract(divisor)
+            if others or m % n or min(left.values(), default=0) < 0:
+                return {(f"({a} {symbol} {b})",): 1}
+            total[tuple(sorted(left.elements()))] = m // n if symbol == "//" else 0
+    return {factors: count for factors, count in sorted(total.items()) if count}
+
+
 def _arithmetic(symbol: str, function: Callable[[Any, Any], Any], reflected: bool = False) -> Any:
     def apply(self: Size, other: Any) -> Any:
+        if isinstance(other, (list, tuple)):
+            return function(other, int(self))
         if not isinstance(other, (Size, int, np.integer)) or symbol == "/":
             value = self.dimension_as_value()
             other = other.dimension_as_value() if isinstance(other, Size) else other
             return function(other, value) if reflected else function(value, other)
-        other = other if isinstance(other, Size) else int(other)
         a, b = (other, self) if reflected else (self, other)
-        if type(b) is int and (b, symbol) in ((0, "+"), (0, "-"), (1, "*"), (1, "//"), (1, "**")):
-            return a
-        if type(a) is int and (a, symbol) in ((0, "+"), (1, "*")):
-            return b
-        if str(a) == str(b) and symbol in ("-", "%"):
-            return 0
-        if symbol in ("//", "%"):
-            bool(b)  # so that the conditions, taken in order, never divide by zero
-        lows = [x.low if isinstance(x, Size) else x for x in (a, b)]
-        low = function(*lows) if symbol in ("+", "*") and all(x is not None and x >= 0 for x in lows) else None
-        if symbol in ("+", "*"):
-            a, b = sorted((a, b), key=str)
-        return Size(self.sizes, f"({a} {symbol} {b})", function(value_of(a), value_of(b)), low)
+        value, terms = int(function(value_of(a), value_of(b))), _combined(symbol, a, b)
+        return Size(self.sizes, terms, value) if any(terms) else value
 
     return apply
 
@@ -86,13 +106,20 @@ def _comparison(symbol: str, function: Callable[[Any, Any], bool]) -> Any:
 
 
 class Size:
-    """A size as a Python expression, with its present value and, if one is known, the least that it can be."""
+    """A size as a polynomial, with its present value and, if one is known, the least that it can be."""
 
-    __slots__ = ("low", "sizes", "text", "value")
+    __slots__ = ("low", "sizes", "terms", "text", "value")
     __array_priority__ = 1000
 
-    def __init__(self, sizes: Sizes, text: str, value: int, low: int | None) -> None:
-        self.sizes, self.text, self.value, self.low = sizes, text, value, low
+    def __init__(self, sizes: Sizes, terms: _Terms, value: int) -> None:
+        self.sizes, self.terms, self.value = sizes, terms, value
+        parts = [[str(count)] * (count != 1 or not factors) + list(factors) for factors, count in terms.items()]
+        text = " + ".join(map(" * ".join, parts))
+        self.text = text if len(parts) == len(parts[0]) == 1 else f"({text})"
+        grows = all(
+            (count > 0 or not factors) and all(map(str.isidentifier, factors)) for factors, count in terms.items()
+        )
+        self.low = sum(count * 2 ** len(factors) for factors, count in terms.items()) if grows else None
 
     def dimension_as_value(self) -> Any:
         """JAX knows a symbolic size by this method."""
@@ -133,6 +160,12 @@ class Size:
     def __int__(self) -> int:
         self.sizes.require(f"{self} == {self.value}")
         return self.value
+
+    def __index__(self) -> int:
+        """Where a kernel needs a number, the trace holds for that one alone. JAX asks only to tell which it has."""
+        if sys._getframe(1).f_globals.get("__name__", "").startswith("jax"):
+            raise TypeError(f"The size {self} is open.")
+        return int(self)
 
     def max(self, other: Any) -> Any:
         return self if self >= other else other
