@@ -9,7 +9,6 @@ from collections.abc import Collection, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
-from jax.export import is_symbolic_dim
 
 from msjax.base.errors import bad_type, bad_value
 
@@ -18,8 +17,10 @@ _T = TypeVar("_T")
 
 def plain(value: Any) -> Any:
     """Return a hashable Python value: tensors, arrays and lists become numbers and tuples."""
+    if type(value) is int:
+        return value
     if isinstance(value, (tuple, list)):
-        return tuple(plain(item) for item in value)
+        return tuple([item if type(item) is int else plain(item) for item in value])
     if hasattr(value, "tolist") and not isinstance(value, type):
         return plain(value.tolist())
     return value
@@ -27,7 +28,7 @@ def plain(value: Any) -> Any:
 
 def check_type(name: str, value: _T, *types: type) -> _T:
     """Require one of `types`. A bool does not count as an int."""
-    if not isinstance(value, types) or (isinstance(value, bool) and bool not in types):
+    if not isinstance(value, types) or (type(value) is bool and bool not in types):
         wanted = " or ".join(kind.__name__ for kind in types)
         raise bad_type(f"'{name}' must be {wanted}, but got {value!r:.80} of type {type(value).__name__}.")
     return value
@@ -49,7 +50,9 @@ def check_range(name: str, value: Any, low: Any = None, high: Any = None, ends: 
 
 def check_int(name: str, value: Any, low: int | None = None, high: int | None = None) -> int:
     """Require an int, between the bounds if given, both included."""
-    if type(value) is not int and is_symbolic_dim(value):  # a size that an exported network leaves open
+    if type(value) is int and (low is None or value >= low) and (high is None or value <= high):
+        return value
+    if type(value) is not int and hasattr(value, "dimension_as_value"):  # a size that the trace leaves open
         return check_range(name, value, low, high)
     value = int(value) if isinstance(value, np.integer) else value
     return check_range(name, check_type(name, value, int), low, high)
@@ -80,7 +83,7 @@ def check_ints(name: str, value: Any, length: int | None = None, low: int | None
     """Require an int or a sequence of them, and return a tuple. One int is repeated to `length`."""
     value = plain(value)
     items = value if isinstance(value, tuple) else (value,) * (1 if length is None else length)
-    checked = tuple(check_int(name, item, low) for item in items)
+    checked = tuple([x if type(x) is int and (low is None or x >= low) else check_int(name, x, low) for x in items])
     if length is not None and len(items) != length:
         raise bad_value(f"'{name}' must be an int or {length} ints, but got {value}.")
     return checked
@@ -88,7 +91,7 @@ def check_ints(name: str, value: Any, length: int | None = None, low: int | None
 
 def check_axis(axis: Any, ndim: int, name: str = "axis") -> int:
     """Return `axis` counted from the front. As in MindSpore, a rank-0 tensor accepts 0 and -1."""
-    axis, rank = check_int(name, plain(axis)), max(ndim, 1)
+    axis, rank = axis if type(axis) is int else check_int(name, plain(axis)), ndim or 1
     if not -rank <= axis < rank:
         raise bad_value(f"'{name}' must be in [{-rank}, {rank}) for rank {ndim}, but got {axis}.")
     return axis % rank

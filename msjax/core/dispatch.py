@@ -23,14 +23,14 @@ from msjax.core.state import LEAKED, current, read
 from msjax.core.tape import Tape
 from msjax.core.tensor import Tensor, wrap
 from msjax.runtime import devices
-from msjax.runtime.host.kernels import COMPILE, SIZED, HostKernel, closed, opened
+from msjax.runtime.host.kernels import COMPILE, SIZED, HostKernel, closed, opened, quiet
 from msjax.runtime.launcher import Launcher
 
 MOST_COMPILED = 2000  # eager compilations that are kept. Each holds memory maps, and XLA crashes at the system's limit
 _compiled: list[weakref.ref[Operation]] = []
 _new, _HOST = object.__new__, np.ndarray
-_SCALARS = frozenset({bool, int, float, complex, type(None)})
-_ATTRIBUTES = _SCALARS | {str}
+_SCALARS = {kind: kind.__name__ for kind in (bool, int, float, complex, type(None))}
+_ATTRIBUTES = {*_SCALARS, str}
 _SHAPE_WORDS = ("shape", "dimension", "rank", "size")
 Precision = Literal["half", "float32"]
 
@@ -99,31 +99,33 @@ class Operation:
 
     def _execute(self, values: Sequence[Any], attributes: dict[str, Any]) -> Any:
         try:
-            hosted = devices.uses_host and self._may_use_host and current.scope is None and is_top_level()
-            result = self._on_host(values, attributes) if hosted else COMPILE
+            if not (devices.uses_host and self._may_use_host and current.scope is None and is_top_level()):
+                return self._compiled(values, attributes)
+            key: tuple[Any, ...] = ()
+            operands, opened_ = values, attributes
+            for value in values:
+                if (kind := type(value)) is _HOST:
+                    key += value.dtype, value.ndim
+                elif kind in _SCALARS:
+                    key += (_SCALARS[kind],)
+                elif (array := devices.seen_from_host(value)) is None:
+                    return self._compiled(values, attributes)
+                else:
+                    key, operands = (*key, array.dtype, array.ndim), [array if x is value else x for x in operands]
+            if attributes:
+                if self._sized:
+                    operands = list(operands)  # the sizes follow them
+                    opened_ = attributes | {n: opened(attributes[n], operands) for n in self._sized if n in attributes}
+                key += (*opened_.items(), *map(type, opened_.values()))  # since 1, 1.0 and True are equal
+            for trace in self._host.traces.get(key, ()):
+                if (result := quiet.run(trace, *operands)) is not None:
+                    break
+            else:
+                result = quiet.run(self._host.add(key, operands, len(values), opened_), *operands)
             return self._compiled(values, attributes) if result is COMPILE else result
         except Exception as error:
             failure = self._explained(error, values)
         raise failure
-
-    def _on_host(self, values: Sequence[Any], attributes: dict[str, Any]) -> Any:
-        key: list[Any] = []
-        arrays, sizes = [], []  # type: ignore[var-annotated]
-        for value in values:
-            if (kind := type(value)) is _HOST:
-                key += value.dtype, value.ndim
-            elif kind in _SCALARS:
-                key.append(kind.__name__)
-            elif (value := devices.seen_from_host(value)) is not None:
-                key += value.dtype, value.ndim
-            else:
-                return COMPILE
-            arrays.append(value)
-        if attributes:
-            if self._sized:
-                attributes = attributes | {n: opened(attributes[n], sizes) for n in self._sized if n in attributes}
-            key += *attributes.items(), *map(type, attributes.values())  # since 1, 1.0 and True are equal
-        return self._host.run(tuple(key), arrays, sizes, attributes)
 
     def _compiled(self, values: Sequence[Any], attributes: dict[str, Any]) -> Any:
         before = get_x64()

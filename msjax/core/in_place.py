@@ -29,7 +29,7 @@ def is_plain(*operands: Any) -> bool:
 def on_host(tensor: Tensor) -> np.ndarray | None:
     """Return a tensor's numbers, to be read at once and not kept, if NumPy can see them where they lie."""
     value = tensor._value
-    if tensor._view is not None or type(value) not in (np.ndarray, Shared):
+    if tensor._view is not None or (type(value) is not np.ndarray and type(value) is not Shared):
         value = devices.seen_from_host(read(tensor))
     return None if value is None or value.dtype.kind in "US" else value
 
@@ -42,6 +42,13 @@ def _references(tensor: Tensor) -> tuple[int, int]:
 
 
 _ALONE = _references(wrap(np.zeros(2)[1:]))  # type: ignore[arg-type]
+
+
+def may_donate(tensor: Tensor) -> bool:
+    """Whether a compiled call may take a tensor's array for its result. The caller holds the lock."""
+    if memory := tensor._memory and tensor._memory():
+        memory.seen = None
+    return tensor._owned and sys.getrefcount(tensor._value) <= _ALONE[0]
 
 
 def _is_alone(tensor: Tensor) -> bool:

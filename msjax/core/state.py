@@ -220,7 +220,6 @@ def read(tensor: Tensor) -> Value:
     if not tensor._is_state:
         return value if type(value := tensor._value) is not Shared else np.array(value)
     with lock:
-        tensor._owned = False
         return value if type(value := tensor._value) is not Shared else np.array(value)
 
 
@@ -261,7 +260,9 @@ def write(tensor: Tensor, source: Tensor, follows: bool = False) -> None:
 def rebind(tensor: Tensor, value: Any) -> None:
     """Give a Tensor that already exists another array, outside any trace."""
     with lock:
-        if type(old := tensor._value) is Shared and signature(old) == signature(value) and not is_traced(value):
+        if (old := tensor._value) is value:
+            return
+        if type(old) is Shared and signature(old) == signature(value) and not is_traced(value):
             old[...] = value
         elif (
             tensor._is_state and type(value) is np.ndarray

@@ -48,7 +48,7 @@ class Tensor(TensorMethods):
     _slot = 0  # its place on the gradient tape
     _view: View | None = None
     _memory: Any = None  # a weak reference to what its views share
-    _owned = False  # nothing else holds the array, so a compiled call may reuse its memory
+    _owned = False  # a compiled call made the array, and no other array has its memory
     _is_state = False  # a leaf for gradients, and never a constant
     _gradient_hooks: tuple[Any, ...] = ()
     _stopper: Any = None  # the hook by which `requires_grad_(False)` zeroes the gradient
@@ -295,6 +295,7 @@ class Tensor(TensorMethods):
         return np.array(self._concrete("converting to a NumPy array"), dtype)
 
     def __jax_array__(self) -> Array:
+        self._owned = False
         return devices.put(array) if type(array := unbox(read(self))) is np.ndarray else array
 
     def __dlpack__(self, **options: Any) -> Any:
@@ -387,6 +388,7 @@ def _held(array: np.ndarray) -> Any:
 def _register(cls: type[Tensor]) -> None:
     def flatten(tensor: Tensor) -> tuple[tuple[Any], tuple[tuple[str, Any], ...]]:
         value = read(tensor) if isinstance(tensor._value, (Array, np.ndarray)) else tensor._value
+        tensor._owned = False
         labels = tuple(item for item in tensor._extras().items() if isinstance(item[1], (str, int)))
         return (value,), labels
 

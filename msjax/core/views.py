@@ -27,14 +27,17 @@ from msjax.core.tensor import Tensor, alias, wrap
 
 # What each operation does to a NumPy array, which has the strides that the view has in MindSpore.
 _LAYOUTS: dict[Any, Callable[..., np.ndarray]] = {}
-_BYTE = np.empty(1, np.int8)
+_DIRECT: dict[Any, Any] = {}
 
 
-def strided(layout: Callable[..., np.ndarray]) -> Callable[[Any], Any]:
-    """Decorate a kernel that makes views. `layout(array, shape of the result, *operands, **attributes)` is NumPy's."""
+def strided(layout: Callable[..., np.ndarray], direct: Any = None) -> Callable[[Any], Any]:
+    """Decorate a kernel that makes views. `layout(array, shape of the result, *operands, **attributes)` is NumPy's.
+
+    `direct(array, **attributes)` runs in the kernel's place on the host, where NumPy takes the same arguments.
+    """
 
     def register(operation: Any) -> Any:
-        _LAYOUTS[operation] = layout
+        _LAYOUTS[operation], _DIRECT[operation] = layout, direct
         return operation
 
     return register
@@ -110,11 +113,7 @@ class View:
 
     def layout(self, array: np.ndarray | None = None) -> np.ndarray:
         """Return NumPy's own view of the base's array, or without one, of bytes that must never be read."""
-        if array is None:
-            shape = self.base.shape
-            array = np.lib.stride_tricks.as_strided(
-                _BYTE, shape, [math.prod(shape[i + 1 :]) for i in range(len(shape))]
-            )
+        array = np.empty(self.base.shape, np.int8) if array is None else array
         for operation, operands, attributes, shape in self._steps():
             array = _LAYOUTS[operation](array, shape, *operands, **attributes)
         return array
@@ -174,6 +173,18 @@ class _WritesBack(View):
 
 def view(operation: Any, x: Any, *operands: Any, **attributes: Any) -> Tensor:
     """Run an operation that only selects and rearranges elements of `x`, and return a view of `x`."""
+    if (
+        (direct := _DIRECT.get(operation))
+        and isinstance(x, Tensor)
+        and is_plain(x)
+        and (array := on_host(x)) is not None
+    ):
+        try:
+            result = direct(array, **attributes)
+        except ValueError:
+            pass  # the kernel explains what is wrong
+        else:
+            return as_view(wrap(result if type(result) is np.ndarray else np.array(result)), operation, x, **attributes)
     return as_view(operation(x, *operands, **attributes), operation, x, *operands, **attributes)
 
 

@@ -20,6 +20,7 @@ from msjax.base.jax_internals import is_top_level
 from msjax.base.wide_types import wide
 from msjax.core.dispatch import Operation
 from msjax.core.failure import poisoned, raise_soon
+from msjax.core.in_place import may_donate
 from msjax.core.state import Compilation, current, lock, on_device, read, write
 from msjax.core.tensor import Tensor, wrap
 from msjax.runtime import devices
@@ -122,7 +123,7 @@ class Executable:
             kept, kinds = [tensor._value for tensor in self._kept], [*map(type, values)]
             if not _ON_HOST.isdisjoint(map(type, kept)):
                 kept = [*map(on_device, self._kept)]
-            if updated or any(tensor._owned for tensor in self._kept):
+            if updated:
                 results = chain.from_iterable(map(launch, [self._donated(kinds == self._last_kinds)], [kept], [values]))
                 stored = map(setattr, updated, repeat("_value"), results)
                 owned = map(
@@ -131,11 +132,11 @@ class Executable:
                 # Python looks for Ctrl-C between bytecodes, and none runs from the call to the last assignment.
                 collections.deque(chain(stored, owned), 0)
                 return list(results)
-        return launch([], kept, values)  # no call can take these arrays away, so other threads need not wait
+        return launch([], kept, values)  # arrays that are held here are not donated, so other threads need not wait
 
     def _donated(self, has_run: bool) -> list[Value]:
         """Copy what is shared. A first call copies all: JAX makes it through Python, where Ctrl-C loses results."""
-        return [x._value if x._owned and has_run else _copy(x._value) for x in self._updated]
+        return [x._value if has_run and may_donate(x) else _copy(x._value) for x in self._updated]
 
     def _run_recorded(self, arguments: Sequence[Tensor]) -> Sequence[Tensor]:
         call = functools.partial(self._recorded, *self._updated, *self._kept, *arguments)

@@ -54,10 +54,10 @@ def test_the_step_still_donates_and_its_writes_stand():
     table = Parameter(TABLE)
     step = ms.jit(lambda i: ops.assign_add(table, table[i]))
     step(Tensor([0]))
-    before = table._value
+    before = table._value.unsafe_buffer_pointer()
     with pytest.raises(IndexError, match="writes stand"):
         step(Tensor([5]))
-    assert before.is_deleted()
+    assert table._value.unsafe_buffer_pointer() == before
     assert table.tolist() == [5, 6]
 
 

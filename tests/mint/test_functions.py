@@ -317,6 +317,6 @@ def test_every_function_has_a_row():
         f"{module.__name__}.{name}"
         for module in (mint, F, mint.linalg, mint.special)
         for name, function in inspect.getmembers(module, inspect.isfunction)
-        if function.__module__.startswith("msjax.mint") and function not in tested
+        if function.__globals__["__name__"].startswith("msjax.mint") and function not in tested
     ]
     assert not untested

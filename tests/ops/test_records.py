@@ -66,7 +66,7 @@ def assert_close(found, wanted, label):
     assert len(found) == len(wanted), label
     for tensor, truth in zip(found, wanted, strict=True):
         if not isinstance(tensor, ms.Tensor):
-            assert tensor == truth, label
+            np.testing.assert_equal(tensor, truth, label)
             continue
         truth = host(truth) if isinstance(truth, ms.Tensor) else truth
         assert tensor.shape == truth.shape, label
@@ -173,7 +173,7 @@ def check_host(info, everything):
     for label, sample, dtype in itertools.islice(cases(info, everything), None if everything else 1):
         call = Call(info, sample, dtype)
         inputs = [call.tensors()]
-        if first := [i for i in call.floats if i not in info.static][:1]:
+        if isinstance(dtype, ms.Float) and (first := [i for i in call.floats if i not in info.static][:1]):
             edged, x = call.tensors(), call.tensors()[first[0]]
             edged[first[0]] = type(x)(ms.Tensor(np.resize(EDGES, x.shape), x.dtype))
             inputs.append(edged)

@@ -84,9 +84,9 @@ def test_values_kept_from_before_an_update_survive_it(graph_mode):
 def test_an_unshared_parameter_gives_its_memory_to_the_update(graph_mode):
     cell = Counter()
     cell(Tensor([1.0]))
-    before = cell.total._value
+    before = cell.total._value.unsafe_buffer_pointer()
     cell(Tensor([1.0]))
-    assert before.is_deleted()
+    assert cell.total._value.unsafe_buffer_pointer() == before
 
 
 @pytest.mark.parametrize("how", ["while tracing", "at run time", "in the eager fallback"])

@@ -125,10 +125,12 @@ class TrainOneStepCell(Cell):
     def construct(self, *inputs: Any) -> Any:
         run = Differentiated(self.network, inputs, {}, (), self.weights, False)
         grads = self.grad_reducer(run.gradients(map_tensors(lambda _: self.sens, run.output))[1])
+        output = run.output
+        del run  # its tape holds the weights, which could then not be updated in place
         self.optimizer(grads)
         if self.return_grad:
-            return run.output, {weight.name: grad for weight, grad in zip(self.weights, grads, strict=True)}
-        return run.output
+            return output, {weight.name: grad for weight, grad in zip(self.weights, grads, strict=True)}
+        return output
 
 
 class _VirtualDatasetCell(Cell):

@@ -31,7 +31,7 @@ __all__ = [
 ]  # fmt: skip
 
 
-@strided(same_order)
+@strided(same_order, lambda array, shape: array.reshape(shape))
 @kernel(MOVE)
 def _reshape(x: Array, *, shape: tuple[int, ...]) -> Array:
     known = math.prod(size for size in shape if size != -1)
@@ -175,7 +175,7 @@ def atleast_3d(inputs: Tensor | Sequence[Tensor]) -> Any:
     return _at_least(inputs, 3)
 
 
-@strided(lambda array, _, axes: array.transpose(axes))
+@strided(lambda array, _, axes: array.transpose(axes), lambda array, axes: array.transpose(axes))
 @kernel(MOVE)
 def _transpose(x: Array, *, axes: tuple[int, ...]) -> Array:
     if len(axes) != x.ndim:
@@ -207,7 +207,10 @@ def swapaxes(input: Tensor, axis0: int, axis1: int) -> Tensor:
     """Return a view with two axes exchanged."""
     rank = check_type("input", input, Tensor).ndim
     first, second = check_axis(axis0, rank, "axis0"), check_axis(axis1, rank, "axis1")
-    return view(_transpose, input, axes=tuple({first: second, second: first}.get(i, i) for i in range(rank)))
+    axes = [*range(rank)]
+    if rank:
+        axes[first], axes[second] = second, first
+    return view(_transpose, input, axes=tuple(axes))
 
 
 def swapdims(input: Tensor, dim0: int, dim1: int) -> Tensor:

@@ -32,7 +32,7 @@ _UFUNCS: dict[str, tuple[Any, str, float]] = {
     "nextafter": (np.nextafter, "f", 10), "conj": (np.conjugate, "fc", 1),
 }  # fmt: skip
 _SPECIAL = {
-    "erfc": "erfc", "erf_inv": "erfinv", "lgamma": "gammaln", "bessel_i0e": "i0e", "bessel_i1e": "i1e",
+    "erfc": "erfc", "erf_inv": "erfinv", "bessel_i0e": "i0e", "bessel_i1e": "i1e",
 }  # fmt: skip
 
 
@@ -181,6 +181,11 @@ for _name, _theirs in (_SPECIAL | {"erf": "erf"}).items():
     _composite(_name, "f", 60)(functools.partial(_through_scipy, _theirs))
 
 
+@_composite("lgamma", "f", 60)
+def _lgamma(x: Any) -> Any:
+    return _through_scipy("gammaln", np.where(np.isinf(x), abs(x), x))
+
+
 def _chosen(which: Any, *cases: Any) -> Any:
     return np.choose(which, cases, mode="clip")
 
@@ -194,9 +199,12 @@ def _select(writer: Writer, result: Value, which: Value, *cases: Value) -> Any:
     return writer.call(_chosen, which, *typed)
 
 
+_ends = functools.cache(np.iinfo)
+
+
 def _saturated(x: Any, dtype: np.dtype) -> Any:
     """NaN becomes 0, and what is out of range the nearest end of it."""
-    ends, wide = np.iinfo(dtype), np.asarray(x, np.float64 if x.dtype.itemsize < 4 else x.dtype)
+    ends, wide = _ends(dtype), np.asarray(x, np.float64 if x.dtype.itemsize < 4 else x.dtype)
     if wide.size and ends.min - 1 < float(wide.min()) and float(wide.max()) < ends.max:
         return wide.astype(dtype)
     inside = np.where((wide > ends.min) & (wide < float(ends.max + 1)), wide, 0).astype(dtype)

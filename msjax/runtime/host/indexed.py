@@ -76,7 +76,29 @@ def _order(rank: int, windows: Any) -> list[int]:
     return [axis for axis in range(rank) if axis not in windows] + list(map(int, windows))
 
 
-@rule("gather", cost=2)
+def _rows(x: Any, indices: Any, axis: int, *general: Any) -> Any:
+    """Whole slices along one axis. NumPy would first copy an array that is not in order."""
+    if x.flags.c_contiguous and x.size:
+        return x.take(indices[..., 0], axis, mode="clip")
+    batch = indices.ndim - 1
+    return np.moveaxis(_gather(x, indices, *general), range(batch, batch + axis), range(axis))
+
+
+def _along(x: Any, indices: Any, axis: int, *general: Any) -> Any:
+    """One element along one axis for each index, where every other axis is one of the batch."""
+    if not (x.size and indices.size):
+        return _gather(x, indices, *general)
+    places = np.minimum(indices[..., 0], x.shape[axis] - 1, dtype=np.intp)
+    np.maximum(places, 0, out=places)
+    if (inner := math.prod(x.shape[axis + 1 :])) > 1:
+        places *= inner
+        places += np.arange(inner).reshape(x.shape[axis + 1 :])
+    if axis:
+        places += np.arange(0, x.size, inner * x.shape[axis]).reshape(x.shape[:axis] + (1,) * (x.ndim - axis))
+    return x.reshape(-1).take(places, mode="wrap")
+
+
+@rule("gather", cost=0)
 def _gather_rule(
     writer: Writer, result: Value, x: Value, indices: Value, *, dimension_numbers: Any, slice_sizes: Any, **how: Any
 ) -> str:
@@ -86,9 +108,19 @@ def _gather_rule(
     batched = tuple(zip(numbers.operand_batching_dims, numbers.start_indices_batching_dims, strict=True))
     fill = x.dtype.type(how["fill_value"]) if how["mode"] == lax.GatherScatterMode.FILL_OR_DROP else None
     plan = numbers.start_index_map, batched, tuple(axis for axis in range(x.ndim) if axis not in dropped), fill
-    order = _order(result.ndim, numbers.offset_dims)
+    general, order = (slice_sizes, Expression(writer.name(plan))), _order(result.ndim, numbers.offset_dims)
+    writer.costs[" * ".join(map(str, result.shape)) or "1"] += 1 if numbers.offset_dims else 4
+    if fill is None and len(numbers.start_index_map) == 1 and indices.dtype.kind == "i":
+        (axis,), batch = numbers.start_index_map, indices.ndim - 1
+        others = [other for other in range(x.ndim) if other != axis]
+        is_whole = all(str(slice_sizes[other]) == str(x.shape[other]) for other in others)
+        in_place = [*range(axis), *range(axis + batch, result.ndim)] == list(numbers.offset_dims)
+        if dropped == (axis,) and is_whole and in_place:
+            return writer.call(_rows, x, indices, axis, *general)
+        if axis in dropped and batch == x.ndim and list(batched) == [(other, other) for other in others]:
+            return writer.call(_along, x, indices, axis, *general)
     turn = "" if order == sorted(order) else f".transpose({tuple(np.argsort(order).tolist())})"
-    return writer.call(_gather, x, indices, slice_sizes, Expression(writer.name(plan))) + turn
+    return writer.call(_gather, x, indices, *general) + turn
 
 
 def _scatter(x: Any, indices: Any, updates: Any, plan: Any) -> Any:

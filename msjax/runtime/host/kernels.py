@@ -65,18 +65,16 @@ class HostKernel:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
+        # By dtypes, ranks and attributes. Each gives the results, COMPILE, or None for shapes that it does not serve.
         self.traces: dict[Any, list[Callable[..., Any]]] = {}
 
-    def run(self, key: Any, operands: Sequence[Any], sizes: Sequence[int], attributes: dict[str, Any]) -> Any:
-        """Return the results, or COMPILE. `key` holds the operands' dtypes and ranks or types, and the attributes."""
-        for trace in self.traces.get(key, ()):
-            if (result := quiet.run(trace, *operands, *sizes)) is not None:
-                return result
-        trace = self._trace(operands, sizes, attributes)
+    def add(self, key: Any, arguments: Sequence[Any], count: int, attributes: dict[str, Any]) -> Callable[..., Any]:
+        """Trace for `count` operands, which the sizes follow in `arguments`."""
+        trace = self._trace(arguments[:count], arguments[count:], attributes)
         if len(self.traces) >= _MOST_KEYS and key not in self.traces:
             self.traces = {}
         self.traces[key] = [trace, *self.traces.get(key, ())[: _MOST_TRACES - 1]]
-        return quiet.run(trace, *operands, *sizes)
+        return trace
 
     @wide
     def _trace(self, operands: Sequence[Any], sizes: Sequence[int], attributes: dict[str, Any]) -> Callable[..., Any]:

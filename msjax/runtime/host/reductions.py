@@ -9,7 +9,7 @@ import numpy as np
 
 from msjax.base.dtypes import is_float
 from msjax.runtime.host.elementwise import require
-from msjax.runtime.host.writer import Expression, Value, Writer, rule
+from msjax.runtime.host.writer import Expression, Value, Writer, is_one, rule
 
 _REDUCERS = {
     "sum": (np.add, "iufc"), "prod": (np.multiply, "iufc"), "max": (np.maximum, "biuf"), "min": (np.minimum, "biuf"),
@@ -36,6 +36,8 @@ def extreme(dtype: np.dtype, lowest: bool) -> Any:
 def _reduce(name: str, writer: Writer, result: Value, x: Value, *, axes: Any, **_: Any) -> str:
     ufunc, kinds = _REDUCERS[name]
     require(x, kinds)
+    if all(is_one(x.shape[axis]) for axis in axes):
+        return f"{x}.reshape({result.shape})"
     inner = _wide(writer, x)
     dtype = x.dtype if inner is x else np.float32
     start = [False, extreme(x.dtype, name == "max")] if name in ("max", "min") else []
@@ -123,10 +125,10 @@ def _along_last(x: Any, order: Any) -> Any:
     if x.ndim == 1:
         return x.take(order)
     rows = np.arange(0, x.size, x.shape[-1] or 1).reshape(*x.shape[:-1], 1) if x.size else 0
-    return x.reshape(-1).take(order + rows)
+    return x.reshape(-1).take(order + rows, mode="wrap")
 
 
-def _sorted(arrays: Any, axis: int, count: int) -> list[Any]:
+def _sorted(arrays: Any, axis: int, count: int, needed: Any) -> list[Any]:
     arrays = [x.swapaxes(axis, -1) for x in arrays]
     keys = [x.astype(np.float32) if x.dtype.kind == "V" else x for x in arrays[:count]]
     if count > 1:
@@ -136,14 +138,14 @@ def _sorted(arrays: Any, axis: int, count: int) -> list[Any]:
     else:
         (packed := _packed(_ranks(keys[0], False))).sort()
         order = _positions(packed)
-    return [_along_last(x, order).swapaxes(axis, -1) for x in arrays]
+    return [_along_last(x, order).swapaxes(axis, -1) if want else None for x, want in zip(arrays, needed, strict=True)]
 
 
 @rule("sort", cost=0)
 def _sort(writer: Writer, results: list[Value], *inputs: Value, dimension: int, num_keys: int, **_: Any) -> str:
     for key in inputs[:num_keys]:
         require(key, "biuf")
-    return writer.call(_sorted, inputs, dimension, num_keys)
+    return writer.call(_sorted, inputs, dimension, num_keys, tuple(x in writer.needed for x in results))
 
 
 def _largest(x: Any, k: int, axis: int) -> tuple[Any, Any]:

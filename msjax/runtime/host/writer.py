@@ -93,6 +93,7 @@ class Writer:
         self.names: dict[str, Any] = {"asarray": np.asarray, "full": np.full, "np": np}
         self.lines: list[str] = []
         self.costs: dict[str, float] = collections.defaultdict(float)  # by the expression for a count of elements
+        self.needed: set[Value] = set()
         self._numbers = itertools.count()
         self._literals: dict[Any, Value] = {}
 
@@ -158,6 +159,7 @@ class Writer:
         """Write the lines that compute `results`, and return the expression for each."""
         uses = collections.Counter(x for equation in equations for x in equation.inputs)
         uses.update(results)
+        self.needed = set(uses)
         for equation in equations:
             uses.subtract(equation.inputs)
             self._write(equation, [x for x in equation.inputs if not uses[x]])

@@ -220,9 +220,9 @@ def donation():
     step = ms.jit(lambda x: ops.assign_add(weight, ops.AllReduce()(x)) is None)
     kept = weight.value()
     step(Tensor(X[RANK]))
-    old = weight._value
+    old = weight._value.unsafe_buffer_pointer()
     step(Tensor(X[RANK]))
-    assert old.is_deleted()
+    assert weight._value.unsafe_buffer_pointer() == old
     close(weight, X[0] + 2 * X.sum(0))
     close(kept, X[0])
 
