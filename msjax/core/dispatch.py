@@ -48,6 +48,7 @@ class Operation:
 
     def __init__(self, function: Callable[..., Any], attributes: Iterable[str] = (), tuned: bool = False) -> None:
         self._body, self._attributes, self._tuned = function, tuple(attributes), tuned
+        self._request = f"_gradient{len(self._attributes)}"  # the further attribute that the backward step has
         self._sized = [name for name in self._attributes if name in SIZED]
 
     @functools.cached_property
@@ -188,7 +189,7 @@ class Operation:
         wanted: tuple[bool, ...],
     ) -> list[Tensor | None]:
         wanted = tuple([want and carrier(x) is not None for want, x in zip(wanted, values, strict=True)])
-        attributes = attributes | {"_live": live, "_wanted": wanted}
+        attributes = attributes | {self._request: (live, wanted)}
         found: Iterator[Tensor]
         if current.tape is None and current.scope is None:
             seeds = [None if seed is None else _value(seed) for seed in cotangents]
@@ -200,7 +201,7 @@ class Operation:
 
     @functools.cached_property
     def _backward(self) -> Operation:
-        backward = Operation(self._vjp, [*self._attributes, "_live", "_wanted"], self._tuned)
+        backward = Operation(self._vjp, [*self._attributes, self._request], self._tuned)
         backward._may_use_host = self._may_use_host
         return backward
 
@@ -208,11 +209,10 @@ class Operation:
         """Compute the outputs again for the backward step. XLA drops whatever the derivative does not need."""
         return self._body(*values, **attributes)
 
-    def _vjp(
-        self, *operands: Any, _live: tuple[int, ...], _wanted: tuple[bool, ...], **attributes: Any
-    ) -> tuple[Any, ...]:
-        values, cotangents = operands[: len(_wanted)], operands[len(_wanted) :]
-        chosen = [i for i, want in enumerate(_wanted) if want]
+    def _vjp(self, *operands: Any, **attributes: Any) -> tuple[Any, ...]:
+        live, wanted = attributes.pop(self._request)
+        values, cotangents = operands[: len(wanted)], operands[len(wanted) :]
+        chosen = [i for i, want in enumerate(wanted) if want]
 
         def forward(*carriers: Any) -> list[Any]:
             inputs = list(values)
@@ -220,7 +220,7 @@ class Operation:
                 inputs[i] = with_carrier(values[i], array)
             result = self._replay(*inputs, **attributes)
             outputs = result if type(result) is tuple else (result,)
-            return [carrier(outputs[i]) for i, seed in zip(_live, cotangents, strict=True) if seed is not None]
+            return [carrier(outputs[i]) for i, seed in zip(live, cotangents, strict=True) if seed is not None]
 
         _, pull = jax.vjp(forward, *(carrier(values[i]) for i in chosen))
         return pull([seed for seed in cotangents if seed is not None])

@@ -11,7 +11,8 @@ import jax, msjax as ms
 hits = []
 {}
 jax.monitoring.register_event_listener(lambda event, **_: hits.append(event.endswith("cache_hits")))
-print((ms.Tensor([1.0, 2.0]) * 3).tolist(), sum(hits), jax.config.values["jax_persistent_cache_min_compile_time_secs"])
+result = ms.jit(ms.ops.mul)(ms.Tensor([1.0, 2.0]), 3)
+print(result.tolist(), sum(hits), jax.config.values["jax_persistent_cache_min_compile_time_secs"])
 """
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="XDG_CACHE_HOME moves the folder on Linux alone")
 
@@ -27,7 +28,7 @@ def run(home, context="", **variables):
 
 
 @linux_only
-def test_a_second_process_finds_an_eager_kernel_and_damage_costs_only_time(tmp_path):
+def test_a_second_process_finds_a_program_and_damage_costs_only_time(tmp_path):
     assert run(tmp_path) == "[3.0, 6.0] 0 0"
     assert run(tmp_path) == "[3.0, 6.0] 1 0"
     folder = tmp_path / "msjax" / "programs"
@@ -42,7 +43,7 @@ def test_a_second_process_finds_an_eager_kernel_and_damage_costs_only_time(tmp_p
 @linux_only
 def test_the_context_moves_the_cache_and_turns_it_off_after_it_has_been_used(tmp_path):
     moved = f"ms.set_context(compile_cache_path={str(tmp_path / 'moved')!r})"
-    run(tmp_path / "home", f"{moved}; ms.Tensor(1.0).exp(); ms.set_context(enable_compile_cache=False)")
+    run(tmp_path / "home", f"{moved}; ms.jit(ms.ops.exp)(ms.Tensor(1.0)); ms.set_context(enable_compile_cache=False)")
     assert [path.parts[-4] for path in tmp_path.rglob("*-cache")] == ["moved"]
 
 

@@ -68,7 +68,7 @@ def test_loading_compiles_nothing():
         ms.load_param_into_net(net, ms.load_checkpoint("odd.ckpt"))
         ms.load_checkpoint("odd.ckpt", net)
         quiet = list(events)
-        assert net.weight.sum().item() == 13 * 17
+        assert ms.jit(ms.ops.sum)(net.weight).item() == 13 * 17
     finally:
         jax.monitoring.unregister_event_duration_listener(listen)
     assert (quiet, bool(events)) == ([], True)

@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from msjax import compat
+from msjax.compat.unavailable import is_unavailable
 
 _OPAQUE = object()
 
@@ -44,7 +45,8 @@ def lookup(path: str) -> Any:
     if isinstance(owner, Absent) or owner is _OPAQUE:
         return owner
     if isinstance(owner, (ModuleType, type)):
-        return getattr(owner, name, Absent(path))
+        found = getattr(owner, name, Absent(path))
+        return Absent(path) if is_unavailable(found) else found
     if owner is None or hasattr(type(owner), "__getattr__"):
         return _OPAQUE
     return _OPAQUE if name in dir(owner) else Absent(path)

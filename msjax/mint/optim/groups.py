@@ -10,6 +10,7 @@ import numpy as np
 
 from msjax.base import dtypes
 from msjax.base.checks import check_number, check_rank
+from msjax.core.guards import Watched
 from msjax.core.parameter import Parameter
 from msjax.core.state import current, watch, write
 from msjax.core.tensor import Tensor
@@ -29,11 +30,13 @@ def as_rate(value: Any) -> Tensor:
     return Tensor(check_number("lr", value, 0), dtypes.float32)
 
 
-class Group(UserDict[str, Any]):
+class Group(UserDict[str, Any], Watched):
     """One of `param_groups`. "lr" is a Parameter, and a value assigned to that key is written into it.
 
     The built-in optimizers read each number through a Tensor that is an input of their program.
     """
+
+    _unwatched = frozenset({"data", "_switches"})
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self._switches: frozenset[str] = frozenset()

@@ -46,7 +46,7 @@ class Cell(Watched):
     _params: dict[str, Parameter | None]
     _cells: dict[str, Any]
     _unwatched = frozenset({"_training", "phase", "requires_grad", "_programs", "_names_checked"})
-    _watched_containers = ("_params", "_cells")
+    _watched_containers: tuple[str, ...] = ("_params", "_cells")
     _training = False
     _recomputes = False
     _shard_plan: Plan | None = None

@@ -22,6 +22,7 @@ from msjax.base.promotion import ARITHMETIC, FLOAT, INTEGER, is_scalar
 from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.primitive import Primitive
 from msjax.core.tensor import Tensor
+from msjax.runtime import devices
 
 __all__ = [
     "div", "divide", "Div", "true_divide", "tensor_div", "RealDiv", "floor_divide", "floor_div", "floordiv",
@@ -33,6 +34,8 @@ __all__ = [
 
 @jax.custom_jvp
 def _rounded_once(x: Array, y: Array) -> Array:
+    if devices.is_cpu:
+        return x / lax.optimization_barrier(jnp.broadcast_to(y, lax.broadcast_shapes(x.shape, y.shape)))
     return x / jnp.where(jnp.isnan(x), x, y)
 
 
@@ -50,7 +53,7 @@ def quotient(x: Array, y: Array | float) -> Array:
     """Return `x / y`, rounded once.
 
     XLA multiplies by the rounded reciprocal of a divisor that is constant or broadcast, so that 41 / 41 falls short
-    of 1. A select that depends on `x` changes no result, and hides the pattern at no cost in memory.
+    of 1. A barrier hides the pattern. Off the CPU that would cost memory, so a select that changes no result does.
     """
     divisor = jnp.asarray(y, x.dtype)
     return _rounded_once(x, divisor) if divisor.size < max(x.size, 2) else x / divisor

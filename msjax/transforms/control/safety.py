@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from msjax.base.errors import Unstageable
+from msjax.base.errors import Unstageable, is_library
 from msjax.core.guards import CONTAINERS, Watched
 from msjax.core.state import current
 
@@ -57,8 +57,13 @@ def is_conditional() -> bool:
     return current.scope is not None and current.scope.conditional
 
 
+def _is_ours(value: Any) -> bool:
+    """Whether an object is a Cell, a Primitive or a transformed function, which all call the user's code rewritten."""
+    return isinstance(value, Watched) or (hasattr(type(value), "programs") and is_library(type(value).__module__))
+
+
 def _is_safe(function: Any) -> bool:
-    if id(function) in _FUNCTIONS or isinstance(function, (np.ufunc, Watched)):
+    if id(function) in _FUNCTIONS or isinstance(function, np.ufunc) or _is_ours(function):
         return True
     if isinstance(function, type) and issubclass(function, (BaseException, *_TYPES)):
         return True

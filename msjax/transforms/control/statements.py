@@ -123,10 +123,11 @@ def _operator(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _is_operator(function: Any) -> bool:
     if isinstance(function, Primitive):
-        return True
+        function = type(function).__call__
     module = getattr(getattr(function, "__func__", function), "__globals__", {}).get("__name__") or ""
+    name = getattr(function, "__name__", "")
     rooms = ("msjax.ops", "msjax.core", "msjax.mint", "msjax.numpy")
-    return module.startswith(rooms) and not function.__name__.endswith("_")
+    return module.startswith(rooms) and ".graph." not in module and (name == "__call__" or not name.endswith("_"))
 
 
 def _with_callbacks(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -154,5 +154,5 @@ def test_building_a_model_and_its_optimizers_compiles_nothing(caplog):
         for kind in (nn.Adam, nn.SGD, nn.RMSProp, nn.Adagrad, nn.AdaFactor, nn.ASGD, optim.NAdam, optim.Adagrad):
             kind(params)
         assert not [line for line in caplog.messages if line.startswith("Compiling")]
-        ops.neg(ms.Tensor(np.zeros((37, 3))))
+        ms.jit(ops.neg)(ms.Tensor(np.zeros((37, 3))))
         assert [line for line in caplog.messages if line.startswith("Compiling")]
