@@ -34,6 +34,7 @@ from msjax.core.views import as_view, strided
 _Plan = tuple[Any, ...]
 _BOUNDS = (int, type(None))
 _SMALL = 4096  # elements, which it costs nothing to copy
+_largest = np.maximum.reduce
 _INTO_FIRST = Rule(like_first=True)
 
 
@@ -53,6 +54,12 @@ def check_indices(indices: Any, size: int, name: str = "indices", *, negative: b
             return
         indices = concrete(indices, "checking indices")
     values = np.asarray(indices)
+    if (
+        values.dtype.kind == "i"
+        and values.size
+        and _largest(values.view(f"u{values.itemsize}"), None) < min(size, 128**values.itemsize)
+    ):
+        return  # as unsigned numbers, negative ones would be large
     if values.size and not low <= int(values.min()) <= int(values.max()) < size:
         wrong = values.max() if int(values.max()) >= size else values.min()
         raise named(IndexError, f"'{name}' must be in [{low}, {size}), but got {wrong}.")

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from msjax import ops
 from msjax.base import dtypes
-from msjax.base.checks import check_bool, check_int
+from msjax.base.checks import check_bool, check_int, check_type
 from msjax.base.errors import bad_type
 from msjax.core.casting import astype
 from msjax.core.tensor import Tensor
@@ -123,6 +125,13 @@ def unique(
 ) -> Any:
     """Return the distinct elements or slices, and on request where each input went and how often each occurs."""
     wanted = check_bool("return_inverse", return_inverse), check_bool("return_counts", return_counts)
+    if (
+        sorted is True
+        and dim is None
+        and not any(wanted)
+        and dtypes.is_integer(check_type("input", input, Tensor)._value.dtype)
+    ):
+        return Tensor(np.unique(input.asnumpy()))  # with no positions to find, this needs no stable sort
     values, *extras = distinct(input, check_bool("sorted", sorted), dim)
     chosen = [Tensor(extra, dtypes.int64) for extra, want in zip(extras, wanted, strict=True) if want]
     return (values, *chosen) if chosen else values

@@ -6,9 +6,12 @@ they are freed, so every step would fault all its pages in again, which can take
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
+import gc
 import os
 import platform
+from collections.abc import Iterator
 
 import jax
 
@@ -73,3 +76,15 @@ def limit_gpus(most: int) -> None:
     if total := _largest_gpu():
         os.environ.pop("XLA_CLIENT_MEM_FRACTION", None)  # JAX refuses to have both of its names set
         os.environ["XLA_PYTHON_CLIENT_MEM_FRACTION"] = str(min(most / total, 1))
+
+
+@contextlib.contextmanager
+def no_collections() -> Iterator[None]:
+    """Tracing makes so many objects that the garbage collector would search the whole process, and in vain."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import gc
 import inspect
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -21,6 +20,7 @@ from msjax.base.wide_types import callers_x64, is_wide, wide
 from msjax.core.guards import MISSING, Guards
 from msjax.core.state import current, transaction
 from msjax.core.tensor import Tensor
+from msjax.runtime.memory import no_collections
 from msjax.transforms.executable import Executable, RunEagerly
 from msjax.transforms.graphs import call_as_graph, new_compilation, run_eagerly, stage_graph
 from msjax.transforms.mutable import MutableFloat, MutableInt, number_tensor
@@ -101,7 +101,7 @@ class Programs:
         if entry is not None:
             return self._run(entry, call)
         self._count(call.key, changed)
-        with _no_collections():
+        with no_collections():
             entry, problem = self._compile(call)
             if problem is None:
                 self._remember(call.key, entry)
@@ -213,18 +213,6 @@ class Programs:
         if is_set("MSJAX_STRICT_GRAPH"):
             raise RuntimeError(f"{message} Unset MSJAX_STRICT_GRAPH to let it run eagerly.")
         warn_once(f"{message} It runs eagerly instead, with the same result.", key=place, place=place)
-
-
-@contextlib.contextmanager
-def _no_collections() -> Iterator[None]:
-    """Tracing makes so many objects that the garbage collector would search the whole process, and in vain."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _changed_argument(function: Callable[..., Any], before: Any, after: Any) -> str:

@@ -17,7 +17,7 @@ from msjax.runtime.host.writer import Expression, NoRule, Ufunc, Value, Writer, 
 # By the primitive's name: the ufunc, the kinds of dtype for which it gives the same, and its cost.
 _UFUNCS: dict[str, tuple[Any, str, float]] = {
     "add": (np.add, "iufc", 1), "add_any": (np.add, "iufc", 1), "sub": (np.subtract, "iufc", 1),
-    "mul": (np.multiply, "biufc", 1), "neg": (np.negative, "iufc", 1), "abs": (np.absolute, "iufc", 1),
+    "mul": (np.multiply, "biufc", 1), "neg": (np.negative, "iufc", 1),
     "square": (np.square, "iufc", 1), "max": (np.maximum, "biuf", 1), "min": (np.minimum, "biuf", 1),
     "eq": (np.equal, "biufc", 1), "ne": (np.not_equal, "biufc", 1), "lt": (np.less, "biuf", 1),
     "le": (np.less_equal, "biuf", 1), "gt": (np.greater, "biuf", 1), "ge": (np.greater_equal, "biuf", 1),
@@ -184,6 +184,17 @@ for _name, _theirs in (_SPECIAL | {"erf": "erf"}).items():
 @_composite("lgamma", "f", 60)
 def _lgamma(x: Any) -> Any:
     return _through_scipy("gammaln", np.where(np.isinf(x), abs(x), x))
+
+
+def _magnitude(z: Any) -> Any:
+    """NumPy calls a number with an infinite part infinite even if the other is NaN."""
+    return np.where(np.isnan(z), z.real.dtype.type(np.nan), np.absolute(z))
+
+
+@rule("abs", broadcasts=True)
+def _abs(writer: Writer, result: Value, x: Value) -> Any:
+    typed = _typed(writer, x)
+    return writer.call(_magnitude, typed) if require(x, "iufc") == "c" else Ufunc(np.absolute, [typed])
 
 
 def _chosen(which: Any, *cases: Any) -> Any:

@@ -29,7 +29,7 @@ def _starts(
     starts, inside = {}, None
     for column, axis in enumerate(indexed):
         start, last = indices[..., column].astype(np.intp, copy=False), shape[axis] - sizes[axis]
-        if start.size and start.view(np.uintp).max() > last:
+        if start.size and np.maximum.reduce(start.view(np.uintp), None) > last:
             moved = np.clip(start, 0, last)
             if checks:
                 inside = moved == start if inside is None else inside & (moved == start)
@@ -131,7 +131,8 @@ def _scatter(x: Any, indices: Any, updates: Any, plan: Any) -> Any:
         return result
     sizes = [updates.shape[len(batch) + kept.index(axis)] if axis in kept else 1 for axis in range(x.ndim)]
     starts, inside = _starts(x.shape, indices, sizes, indexed, batched, drops)
-    firsts = np.broadcast_to(_offsets(starts, x.shape), batch)
+    firsts = np.asarray(_offsets(starts, x.shape))
+    firsts = firsts if firsts.shape == batch else np.broadcast_to(firsts, batch)
     if inside is not None:
         firsts, updates = firsts[inside], updates[inside]
     places = firsts.reshape(-1)

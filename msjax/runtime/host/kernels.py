@@ -7,6 +7,7 @@ seeded run must repeat exactly.
 from __future__ import annotations
 
 import contextvars
+import gc
 import itertools
 import threading
 from collections.abc import Callable, Sequence
@@ -20,6 +21,7 @@ from msjax.base.wide_types import available, wide
 from msjax.runtime.host import arrays, blocks, elementwise, indexed, random_bits, reductions, windows
 from msjax.runtime.host.sizes import Sizes
 from msjax.runtime.host.writer import NoRule, Value, Writer
+from msjax.runtime.memory import no_collections
 
 _WITH_RULES = arrays, elementwise, indexed, random_bits, reductions, windows
 
@@ -70,7 +72,9 @@ class HostKernel:
 
     def add(self, key: Any, arguments: Sequence[Any], count: int, attributes: dict[str, Any]) -> Callable[..., Any]:
         """Trace for `count` operands, which the sizes follow in `arguments`."""
-        trace = self._trace(arguments[:count], arguments[count:], attributes)
+        with no_collections():
+            trace = self._trace(arguments[:count], arguments[count:], attributes)
+            gc.collect(0)  # JAX leaves exceptions in cycles, whose frames would keep the caller's arrays
         if len(self.traces) >= _MOST_KEYS and key not in self.traces:
             self.traces = {}
         self.traces[key] = [trace, *self.traces.get(key, ())[: _MOST_TRACES - 1]]

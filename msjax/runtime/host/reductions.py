@@ -15,7 +15,7 @@ _REDUCERS = {
     "sum": (np.add, "iufc"), "prod": (np.multiply, "iufc"), "max": (np.maximum, "biuf"), "min": (np.minimum, "biuf"),
     "and": (np.bitwise_and, "biu"), "or": (np.bitwise_or, "biu"), "xor": (np.bitwise_xor, "biu"),
 }  # fmt: skip
-_WORTH_PACKING = 256  # elements, from which sorting keys and positions as one integer is quicker
+_WORTH_PACKING = 1024  # elements, from which sorting keys and positions as one integer is quicker
 
 
 def _wide(writer: Writer, x: Value) -> Any:
