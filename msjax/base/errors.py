@@ -12,7 +12,7 @@ from typing import TypeVar
 
 _E = TypeVar("_E", bound=BaseException)
 
-_LIBRARIES = {"msjax", "jax", "jaxlib", "numpy", "contextlib", "functools", "copy"}
+_LIBRARIES = {"msjax", "mindspore", "jax", "jaxlib", "numpy", "contextlib", "functools", "copy"}
 # A frame in one of these runs the caller's code, so what lies beyond it is not the operator at fault.
 _BOUNDARIES = ("msjax.transforms", "msjax.compat", "msjax.cli")
 _PLUMBING = (

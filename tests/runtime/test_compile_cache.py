@@ -11,8 +11,7 @@ import jax, msjax as ms
 hits = []
 {}
 jax.monitoring.register_event_listener(lambda event, **_: hits.append(event.endswith("cache_hits")))
-result = ms.jit(ms.ops.mul)(ms.Tensor([1.0, 2.0]), 3)
-print(result.tolist(), sum(hits), jax.config.values["jax_persistent_cache_min_compile_time_secs"])
+print((ms.Tensor([1.0, 2.0]) * 3).tolist(), sum(hits), jax.config.values["jax_persistent_cache_min_compile_time_secs"])
 """
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="XDG_CACHE_HOME moves the folder on Linux alone")
 
@@ -21,14 +20,15 @@ def run(home, context="", **variables):
     kept = {name: value for name, value in os.environ.items() if "CACHE" not in name or name.startswith("PYTHON")}
     done = subprocess.run(
         [sys.executable, "-W", "error", "-c", PROGRAM.format(context)],
-        env=kept | {"XDG_CACHE_HOME": str(home)} | variables, capture_output=True, text=True,
+        env=kept | {"XDG_CACHE_HOME": str(home), "MSJAX_NO_TUNING": "1"} | variables,  # so that kernels compile
+        capture_output=True, text=True,
     )  # fmt: skip
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
 
 
 @linux_only
-def test_a_second_process_finds_a_program_and_damage_costs_only_time(tmp_path):
+def test_a_second_process_finds_an_eager_kernel_and_damage_costs_only_time(tmp_path):
     assert run(tmp_path) == "[3.0, 6.0] 0 0"
     assert run(tmp_path) == "[3.0, 6.0] 1 0"
     folder = tmp_path / "msjax" / "programs"
@@ -43,7 +43,7 @@ def test_a_second_process_finds_a_program_and_damage_costs_only_time(tmp_path):
 @linux_only
 def test_the_context_moves_the_cache_and_turns_it_off_after_it_has_been_used(tmp_path):
     moved = f"ms.set_context(compile_cache_path={str(tmp_path / 'moved')!r})"
-    run(tmp_path / "home", f"{moved}; ms.jit(ms.ops.exp)(ms.Tensor(1.0)); ms.set_context(enable_compile_cache=False)")
+    run(tmp_path / "home", f"{moved}; ms.Tensor(1.0).exp(); ms.set_context(enable_compile_cache=False)")
     assert [path.parts[-4] for path in tmp_path.rglob("*-cache")] == ["moved"]
 
 
