@@ -50,7 +50,7 @@ for mode in (ms.PYNATIVE_MODE, ms.GRAPH_MODE):
         step(Tensor(A)), step(Tensor(A))
         close(net.weight, B - 0.2 * A.T @ np.ones((8, 8)))
         assert held(net.weight) == ((4, 2), 4)
-    assert len(plain(Tensor(A))._value.devices()) == 1
+    assert len(plain(Tensor(A)).__jax_array__().devices()) == 1
 
 layout = ms.Layout((2, 2, 2), ("dp", "sp", "mp"))
 for function in (relu := ms.shard(ops.relu, (layout(("dp", "sp"), "mp"),)), ms.jit(lambda x: relu(x))):
