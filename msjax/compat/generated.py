@@ -273,9 +273,8 @@ class SliceExtView(Primitive):
     """The view `start:end:step` along one axis."""
 
     def __call__(self, input: Tensor, dim: int, start: int, end: int, step: int) -> Tensor:
-        return input[
-            (*[slice(None)] * check_axis(dim, input.ndim, "dim"), slice(start, end, check_int("step", step, 1)))
-        ]
+        before = (slice(None),) * check_axis(dim, input.ndim, "dim")
+        return input[(*before, slice(start, end, check_int("step", step, 1)))]
 
 
 class SliceExt(SliceExtView):

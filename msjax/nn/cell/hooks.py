@@ -90,7 +90,10 @@ def of_kind(cell: Cell, kind: str) -> list[HookHandle]:
 def run_with_hooks(cell: Cell, forward: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     for hook in of_kind(cell, "forward_pre"):
         if hook.with_kwargs:
-            args, kwargs = hook(args, kwargs) or (args, kwargs)
+            if (replaced := hook(args, kwargs)) is not None:
+                if not isinstance(replaced, tuple) or len(replaced) != 2:
+                    raise RuntimeError(f"This hook must give None or (args, kwargs), but gave {replaced!r:.80}.")
+                args, kwargs = replaced
         elif (replaced := hook(args)) is not None:
             args = _as_tuple(replaced)
     with _hooked_parameters(cell):
