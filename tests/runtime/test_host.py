@@ -5,6 +5,7 @@ import tracemalloc
 import jax
 import numpy as np
 import pytest
+import threadpoolctl
 from jax import lax
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -12,7 +13,7 @@ import msjax as ms
 from msjax import Parameter, Tensor, nn, ops
 from msjax.core import dispatch
 from msjax.runtime import devices
-from msjax.runtime.host import kernels
+from msjax.runtime.host import kernels, products
 
 
 @pytest.fixture
@@ -183,3 +184,14 @@ def test_from_numpy_shares_memory_both_ways(mode):
     row[0] = 5
     x.mul_(2)
     assert array.tolist() == [[10, 2], [2, 2]]
+
+
+@pytest.mark.parametrize(
+    "shapes", [((700, 90), (90, 300)), ((3, 900), (900, 2000)), ((1, 5, 99, 200), (1, 5, 200, 120))]
+)
+def test_a_product_in_parts_is_the_whole_product(shapes, rng):
+    a, b = (rng.standard_normal(shape) for shape in shapes)
+    threads = threadpoolctl.threadpool_info()
+    assert_allclose(products._in_parts(a, b, 3), a @ b, atol=1e-10)
+    assert_allclose((Tensor(a) @ Tensor(b)).asnumpy(), a @ b, atol=1e-10)
+    assert threadpoolctl.threadpool_info() == threads

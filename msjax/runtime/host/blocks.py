@@ -62,6 +62,8 @@ class Blocks:
     def __call__(self, shape: tuple[int, ...], *arrays: Any) -> list[np.ndarray]:
         count = math.prod(shape)
         flat = [x.reshape(-1) if value.shape else x for x, value in zip(arrays, self.inputs, strict=True)]
+        if count.bit_count() == 1:  # such sizes are few, so each can have a compilation, and needs no copy
+            return [np.asarray(result).reshape(shape) for result in self._run(*flat)]
         results = [aligned((count,), dtype) for dtype in self._dtypes]
         start = 0
         while start < count:

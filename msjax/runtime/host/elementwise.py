@@ -12,7 +12,7 @@ import numpy as np
 
 from msjax.base.dtypes import is_float, is_integer
 from msjax.runtime.host.sizes import Size
-from msjax.runtime.host.writer import Expression, NoRule, Ufunc, Value, Writer, is_key, rule
+from msjax.runtime.host.writer import Expression, Fresh, NoRule, Ufunc, Value, Writer, is_key, rule
 
 # By the primitive's name: the ufunc, the kinds of dtype for which it gives the same, and its cost.
 _UFUNCS: dict[str, tuple[Any, str, float]] = {
@@ -201,12 +201,25 @@ def _chosen(which: Any, *cases: Any) -> Any:
     return np.choose(which, cases, mode="clip")
 
 
+class _Masked(Fresh):
+    cost = 2
+
+
+def _masked(x: Any, mask: Any) -> Any:
+    """`np.where` branches at each element. Multiplying the bits by the mask does not, and leaves no NaN behind."""
+    return np.multiply(x.view(f"u{x.itemsize}"), mask).view(x.dtype)
+
+
 @rule("select_n", broadcasts=True, cost=8)
 def _select(writer: Writer, result: Value, which: Value, *cases: Value) -> Any:
     require(result, "biufc")
     typed = [_typed(writer, x) for x in cases]
     if len(cases) == 2 and which.dtype == bool:
-        return writer.call(np.where, which, *typed[::-1])
+        zero = [x.is_constant and not np.asarray(writer.names[x.name]).tobytes().strip(b"\0") for x in cases]
+        kept = cases[zero[0]]
+        if any(zero) and kept.held and str(kept.held) == str(result.held) and result.dtype.kind in "iuf":
+            return _Masked(writer.call(_masked, kept, which if zero[0] else Expression(f"~{which}")))
+        return Fresh(writer.call(np.where, which, *typed[::-1]))
     return writer.call(_chosen, which, *typed)
 
 

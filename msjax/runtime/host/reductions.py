@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from msjax.base.dtypes import is_float
+from msjax.runtime.host import products
 from msjax.runtime.host.elementwise import require
-from msjax.runtime.host.writer import Expression, Value, Writer, is_one, rule
+from msjax.runtime.host.writer import Expression, Fresh, Value, Writer, is_one, rule
 
 _REDUCERS = {
     "sum": (np.add, "iufc"), "prod": (np.multiply, "iufc"), "max": (np.maximum, "biuf"), "min": (np.minimum, "biuf"),
@@ -80,18 +81,19 @@ def _arranged(text: str, x: Value, groups: list[list[int]]) -> str:
 def _dot(writer: Writer, result: Value, a: Value, b: Value, *, dimension_numbers: Any, **_: Any) -> str:
     (summed_a, summed_b), (batch_a, batch_b) = ([list(map(int, axes)) for axes in pair] for pair in dimension_numbers)
     is_half = require(result, "biufc") == "f" and result.dtype.itemsize < 4
-    if is_half or result.dtype.kind not in "fc":  # which BLAS does not take
-        products = " * ".join(map(str, (*result.shape, *(a.shape[axis] for axis in summed_a)))) or "1"
-        writer.costs[products] += 0.02 if is_half else 2
     dtype = np.dtype(np.float32) if is_half else result.dtype
     free_a = [axis for axis in range(a.ndim) if axis not in summed_a + batch_a]
     free_b = [axis for axis in range(b.ndim) if axis not in summed_b + batch_b]
     texts = [str(x) if x.dtype == dtype else f"{x}.astype({writer.name(dtype)})" for x in (a, b)]
     left = _arranged(texts[0], a, [*([axis] for axis in batch_a), free_a, summed_a])
     right = _arranged(texts[1], b, [*([axis] for axis in batch_b), summed_b, free_b])
-    product = f"({left} {'@' if summed_a else '*'} {right})"
+    work = " * ".join(map(str, (*result.shape, *(a.shape[axis] for axis in summed_a)))) or "1"
+    if is_half or dtype.kind not in "fc":  # which BLAS does not take as they are
+        writer.costs[work] += 0.02 if is_half else 2
+    function = f"({writer.name(np.matmul)} if {work} <= {products.SMALL} else {writer.name(products.product)})"
+    product = f"{function}({left}, {right})" if summed_a else f"({left} * {right})"
     product += "" if len(free_a) == len(free_b) == 1 else f".reshape({result.shape})"
-    return product if dtype == result.dtype else f"{product}.astype({writer.name(result.dtype)})"
+    return Fresh(product if dtype == result.dtype else f"{product}.astype({writer.name(result.dtype)})")
 
 
 def _ranks(keys: Any, total: bool) -> Any:

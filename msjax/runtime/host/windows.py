@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from msjax.runtime.host import products
 from msjax.runtime.host.arrays import padded
 from msjax.runtime.host.elementwise import require
 from msjax.runtime.host.reductions import extreme
@@ -54,7 +55,10 @@ def _convolve(x: Any, weight: Any, shape: Any, groups: int, strides: Any, pads: 
     columns = windows.transpose(0, 1, *range(rank, 2 * rank), *range(2, rank)).reshape(
         batch, groups, taps, math.prod(space)
     )
-    return (weight.reshape(groups, len(weight) // groups, taps) @ columns).reshape(shape)
+    filters = weight.reshape(1, groups, len(weight) // groups, taps)
+    if columns.size * filters.shape[2] <= products.SMALL * batch * groups:
+        return (filters @ columns).reshape(shape)
+    return products.product(np.broadcast_to(filters, (batch, *filters.shape[1:])), columns).reshape(shape)
 
 
 @rule("conv_general_dilated", cost=0)

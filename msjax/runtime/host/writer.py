@@ -202,17 +202,18 @@ class Writer:
         for value in outputs:
             value.is_constant = all(x.is_constant for x in inputs) and all(is_small(x.held) for x in outputs)
             value.is_constant &= source.primitive.name != "msjax_size"
-        if not result.is_constant and found.cost:
+        if not result.is_constant and (cost := getattr(written, "cost", found.cost)):
             largest = max((x.held for x in (*inputs, *outputs)), key=lambda shape: math.prod(map(_guess, shape)))
-            self.costs[" * ".join(map(str, largest)) or "1"] += found.cost
+            self.costs[" * ".join(map(str, largest)) or "1"] += cost
         if isinstance(written, Ufunc):
             spare = [x for x in finished if x.is_scratch and (x.dtype, str(x.held)) == (result.dtype, str(result.held))]
             written = self.call(written.function, *written.arguments)
             written = f"{written[:-1]}, out={spare[0]})" if spare else written
             result.is_scratch = bool(result.held) and not result.is_constant
         else:  # the result may be a view of its inputs
-            for value in equation.inputs:
+            for value in () if isinstance(written, Fresh) else equation.inputs:
                 value.is_scratch = False
+            result.is_scratch = isinstance(written, Fresh) and bool(result.held) and not result.is_constant
         self._assign(outputs, written, source.primitive.multiple_results)
 
     def _assign(self, outputs: Sequence[Value], expression: str, many: bool = False) -> None:
@@ -226,6 +227,10 @@ class Writer:
                 for value in outputs:
                     value.is_constant = False
         self.lines.append(line)
+
+
+class Fresh(str):
+    """An expression for a new array, which shares no memory."""
 
 
 class Expression(str):
