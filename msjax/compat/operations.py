@@ -7,12 +7,12 @@ from typing import Any
 
 from msjax import ops
 from msjax.base import dtypes
-from msjax.core.primitive import Primitive
+from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 
 __all__ = [
     "ListToTensor", "SequenceAddN", "TensorToList", "TensorToScalar", "TensorToTuple", "TopTypeof", "TupleToTensor",
-    "identity",
+    "ConvertToDynamic", "identity",
 ]  # fmt: skip
 
 identity = ops.Identity
@@ -59,3 +59,11 @@ class TopTypeof(Primitive):
 
     def __call__(self, x: Any) -> dtypes.Type:
         return ops.typeof(x)
+
+
+class ConvertToDynamic(ops.Identity):
+    """Return a copy. In MindSpore it hides the shape or the rank from the compiler."""
+
+    @prim_attr_register
+    def __init__(self, is_dynamic_rank: bool = False) -> None:
+        self.is_dynamic_rank = is_dynamic_rank

@@ -13,6 +13,8 @@ from msjax.base import versions
 from msjax.mint.nn import functional as F
 
 _rng = np.random.default_rng(0)
+PIXELS = np.float32([[[[0, 90, 30]]]])
+TORCHS_CUBIC = [-9.83963, 11.676403, 58.513123, 90, 74.256554, 38.440224, 23.440237]  # of PIXELS, by PyTorch
 
 
 def randn(*shape):
@@ -206,6 +208,8 @@ TABLE = [
     row(F.normalize, 0 * X, gives=0 * X),
     row(F.pad, X, (1, 2), value=3.0, gives=np.pad(X, [(0, 0), (1, 2)], constant_values=3)),
     row(F.one_hot, N[0], gives=np.eye(4, dtype=np.int32)[N[0]]),
+    row(F.interpolate, PIXELS, None, (1.0, 2.3), gives=PIXELS.repeat(2, -1)),
+    row(F.interpolate, PIXELS, (1, 7), mode="bicubic", gives=np.reshape(TORCHS_CUBIC, (1, 1, 1, 7))),
     # Activations
     row(F.elu, X, 2.0, gives=np.where(X > 0, X, 2 * np.expm1(X))),
     row(F.elu_, X, gives=np.where(X > 0, X, np.expm1(X))),

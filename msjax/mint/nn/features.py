@@ -15,9 +15,10 @@ from msjax.core.casting import astype
 from msjax.core.dispatch import kernel
 from msjax.core.indexing import check_indices
 from msjax.core.tensor import Tensor
+from msjax.ops.image.resizing import interpolated
 from msjax.ops.reductions.variance import p_norm
 
-__all__ = ["linear", "batch_norm", "normalize", "pad", "one_hot"]
+__all__ = ["linear", "batch_norm", "normalize", "pad", "one_hot", "interpolate"]
 
 linear = ops.dense
 
@@ -58,3 +59,15 @@ def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
         num_classes = int(ops.amax(tensor)) + 1
     check_indices(check_type("tensor", tensor, Tensor), num_classes, "tensor", negative=False)
     return astype(ops.one_hot(tensor, num_classes), tensor.dtype)
+
+
+def interpolate(
+    input: Tensor,
+    size: Any = None,
+    scale_factor: Any = None,
+    mode: str = "nearest",
+    align_corners: bool | None = None,
+    recompute_scale_factor: bool | None = None,
+) -> Tensor:
+    """Resize the axes after the channels to `size`, or by `scale_factor`, with PyTorch's arithmetic."""
+    return interpolated(input, size, scale_factor, mode, align_corners, recompute_scale_factor, as_torch=True)

@@ -184,6 +184,14 @@ def interpolate(
     recompute_scale_factor: bool | None = None,
 ) -> Tensor:
     """Resize the axes after the channels to `size`, or by `scale_factor`. 1.8's `roi, scales, sizes` work too."""
+    return interpolated(input, size, scale_factor, mode, align_corners, recompute_scale_factor, as_torch=False)
+
+
+def interpolated(
+    input: Tensor, size: Any, scale_factor: Any, mode: str, align_corners: Any, recompute_scale_factor: Any, *,
+    as_torch: bool,
+) -> Tensor:  # fmt: skip
+    """`as_torch` is for `mint`, whose cubic weights are exact, and whose nearest pixels double evenly."""
     check_rank("input", check_type("input", input, Tensor), *_RANKS[check_choice("mode", mode, _RANKS)])
     sizes, scales = _target(input.shape, size, scale_factor)
     if recompute_scale_factor is not None and check_bool("recompute_scale_factor", recompute_scale_factor):
@@ -196,13 +204,15 @@ def interpolate(
             if align_corners is not None and check_bool("align_corners", align_corners)
             else "half_pixel"
         )
-        return resize(
-            input, sizes=sizes, method="tabled_cubic" if mode == "bicubic" else "linear", grid=grid, scales=scales
-        )
+        method = "linear" if mode != "bicubic" else "cubic" if as_torch else "tabled_cubic"
+        return resize(input, sizes=sizes, method=method, grid=grid, scales=scales)
     if align_corners is not None:
         raise bad_value(f"'align_corners' must be None with mode={mode!r}, but got {align_corners}.")
     if mode == "area":
         return (adaptive_avg_pool1d, adaptive_avg_pool2d, adaptive_avg_pool3d)[len(sizes) - 1](input, sizes)
+    if as_torch and scales and mode == "nearest" and input.ndim == 4:
+        axes = zip(input.shape[2:], sizes, scales, strict=True)
+        scales = tuple(new // old if new in (old, 2 * old) else scale for old, new, scale in axes)
     return resize_nearest(input, sizes=sizes, grid="asymmetric" if mode == "nearest" else "half_pixel", scales=scales)
 
 
