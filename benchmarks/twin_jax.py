@@ -1,15 +1,22 @@
-"""workloads.py in plain, untuned JAX, each training step under one jax.jit: what a wrapper with no overhead reaches.
+"""workloads.py in plain JAX, each training step under one jax.jit, with the same settings of `malloc` as msjax.
 
 As in MindSpore and PyTorch, matrix products are true float32 and convolutions may use TF32.
 """
 
 import functools
+import runpy
+from pathlib import Path
 
 import harness
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+
+# The file is run by its path, since importing msjax would add to the memory that is measured.
+_memory = runpy.run_path(str(Path(__file__).resolve().parents[1] / "msjax" / "runtime" / "memory.py"))
+_memory["run_on_calling_thread"]()
+_memory["keep_freed_memory"]()
 
 matmul = functools.partial(jnp.matmul, precision="highest")
 

@@ -108,7 +108,7 @@ def aval_of(value: Value) -> Any:
     return jax.tree.map(lambda array: jax.ShapeDtypeStruct(array.shape, array.dtype), value)
 
 
-def signature(value: Value) -> tuple[Any, ...]:
+def signature(value: Any) -> tuple[Any, ...]:
     """Return all that a trace can learn of `value`, as a cache key."""
     if type(value) in (Number, Shadowed):
         return value.shape, value.dtype, type(value)

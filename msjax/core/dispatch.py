@@ -85,7 +85,7 @@ class Operation:
             devices.settle()
         if current.scope is not None or current.tape is not None or current.precision is not None:
             return self._observed([x if type(x) is Tensor else _operand(x) for x in operands], attributes)
-        values = []
+        values: list[Any] = []
         for x in operands:
             if type(x) is Tensor and x._view is None and type(value := x._value) is _HOST:
                 values.append(value)

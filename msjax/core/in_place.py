@@ -41,7 +41,7 @@ def _references(tensor: Tensor) -> tuple[int, int]:
     return sys.getrefcount(tensor._value), 0 if owner is None else sys.getrefcount(owner) if is_own else sys.maxsize
 
 
-_ALONE = _references(wrap(np.zeros(2)[1:]))  # type: ignore[arg-type]
+_ALONE = _references(wrap(np.zeros(2)[1:]))
 
 
 def may_donate(tensor: Tensor) -> bool:

@@ -259,9 +259,9 @@ def getitem(x: Tensor, index: Any) -> Tensor:
                 part = array[basic]
                 if type(part) is not np.ndarray or (array.size > _SMALL and part.size * 8 < array.size):
                     part = np.array(part)  # a small part would keep the whole from being written in place
-                return as_view(wrap(part), _select, x, basic)  # type: ignore[arg-type]
+                return as_view(wrap(part), _select, x, basic)
             if any(type(item) is list or getattr(item, "ndim", 0) for item in given):
-                return wrap(np.asarray(array[given]))  # type: ignore[arg-type]
+                return wrap(np.asarray(array[given]))
         except (IndexError, ValueError, TypeError):
             pass  # the kernel's way explains what is wrong
     if x.dtype is dtypes.string:

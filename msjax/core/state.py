@@ -211,7 +211,7 @@ def watch(owner: object, attribute: str | None = None) -> None:
         guards.slot(owner, attribute, f"an attribute of {type(owner).__name__}")
 
 
-def read(tensor: Tensor) -> Value:
+def read(tensor: Tensor) -> Any:
     """Return what `tensor` holds here and now. The caller may keep it."""
     if tensor._view is not None:
         return tensor._view.read(tensor)

@@ -193,7 +193,7 @@ class Tensor(TensorMethods):
         is_fit = check_type("array", array, np.ndarray).dtype.kind in "biufc" and array.flags.writeable
         if is_fit and current.graph is None and array.dtype.isnative and dtypes.to_numpy(array.dtype) == array.dtype:
             devices.settle()
-            return wrap(array.view(Shared))  # type: ignore[arg-type]
+            return wrap(array.view(Shared))
         return Tensor(array)
 
     @staticmethod
@@ -316,7 +316,7 @@ class Tensor(TensorMethods):
 _LINKS = frozenset({"_value", "_scope", "_slot", "_view", "_owned", "_memory", "_gradient_hooks", "_stopper"})
 
 
-def wrap(value: Value, slot: int = 0) -> Tensor:
+def wrap(value: Value | np.ndarray, slot: int = 0) -> Tensor:
     """Return a Tensor that holds `value` as it is."""
     tensor = object.__new__(CLASS_OF_BOX.get(type(value), Tensor))
     tensor._value = value

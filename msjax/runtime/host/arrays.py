@@ -104,7 +104,7 @@ def _tile(writer: Writer, result: Value, x: Value, *, reps: Any) -> str:
 def padded(x: Any, value: Any, shape: tuple[int, ...], config: Any) -> Any:
     """Negative padding cuts."""
     grown = [size - min(low, 0) - min(high, 0) for size, (low, high, _) in zip(shape, config, strict=True)]
-    result = np.full(grown, value, x.dtype)
+    result: Any = np.full(grown, value, x.dtype)
     pairs = list(zip(grown, config, strict=True))
     result[tuple([slice(max(low, 0), size - max(high, 0), gap + 1) for size, (low, high, gap) in pairs])] = x
     return result[(*[slice(max(-low, 0), size + min(high, 0)) for size, (low, high, _) in pairs], ...)]

@@ -59,7 +59,7 @@ def _in_parts(a: np.ndarray, b: np.ndarray, count: int) -> np.ndarray:
         return np.matmul(a, b, result)
     batch = max(range(a.ndim - 2), key=a.shape.__getitem__, default=None)
     axis = batch if batch is not None and a.shape[batch] >= count else a.ndim - 1 - (a.shape[-2] >= b.shape[-1])
-    parts = []
+    parts: list[Any] = []
     for start, stop in itertools.pairwise(result.shape[axis] * i // count for i in range(count + 1)):
         span = (slice(None),) * axis + (slice(start, stop),)
         parts.append((a if axis == a.ndim - 1 else a[span], b if axis == a.ndim - 2 else b[span], result[span]))

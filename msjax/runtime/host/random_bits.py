@@ -18,8 +18,9 @@ _WORD = 0xFFFFFFFF
 _FEW, _BLOCK = 4, 1 << 14  # counters that are hashed as Python's integers, and in one compiled call
 
 
-def _hash(first: int, second: int, a: Any, b: Any) -> tuple[Any, Any]:
+def _hash(key: Any, a: Any, b: Any) -> tuple[Any, Any]:
     """Return the hash of the counter (a, b), which are Python's integers or arrays of 32-bit words."""
+    first, second = key.tolist()
     keys = first, second, first ^ second ^ 0x1BD11BDA
     cut = _WORD.__and__ if type(b) is int else np.asarray
     a, b = cut(a + first), cut(b + second)
@@ -40,9 +41,9 @@ def _hash_block(key: Any, start: Any) -> Any:
 def _hashes(key: Any, count: int) -> Any:
     """Return the two words for each counter below `count`. Every way of getting them gives the same bits."""
     if count <= _FEW:
-        return np.array([_hash(*key.tolist(), 0, i) for i in range(count)], np.uint32).reshape(count, 2).T
+        return np.array([_hash(key, 0, i) for i in range(count)], np.uint32).reshape(count, 2).T
     if count < _BLOCK:
-        return _hash(*key.tolist(), np.zeros(count, np.uint32), np.arange(count, dtype=np.uint32))
+        return _hash(key, np.zeros(count, np.uint32), np.arange(count, dtype=np.uint32))
     words = np.empty((2, count), np.uint32)
     for start in range(0, count, _BLOCK):
         for row, block in zip(words, _hash_block(key, np.uint32(start)), strict=True):
@@ -71,7 +72,7 @@ def _split_rule(writer: Writer, result: Value, key: Value, *, shape: Any) -> str
 
 
 def _folded(key: Any, data: Any) -> Any:
-    return np.array(_hash(*key.tolist(), 0, int(data)), np.uint32)
+    return np.array(_hash(key, 0, int(data)), np.uint32)
 
 
 @rule("random_fold_in", cost=0)

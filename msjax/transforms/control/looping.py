@@ -324,13 +324,13 @@ def _for_range(items: TensorRange, body: Callable[[Any], None], names: Names, st
     counter = wrap(jnp.asarray(items.start, widest_int()))
 
     def proceeds() -> Tensor:
-        remains = (read(stop) - read(counter)) * jnp.sign(read(stride)) > 0  # type: ignore[operator,arg-type]
+        remains = (read(stop) - read(counter)) * jnp.sign(read(stride)) > 0
         halted = stopped()
         return wrap(Number(remains & jnp.logical_not(unbox(read(halted)) if isinstance(halted, Tensor) else halted)))
 
     def step() -> Tensor:
-        body(wrap(Number(read(counter))))  # type: ignore[arg-type]
-        commit({counter: read(counter) + read(stride)})  # type: ignore[operator]
+        body(wrap(Number(read(counter))))
+        commit({counter: read(counter) + read(stride)})
         return proceeds()
 
     _stage_while(proceeds(), step, Variables([body], names), names)
