@@ -181,7 +181,11 @@ def _window(x: Array, positions: Sequence[Any], plan: _Plan) -> tuple[list[Any],
 @kernel(MOVE, raw="positions")
 def _get(x: Array, *positions: Any, plan: _Plan) -> Array:
     _, _, block, within = _window(x, positions, plan)
-    return block.at[within].get(mode="clip") if "array" in plan else block[within]
+    if "array" in plan:
+        return block.at[within].get(mode="clip")
+    if any(isinstance(entry, bool) or (isinstance(entry, tuple) and entry[1] != 1) for entry in plan):
+        return block[within]
+    return block.reshape([entry[0] if entry else 1 for entry in plan if not isinstance(entry, str)])
 
 
 @kernel(_INTO_FIRST, raw="positions")
@@ -250,6 +254,16 @@ def _for_numpy(index: Any) -> Any:
     return tuple(items)
 
 
+def _picked(array: np.ndarray, index: tuple[Any, ...]) -> np.ndarray:
+    """NumPy takes whole rows several times quicker through these two methods."""
+    rows = index[0]
+    if len(index) > 1 or type(rows) is not np.ndarray or array.ndim < 2 or not array.flags.c_contiguous:
+        return array[index]
+    if rows.dtype.kind == "b":
+        return array.compress(rows, 0) if rows.shape == array.shape[:1] else array[rows]
+    return array.take(rows, 0) if rows.dtype.kind == "i" else array[rows]
+
+
 def getitem(x: Tensor, index: Any) -> Tensor:
     """Return `x[index]`: a view for ints, slices and new axes, and otherwise a copy."""
     basic = _basic(index)
@@ -261,7 +275,7 @@ def getitem(x: Tensor, index: Any) -> Tensor:
                     part = np.array(part)  # a small part would keep the whole from being written in place
                 return as_view(wrap(part), _select, x, basic)
             if any(type(item) is list or getattr(item, "ndim", 0) for item in given):
-                return wrap(np.asarray(array[given]))
+                return wrap(np.asarray(_picked(array, given)))
         except (IndexError, ValueError, TypeError):
             pass  # the kernel's way explains what is wrong
     if x.dtype is dtypes.string:
