@@ -47,6 +47,7 @@ class _Guard(NamedTuple):
     read: Callable[[], Any]
     value: Any
     restore: Callable[[Any], Any]
+    holder: int  # the id of the object that it looks into
 
 
 def same(first: Any, second: Any) -> bool:
@@ -105,6 +106,7 @@ class Guards:
     def __init__(self) -> None:
         self.made: dict[int, Any] = {}
         self.outer: dict[int, Any] = {}
+        self._touched: set[int] = set()
         self._guards: dict[Hashable, _Guard] = {}
         # The quick check runs no Python: it compares by identity what these functions of C give.
         self._readers: list[Callable[[], Iterable[Any]]] = []
@@ -114,9 +116,10 @@ class Guards:
         self._arrays: list[_Guard] = []
         self._seen: tuple[list[Any], Any] | None = None
 
-    def _add(self, key: Hashable, described: str, read: Callable[[], Any], restore: Callable[[Any], Any]) -> bool:
+    def _add(self, key: Any, described: str, read: Callable[[], Any], restore: Callable[[Any], Any]) -> bool:
         if is_new := key not in self._guards:
-            self._guards[key], self._seen = _Guard(described, read, read(), restore), None
+            holder = key if isinstance(key, int) else key[0]
+            self._guards[key], self._seen = _Guard(described, read, read(), restore, holder), None
         return is_new
 
     def entry(self, mapping: dict[str, Any], name: str, described: str) -> None:
@@ -237,10 +240,21 @@ class Guards:
         """Describe something that has changed, if anything has."""
         return next((guard.described for guard, _ in self.changes()), None)
 
-    def restore(self) -> None:
-        """Put back all that has changed."""
+    def touch(self, *values: Any) -> None:
+        """Note that the trace may be about to change these objects."""
+        for value in values:
+            self._touched |= {id(value), id(getattr(value, "__dict__", value))}
+            if isinstance(value, Watched):
+                self.touch(*(vars(value).get(name) for name in value._watched_containers))
+            elif isinstance(value, np.ndarray):
+                arrays = (x for x in self.outer.values() if isinstance(x, np.ndarray))
+                self._touched |= {id(x) for x in arrays if np.may_share_memory(x, value)}
+
+    def restore(self, everything: bool = False) -> None:
+        """Put back what has changed in the objects that were touched. Any other change is another thread's."""
         for guard, _ in reversed(self.changes()):
-            guard.restore(guard.value)
+            if everything or guard.holder in self._touched:
+                guard.restore(guard.value)
 
     def close(self) -> None:
         """Let go of what only the trace needed."""

@@ -211,6 +211,12 @@ def watch(owner: object, attribute: str | None = None) -> None:
         guards.slot(owner, attribute, f"an attribute of {type(owner).__name__}")
 
 
+def touch(*values: Any) -> None:
+    """Say that objects are about to change, so that a trace which fails can put them back."""
+    if (scope := current.scope) is not None:
+        scope.compilation.guards.touch(*values)
+
+
 def read(tensor: Tensor) -> Any:
     """Return what `tensor` holds here and now. The caller may keep it."""
     if tensor._view is not None:

@@ -1,7 +1,9 @@
 """What makes a program stale, and what a trace may change."""
 
 import dataclasses
+import heapq
 import sys
+import threading
 import types
 
 import numpy as np
@@ -165,3 +167,32 @@ def test_an_interrupt_at_any_call_leaves_no_setting_behind(graph):
         finally:
             sys.setprofile(None)
         assert (current.tape, current.precision, current.graph, get_x64()) == (None, None, None, UNSET_X64)
+
+
+def test_a_failed_trace_leaves_another_threads_changes_alone(fallback_allowed, recwarn):
+    history, net = [1], nn.Dense(1, 1)
+    other = threading.Thread(target=lambda: (history.append(2), net.set_train()))
+
+    @ms.jit
+    def function(x):
+        y = net(x) * len(history) * net.training
+        if other.ident is None:
+            other.start()
+            other.join()
+        return y.asnumpy()
+
+    function(Tensor([[1.0]]))
+    assert (history, net.training) == ([1, 2], True)
+
+
+def test_what_a_library_function_changed_is_put_back(fallback_allowed, recwarn):
+    heap, array, table = [], np.zeros(2), {"a": 1, "b": 2}
+
+    @ms.jit
+    def function(x):
+        heapq.heappush(heap, 1)
+        np.add(array[:1], 1, out=array[:1])
+        del table[next(iter(table))]
+
+    function(Tensor(1))
+    assert (heap, array.tolist(), table) == ([1], [1, 0], {"b": 2})

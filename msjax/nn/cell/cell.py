@@ -15,7 +15,7 @@ from msjax.base.errors import Unstageable, bad_type, missing
 from msjax.core.guards import Watched, same
 from msjax.core.parameter import UNNAMED, Parameter, ParameterTuple
 from msjax.core.sharding import Plan, plan_for
-from msjax.core.state import current, read, setting, watch
+from msjax.core.state import current, read, setting, touch, watch
 from msjax.core.tensor import Tensor
 from msjax.nn.cell import hooks, storage
 from msjax.nn.cell import state_dict as state_dicts
@@ -146,6 +146,7 @@ class Cell(Watched):
             self._assign(name, old, value)
 
     def _assign(self, name: str, old: Any, value: Any) -> None:
+        touch(self)
         if current.scope is not None and id(self) not in current.scope.compilation.guards.made:
             _publish(name, value)
         if isinstance(old, Parameter) and not (value is None or isinstance(value, Parameter)):
@@ -192,6 +193,7 @@ class Cell(Watched):
 
     @training.setter
     def training(self, mode: bool) -> None:
+        touch(self)
         if mode != self.training:
             vars(self)["_training"] = mode
 

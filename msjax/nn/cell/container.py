@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from msjax.base.checks import check_type
 from msjax.base.errors import bad_type
-from msjax.core.state import watch
+from msjax.core.state import touch, watch
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
 from msjax.transforms.control.branching import choose
@@ -41,6 +41,7 @@ class _Container(Cell):
             raise bad_type(f"every item must be a Cell, but got {cell!r:.80}.")
         if self._auto_prefix and any(True for _ in cell.get_parameters()):
             cell.update_parameters_name(f"{self._prefix() if prefix is None else prefix}{name}.")
+        touch(self)
         self._cells[name] = cell
         if not name.isdigit() and not hasattr(type(self), name):
             vars(self)[name] = cell
@@ -55,6 +56,7 @@ class _Container(Cell):
 
     def _refill(self, items: Iterable[tuple[str, Cell]]) -> None:
         prefix = self._prefix()
+        touch(self)
         for name in self._cells:
             vars(self).pop(name, None)
         self._cells.clear()

@@ -13,7 +13,7 @@ import numpy as np
 
 from msjax.base.errors import is_library
 from msjax.core.guards import MISSING, Guards
-from msjax.core.state import current
+from msjax.core.state import current, touch
 from msjax.core.tensor import Tensor
 from msjax.transforms.control.source import names_in
 from msjax.transforms.program import traceable
@@ -62,6 +62,12 @@ def initial(function: FunctionType, name: str) -> Any:
     """Return the global that a local variable of the same name starts from. `+=` must not grow the module's list."""
     value = function.__globals__[name]
     return value.copy() if type(value) in (list, dict, set, np.ndarray) else value
+
+
+def declared(function: FunctionType, name: str) -> None:
+    """Guard a `global` or `nonlocal` variable, which `function` may assign."""
+    variable(function, name)
+    touch(function.__globals__, *(function.__closure__ or ()))
 
 
 def guard_attribute(owner: Any, name: str) -> Any:
@@ -113,6 +119,7 @@ def guard_unseen(function: Any, arguments: Iterable[Any]) -> None:
                 done.add(key)
                 variables, attributes = names_in(value.__code__)
                 names |= attributes
+                touch(value.__globals__, *(value.__closure__ or ()))
                 pending += [_guard_variable(scope.compilation.guards, value, name) for name in variables]
             elif isinstance(value, (MethodType, property)) and key not in done:
                 done.add(key)
@@ -122,6 +129,7 @@ def guard_unseen(function: Any, arguments: Iterable[Any]) -> None:
                 found = [name for name in names if (key, name) not in done and _has_stored(value, name)]
                 done.update((key, name) for name in found)  # type: ignore[misc]
                 pending += [guard_attribute(value, name) for name in found]
+    touch(*reached.values())
 
 
 def _has_stored(owner: Any, name: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import contextlib
 import dataclasses
 import functools
@@ -16,22 +17,23 @@ import numpy as np
 from msjax.base.errors import Unstageable, is_library
 from msjax.core.guards import Watched
 from msjax.core.primitive import Primitive
-from msjax.core.state import current
+from msjax.core.state import current, touch
 from msjax.core.tensor import Tensor, alias
 from msjax.transforms.control.branching import Raised, and_, either, if_, not_, or_, truth
 from msjax.transforms.control.builtin_functions import BUILTINS, is_, is_in
 from msjax.transforms.control.looping import for_, while_
-from msjax.transforms.control.reads import attribute, guard_unseen, has_global, initial, is_users, variable
+from msjax.transforms.control.reads import attribute, declared, guard_unseen, has_global, initial, is_users, variable
 from msjax.transforms.control.safety import is_conditional, require_safe
 from msjax.transforms.control.source import is_rewritten, rewrite
 from msjax.transforms.control.variables import UNSET, Names
-from msjax.transforms.control.writes import Attribute, Item, assignable, augmented, check_key, item
+from msjax.transforms.control.writes import Attribute, Item, assignable, augmented, changing, check_key, item
 from msjax.transforms.printing import Text
 
 __all__ = [
     "UNSET", "SIGNALS", "INDEX", "Names", "Text", "Item", "Attribute",
     "if_", "either", "and_", "or_", "not_", "truth", "while_", "for_", "raising", "catching", "managed",
-    "item", "is_", "is_in", "variable", "attribute", "assignable", "augmented", "callee", "has_global", "initial",
+    "item", "is_", "is_in", "variable", "declared", "attribute", "has_global", "initial",
+    "changing", "assignable", "augmented", "callee",
 ]  # fmt: skip
 
 SIGNALS = (Unstageable, Raised)  # which the user's `except` must let through
@@ -140,9 +142,21 @@ def _with_callbacks(function: Callable[..., Any]) -> Callable[..., Any]:
     return _call
 
 
+def _touching(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that is not rewritten may change the object that it is bound to, or any that it is given."""
+
+    def _call(*args: Any, **kwargs: Any) -> Any:
+        touch(getattr(function, "__self__", None), *args, *kwargs.values())
+        return function(*args, **kwargs)
+
+    return _call
+
+
 def _with_key(method: Callable[..., Any]) -> Callable[..., Any]:
     def _call(*args: Any, **kwargs: Any) -> Any:
         check_key(args[:1] if method.__name__ != "update" or isinstance(method.__self__, set) else ())  # type: ignore[attr-defined]
+        if method.__name__ not in ("get", "keys", "values", "items"):
+            touch(method.__self__)  # type: ignore[attr-defined]
         return method(*args, **kwargs)
 
     return _call
@@ -171,7 +185,14 @@ def callee(function: Any) -> Any:
     require_safe(function)
     if isinstance(function, BuiltinMethodType) and isinstance(function.__self__, (dict, set)):
         return _with_key(function)
-    return _operator(function) if _is_operator(function) else function
+    if _is_operator(function):
+        return _operator(function)
+    owner = getattr(function, "__self__", function)  # a Cell says for itself when it changes
+    return (
+        function
+        if isinstance(owner, (Watched, type)) or owner is builtins or current.scope is None
+        else _touching(function)
+    )
 
 
 def _is_users_context(function: Any) -> bool:

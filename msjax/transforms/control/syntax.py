@@ -56,7 +56,7 @@ class Meanings(ast.NodeTransformer):
         inner._outside = {name for n in declarations for name in n.names}
         arguments = {a.arg for a in ast.walk(node.args) if isinstance(a, ast.arg)}
         inner._locals = (assigned_in(node.body) | arguments) - inner._outside
-        guards = [f"{RUNTIME}.variable({ORIGINAL}, {name!r})" for name in sorted(inner._outside & self._variables)]
+        guards = [f"{RUNTIME}.declared({ORIGINAL}, {name!r})" for name in sorted(inner._outside & self._variables)]
         # In a graph, a local variable that is read before it is bound starts from the global of that name.
         inner._enclosing = self._enclosing | self._locals
         starts = [
@@ -149,7 +149,9 @@ class Meanings(ast.NodeTransformer):
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         if isinstance(node.ctx, ast.Del):
-            return self.generic_visit(node)
+            self.generic_visit(node)
+            node.value = expression(f"{RUNTIME}.changing(A)", node, A=node.value)
+            return node
         if isinstance(node.ctx, ast.Load):
             return expression(f"{RUNTIME}.item(A, B)", node, A=self.visit(node.value), B=self._index(node.slice))
         root, indices = chain(node)

@@ -90,7 +90,7 @@ class Variables:
     def check(self) -> None:
         """Raise if the functions have changed anything that cannot be joined."""
         if (changed := self._frozen.change()) is not None:
-            self._frozen.restore()
+            self._frozen.restore(everything=True)
             raise Unstageable(f"it changes {changed}, depending on a tensor's value")
         if not same(changes := self._outer_changes(), self._changes):
             raise SideEffect(f"it changes {(changes or self._changes)[-1][0]} outside it")

@@ -11,7 +11,7 @@ from msjax.base.errors import Unstageable
 from msjax.core.guards import Watched
 from msjax.core.numbers import StagedNumber
 from msjax.core.parameter import Parameter
-from msjax.core.state import current, is_known, write
+from msjax.core.state import current, is_known, touch, write
 from msjax.core.tensor import Tensor, alias
 from msjax.transforms.control.branching import choose
 from msjax.transforms.control.reads import attribute, guard_attribute, is_users
@@ -48,6 +48,13 @@ def item(container: Any, index: Any) -> Any:
     return container[index]
 
 
+def changing(value: Any) -> Any:
+    """Return an object that is about to be changed in place, if that is allowed here."""
+    require_safe_type(value)
+    touch(value)
+    return value
+
+
 def _with_item(container: Any, indices: Sequence[Any], value: Any, copies: bool) -> Any:
     """Assign through a chain of indices, and return what takes the place of `container`."""
     index, *rest = indices
@@ -64,7 +71,7 @@ def _with_item(container: Any, indices: Sequence[Any], value: Any, copies: bool)
         return container
     if not is_tensor:
         check_key(index)
-        require_safe_type(container)
+        changing(container)
     container[index] = value
     return container
 
@@ -82,6 +89,7 @@ class Item:
         value = self._root
         for index in self._indices:
             value = item(value, index)
+        touch(value)  # by an augmented assignment
         return value
 
     def _set(self, value: Any) -> None:
@@ -96,6 +104,7 @@ def assignable(owner: Any, name: str) -> Any:
     """Return the object whose attribute is about to be assigned, once that attribute is guarded."""
     if not (isinstance(owner, Watched) and isinstance(vars(owner).get(name), Parameter)):
         guard_attribute(owner, name)
+        touch(owner)
     return owner
 
 
@@ -105,7 +114,7 @@ def augmented(name: str, target: Any, operand: Any) -> Any:
         return method(target, operand)
     if not isinstance(target, Tensor):
         if hasattr(type(target), f"__{name}__"):
-            require_safe_type(target)
+            changing(target)
         return getattr(operator, name)(target, operand)
     result = getattr(operator, name)(target, operand)
     if (
@@ -132,4 +141,4 @@ class Attribute:
             value = getattr(operator, operation)(self._value, operand)
         else:
             value = augmented(operation, self._value, operand)
-        setattr(self._owner, self._name, value)
+        setattr(assignable(self._owner, self._name), self._name, value)
