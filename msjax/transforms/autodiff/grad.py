@@ -306,9 +306,27 @@ def get_grad(gradients: Any, identifier: int | Parameter) -> Any:
     raise RuntimeError(f"There is no gradient for {wanted!r}. Make the gradients with return_ids=True.")
 
 
+class _NotingWeights:
+    """Runs a Cell on the tape, and notes which of its weights it uses, in the order of their first use."""
+
+    def __init__(self, cell: Any) -> None:
+        self._cell, self.weights = cell, cell.trainable_params()
+        self.used: list[int] = []
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        assert current.tape is not None
+        places, first = {weight._slot: i for i, weight in enumerate(self.weights)}, len(current.tape.nodes)
+        output = self._cell(*args, **kwargs)
+        slots = [slot for node in current.tape.nodes[first:] for slot in node.inputs]
+        slots += [tensor._slot for tensor in flatten(output)[0]]
+        self.used = [places[slot] for slot in dict.fromkeys(slots) if slot in places]
+        return output
+
+
 class _Operation(_Gradient):
     def __init__(self, function: Callable[..., Any], weights: Any, flags: GradOperation, with_value: bool) -> None:
         self.get_all, self.get_by_list, self.with_value = flags.get_all, flags.get_by_list, with_value
+        self.finds_weights = self.get_by_list and weights is None and hasattr(function, "trainable_params")
         weights = weights if self.get_by_list else None
         super().__init__(function, weights, flags.sens_param, self.get_all, self.get_by_list, with_value)
 
@@ -317,8 +335,14 @@ class _Operation(_Gradient):
         return tuple(itertools.islice(found, None if self.get_all else 0 if self.get_by_list else 1))
 
     def _evaluate(self, args: Sequence[Any], kwargs: dict[str, Any], positions: tuple[int, ...], sens: Any) -> Any:
-        run = Differentiated(self.function, args, kwargs, positions, self.weights, False)
-        of_inputs, of_weights = run.gradients(sens)
+        if self.finds_weights and current.scope is None and current.graph is None:
+            noting = _NotingWeights(self.function)
+            run = Differentiated(noting, args, kwargs, positions, noting.weights, False)
+            of_inputs, of_all = run.gradients(sens)
+            of_weights = tuple(of_all[i] for i in noting.used)
+        else:
+            run = Differentiated(self.function, args, kwargs, positions, self.weights, False)
+            of_inputs, of_weights = run.gradients(sens)
         found: Any = of_weights[0] if self.one_weight else of_weights
         if self.get_all:
             found = (of_inputs, found) if self.get_by_list else of_inputs
@@ -330,7 +354,8 @@ class _Operation(_Gradient):
 class GradOperation:
     """Makes gradient functions: of the first input, of all (`get_all`), of weights (`get_by_list`), or of both.
 
-    With `sens_param` the gradient function takes the gradient of the output as its last argument.
+    With `sens_param` the gradient function takes the gradient of the output as its last argument. Eagerly, a Cell's
+    weights default to those that it uses, in the order of their first use.
     """
 
     def __init__(self, get_all: bool = False, get_by_list: bool = False, sens_param: bool = False) -> None:

@@ -277,3 +277,16 @@ def test_a_bprop_that_gives_the_broadcast_shape_is_summed(mode):
             return dout, dout
 
     assert ms.grad(Shift(), 1)(ops.ones((4, 2, 3)), ops.ones((2, 1))).tolist() == [[12], [12]]
+
+
+def test_weights_default_eagerly_to_those_used_in_their_order_of_use(mode):
+    class Net(nn.Cell):
+        def __init__(self):
+            super().__init__()
+            self.late, self.idle, self.early = (ms.Parameter(Tensor(value)) for value in (3.0, 1.0, 7.0))
+
+        def construct(self, x):
+            return x * self.early * self.late
+
+    found = ops.GradOperation(get_by_list=True)(Net())(Tensor(2.0))
+    assert list(map(float, found)) == ([] if ms.get_context("mode") == ms.GRAPH_MODE else [6, 14])
