@@ -194,7 +194,8 @@ class Writer:
         elif inputs and source.primitive.name != "broadcast_in_dim":
             columns = zip(*(x.held for x in inputs if x.held), strict=True)
             result.held = tuple(next((size for size in column if not is_one(size)), 1) for column in columns)
-        written = found.write(self, outputs if source.primitive.multiple_results else result, *inputs, **source.params)
+        parameters = {name: value for name, value in source.params.items() if not name.endswith("sharding")}
+        written = found.write(self, outputs if source.primitive.multiple_results else result, *inputs, **parameters)
         if isinstance(written, Value):
             result.name, result.is_constant, result.is_number = written.name, written.is_constant, written.is_number
             written.is_scratch = False
