@@ -22,6 +22,7 @@ from msjax.base.host_arrays import Shared, host_array
 from msjax.base.old_numpy import convertible
 from msjax.base.printing import tensor_repr, tensor_str
 from msjax.base.wide_types import wide
+from msjax.core.living import enrol
 from msjax.core.methods import TensorMethods
 from msjax.core.state import Scope, concrete, current, is_known, read
 from msjax.runtime import devices
@@ -50,6 +51,7 @@ class Tensor(TensorMethods):
     _memory: Any = None  # a weak reference to what its views share
     _owned = False  # a compiled call made the array, and no other array has its memory
     _is_state = False  # a leaf for gradients, and never a constant
+    _may_be_weight = False  # true of every subclass
     _gradient_hooks: tuple[Any, ...] = ()
     _stopper: Any = None  # the hook by which `requires_grad_(False)` zeroes the gradient
     init: Any = None
@@ -83,9 +85,11 @@ class Tensor(TensorMethods):
             raise bad_value(f"'shape' is {shape}, but the data has shape {self.shape}. Leave it out, or reshape.")
         if device is not None:
             self._value, self._view = self.move_to(device)._value, None
+        enrol(self)
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
+        cls._may_be_weight = True
         _register(cls)
 
     if not TYPE_CHECKING:
@@ -335,7 +339,7 @@ def alias(tensor: Tensor) -> Tensor:
 def _restore(cls: type[Tensor], data: np.ndarray | Dynamic) -> Tensor:
     tensor = object.__new__(cls)
     tensor._value = data if isinstance(data, Dynamic) else _from_data(data, None)
-    return tensor
+    return enrol(tensor)
 
 
 def _tensors_in(data: Any) -> Iterator[Tensor]:
@@ -395,7 +399,7 @@ def _register(cls: type[Tensor]) -> None:
     def unflatten(labels: tuple[tuple[str, Any], ...], leaves: Sequence[Any]) -> Tensor:
         tensor = object.__new__(cls)
         vars(tensor).update(labels, _value=leaves[0], _scope=current.scope)
-        return tensor
+        return enrol(tensor)
 
     jax.tree_util.register_pytree_node(cls, flatten, unflatten)
 

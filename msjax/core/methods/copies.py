@@ -11,6 +11,7 @@ import msjax
 from msjax.base.boxes import Shadowed, unbox
 from msjax.base.checks import check_type
 from msjax.base.dtypes import Type
+from msjax.core.living import enrol
 from msjax.core.state import read
 
 if TYPE_CHECKING:
@@ -78,4 +79,4 @@ class CopyMethods:
     def _twin(self: Tensor, values: Tensor) -> Any:
         twin = object.__new__(type(self))
         vars(twin).update(self._extras() | vars(values))  # arrays are immutable, so they can be shared
-        return twin
+        return enrol(twin)
