@@ -40,7 +40,8 @@ __all__ = [
     "ad", "batching", "mlir", "clear_backends", "eval_context", "eval_jaxpr", "jaxprs_in_params",
     "set_current_trace", "set_xla_metadata", "take_current_trace",
     "is_top_level", "empty_like", "refusing_operations", "gloo_listening_on", "get_x64", "set_x64", "UNSET_X64",
-    "reset_cache", "replace_cache_writer", "threefry2x32_p", "integer_aval", "register_size_type",
+    "reset_cache", "replace_cache_writer", "threefry2x32_p", "integer_aval",
+    "plain_jaxpr", "register_size_type",
 ]  # fmt: skip
 
 # This thread's own setting of 64-bit types. These are C functions: quicker than the context, and safe from Ctrl-C.
@@ -60,6 +61,12 @@ def empty_like(like: Any) -> Any:
     empty = lax.empty(like.shape, jax.dtypes.canonicalize_dtype(like.dtype))
     axes = jax.typeof(like).mat.varying if isinstance(like, Tracer) else ()
     return lax.pcast(empty, tuple(axes), to="varying") if axes else empty
+
+
+def plain_jaxpr(function: Callable[..., Any], likes: Any) -> tuple[ClosedJaxpr, Any]:
+    """Return a function's jaxpr, with JAX's composite primitives spelt out, and the shapes of its results."""
+    traced = jax.jit(function).trace(*likes)
+    return traced.lojax.jaxpr, traced.out_info
 
 
 def integer_aval() -> ShapedArray:

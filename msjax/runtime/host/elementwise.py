@@ -29,7 +29,7 @@ _UFUNCS: dict[str, tuple[Any, str, float]] = {
     "tanh": (np.tanh, "f", 10), "sinh": (np.sinh, "f", 40), "cosh": (np.cosh, "f", 40), "asin": (np.arcsin, "f", 40),
     "acos": (np.arccos, "f", 40), "atan": (np.arctan, "f", 40), "asinh": (np.arcsinh, "f", 40),
     "acosh": (np.arccosh, "f", 40), "atanh": (np.arctanh, "f", 40), "atan2": (np.arctan2, "f", 40),
-    "nextafter": (np.nextafter, "f", 10), "conj": (np.conjugate, "fc", 1),
+    "log2": (np.log2, "f", 15), "nextafter": (np.nextafter, "f", 10), "conj": (np.conjugate, "fc", 1),
 }  # fmt: skip
 _SPECIAL = {
     "erfc": "erfc", "erf_inv": "erfinv", "bessel_i0e": "i0e", "bessel_i1e": "i1e",
@@ -111,6 +111,23 @@ def _raised(x: Any, exponent: int) -> Any:
 def _integer_pow(writer: Writer, result: Value, x: Value, *, y: int) -> Any:
     require(x, "iufc")
     return Ufunc(np.square, [_typed(writer, x)]) if y == 2 else writer.call(_raised, _typed(writer, x), y)
+
+
+@_composite("one_minus_square", "iufc", 3)
+def _one_minus_square(x: Any) -> Any:
+    one = x.dtype.type(1)
+    return (one + x) * (one - x)
+
+
+@_composite("polynomial", "iufc", 12)
+def _polynomial(x: Any, *coefficients: Any) -> Any:
+    """The constant term comes first."""
+    return functools.reduce(lambda total, c: total * x + c, coefficients[-2::-1], coefficients[-1] * np.ones_like(x))
+
+
+@_composite("fmuladd", "f", 2)
+def _multiply_add(x: Any, y: Any, z: Any) -> Any:
+    return x * y + z
 
 
 @_composite("rsqrt", "f", 4)

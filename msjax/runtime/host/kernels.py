@@ -16,7 +16,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from msjax.base.jax_internals import eval_context
+from msjax.base.jax_internals import eval_context, plain_jaxpr
 from msjax.base.wide_types import available, wide
 from msjax.runtime.host import arrays, blocks, elementwise, indexed, random_bits, reductions, windows
 from msjax.runtime.host.sizes import Sizes
@@ -104,8 +104,7 @@ class HostKernel:
         given = [open_.of(f"s{i}", size) for i, size in enumerate(sizes)]
         try:
             with eval_context():
-                trace = jax.make_jaxpr(lambda *values: self._function(given, *values, **attributes), return_shape=True)
-                jaxpr, shapes = trace(*likes)
+                jaxpr, shapes = plain_jaxpr(lambda *values: self._function(given, *values, **attributes), likes)
             body = _body(writer, jaxpr, inputs, type(shapes) is tuple)
         except NoRule:
             body = [f"return {writer.name(COMPILE)}"]

@@ -87,6 +87,11 @@ def _bits(dtype: np.dtype, key: Any, shape: tuple[int, ...]) -> Any:
 
 
 @rule("random_bits", cost=4)
-def _bits_rule(writer: Writer, result: Value, key: Value, *, shape: Any, **_: Any) -> str:
+def _bits_rule(writer: Writer, result: Any, key: Value, *, shape: Any, num_streams: int = 1, **_: Any) -> str:
+    """Since JAX 0.12 there is a result for each stream."""
     _one_key(key)
+    if num_streams != 1:
+        raise NoRule
+    if isinstance(result, list):
+        return _bits_rule(writer, result[0], key, shape=shape) + ","
     return writer.call(functools.partial(_bits, result.dtype), key, shape)
