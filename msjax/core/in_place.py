@@ -74,6 +74,6 @@ def overwrite(tensor: Tensor, change: Callable[[np.ndarray], None]) -> bool:
             if (old := on_host(tensor)) is None:
                 return False
             np.copyto(new := aligned(old.shape, old.dtype), old)
-            tensor._value = new
+            tensor._owned, tensor._value = False, new
         change(tensor._value)
     return True

@@ -12,7 +12,7 @@ from jax import Array
 from msjax.base.errors import warn_once
 from msjax.base.jax_internals import Tracer, eval_context, is_top_level
 from msjax.base.versions import is_set
-from msjax.base.wide_types import wide
+from msjax.base.wide_types import available, wide
 from msjax.runtime import compile_cache, process_groups
 from msjax.runtime.memory import keep_freed_memory, limit_gpus, run_on_calling_thread
 
@@ -126,7 +126,8 @@ def hold(array: np.ndarray) -> Any:
     """Return what a new eager Tensor holds for an array that nobody else does: itself, where kernels can use it."""
     if not uses_host:
         settle()
-    return array if uses_host and is_top_level() else put(array)
+    fits = array.itemsize < 8 or available(array.dtype) == array.dtype
+    return array if uses_host and fits and is_top_level() else put(array)
 
 
 def seen_from_host(value: Any) -> np.ndarray | None:

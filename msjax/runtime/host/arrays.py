@@ -112,6 +112,8 @@ def padded(x: Any, value: Any, shape: tuple[int, ...], config: Any) -> Any:
 
 @rule("pad", cost=0)
 def _pad(writer: Writer, result: Value, x: Value, value: Value, *, padding_config: Any) -> str:
+    if all(type(width) is int and not width for widths in padding_config for width in widths):
+        return str(x)
     return writer.call(padded, x, value, result.shape, padding_config)
 
 
