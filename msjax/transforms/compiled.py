@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import functools
 import inspect
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -17,7 +18,7 @@ from msjax.base.errors import SideEffect, Unstageable, warn_once
 from msjax.base.jax_internals import Tracer
 from msjax.base.versions import is_set
 from msjax.base.wide_types import callers_x64, is_wide, wide
-from msjax.core.guards import MISSING, Guards
+from msjax.core.guards import CONTAINERS, MISSING, Guards
 from msjax.core.state import current, transaction
 from msjax.core.tensor import Tensor
 from msjax.runtime.memory import no_collections
@@ -25,7 +26,7 @@ from msjax.transforms.executable import Executable, RunEagerly
 from msjax.transforms.graphs import call_as_graph, new_compilation, run_eagerly, stage_graph
 from msjax.transforms.mutable import MutableFloat, MutableInt, number_tensor
 from msjax.transforms.program import stand_in, traceable
-from msjax.transforms.structure import Static, Structure, flatten, has_changed, opened, statics, unflatten
+from msjax.transforms.structure import Static, Structure, flatten, has_changed, map_tensors, opened, statics, unflatten
 
 MOST_PROGRAMS = 64  # kept for one function; the least recently used goes first
 _WARN_AT = 12  # compilations of one function
@@ -58,6 +59,7 @@ class _Entry(NamedTuple):
     executable: Executable | None
     guards: Guards
     outer: Sequence[Any] = ()  # objects from outside that the result may hold
+    made: Collection[int] = ()  # the ids of other objects in the result, such as sets, which each call must make anew
 
 
 class _Call(NamedTuple):
@@ -120,7 +122,10 @@ class Programs:
                 result, changes = unflatten(entry.executable.structure, outputs, met)
                 for container, layout, children in changes:
                     layout.value.fill(container, children)
-                return result
+                if not entry.made:
+                    return result
+                kept = {id(value): value for value in entry.outer}
+                return map_tensors(lambda x: copy.deepcopy(x, kept), result, lambda x: id(x) in entry.made)
         return run_eagerly(call.function, call.args, call.kwargs)
 
     def prepare(self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
@@ -172,6 +177,7 @@ class Programs:
         guards, (structure, _, differentiated, *_) = compilation.guards, call.key
         met: list[Any] = []
         outer: list[Any] = []
+        made: set[int] = set()
 
         def body() -> Any:
             args, named = unflatten(structure, stand_ins, met)
@@ -180,7 +186,12 @@ class Programs:
             guards.enter(tuple(statics(flatten((args, named), _is_argument)[1])))
             result = call_as_graph(call.function, args, dict(named))
             now = [(container, opened(container)) for container, before in copies if has_changed(container, before)]
-            outer.extend(value for value in guards.outer.values() if isinstance(value, np.ndarray) or opened(value))
+            others = statics(flatten(result)[1])
+            fresh = (x for x in others if id(x) in guards.made or isinstance(x, CONTAINERS))
+            made.update(id(value) for value in fresh if id(value) not in guards.outer)
+            outer.extend(
+                value for value in guards.outer.values() if made or isinstance(value, np.ndarray) or opened(value)
+            )
             met.extend([*stand_ins, *outer])
             return result, tuple((container, Static(found[0]), tuple(found[1])) for container, found in now if found)
 
@@ -189,7 +200,7 @@ class Programs:
             program = stage_graph(body, inputs, compilation, differentiated=differentiated, met=met)
         except Unstageable as problem:
             return _Entry(None, guards), problem
-        return _Entry(Executable(program, stand_ins, compilation, self.name), guards, outer), None
+        return _Entry(Executable(program, stand_ins, compilation, self.name), guards, outer, made), None
 
     def _fall_back(self, entry: _Entry, problem: Unstageable, call: _Call) -> Any:
         """Run eagerly. A call that changes what it reads may be filling a cache, so it gets a second trace."""

@@ -234,3 +234,18 @@ def test_to_float_gives_back_what_was_put_in_a_container():
     Net().to_float(ms.float16)(cache)
     assert cache["x"] is x
     assert cache["seen"] is ms.float16
+
+
+def test_each_call_returns_objects_of_its_own():
+    shared = {0}
+
+    class Holder:
+        def __init__(self):
+            self.items, self.shared = [], shared
+
+    function = ms.jit(lambda: ({1}, Holder(), shared))
+    for _ in range(2):
+        numbers, holder, same = function()
+        assert (numbers, holder.items) == ({1}, [])
+        assert same is shared is holder.shared
+        numbers.add(2), holder.items.append(2)
