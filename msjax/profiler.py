@@ -13,6 +13,7 @@ import jax
 from msjax.base.checks import check_bool, check_int
 from msjax.base.errors import bad_type
 from msjax.base.files import make_private_folder
+from msjax.core.dispatch import Operation
 from msjax.runtime import devices
 
 __all__ = [
@@ -142,13 +143,13 @@ class Profiler:
         options = jax.profiler.ProfileOptions()
         options.python_tracer_level = int(self._with_stack)
         jax.profiler.start_trace(self.output_path, profiler_options=options)
-        self._recording = True
+        self._recording = Operation.is_profiled = True
         atexit.register(self.stop)
 
     def _save(self) -> None:
         if not self._recording:
             return
-        self._recording = False
+        self._recording = Operation.is_profiled = False
         atexit.unregister(self.stop)
         try:
             jax.block_until_ready(jax.live_arrays())

@@ -42,6 +42,7 @@ class Operation:
     The result is a Tensor or a tuple of them. One that is `tuned` is compiled through a `Launcher`.
     """
 
+    is_profiled = False  # of all operations. JAX's profiler sees a kernel on the host only if it is told
     autocast: Precision | None = None
     _follows_precision = False
     _may_use_host = True
@@ -118,15 +119,20 @@ class Operation:
                     operands = list(operands)  # the sizes follow them
                     opened_ = attributes | {n: opened(attributes[n], operands) for n in self._sized if n in attributes}
                 key += (*opened_.items(), *map(type, opened_.values()))  # since 1, 1.0 and True are equal
+            run = self._run_annotated if Operation.is_profiled else quiet.run
             for trace in self._host.traces.get(key, ()):
-                if (result := quiet.run(trace, *operands)) is not None:
+                if (result := run(trace, *operands)) is not None:
                     break
             else:
-                result = quiet.run(self._host.add(key, operands, len(values), opened_), *operands)
+                result = run(self._host.add(key, operands, len(values), opened_), *operands)
             return self._compiled(values, attributes) if result is COMPILE else result
         except Exception as error:
             failure = self._explained(error, values)
         raise failure
+
+    def _run_annotated(self, trace: Callable[..., Any], *operands: Any) -> Any:
+        with jax.profiler.TraceAnnotation(self._body.__name__):
+            return quiet.run(trace, *operands)
 
     def _compiled(self, values: Sequence[Any], attributes: dict[str, Any]) -> Any:
         before = get_x64()

@@ -47,7 +47,8 @@ def test_new_shapes_need_no_compilation_and_no_trace(compilations, monkeypatch):
         return ops.cross_entropy(ops.softmax(x @ x.swapaxes(1, 2), -1).reshape(-1, x.shape[1]), tokens.ravel() * 0)
 
     step = ms.grad(loss, None, net.trainable_params())
-    step(Tensor(np.ones((3, 5), np.int32)))
+    for _ in range(2):  # a new trace may push out one that an earlier test left
+        step(Tensor(np.ones((3, 5), np.int32)))
     monkeypatch.setattr(kernels.HostKernel, "_trace", None)
     for length in (13, 17, 29):
         assert np.isfinite(step(Tensor(np.ones((4, length), np.int32)))[0].asnumpy()).all()

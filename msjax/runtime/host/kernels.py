@@ -75,9 +75,10 @@ class HostKernel:
         with no_collections():
             trace = self._trace(arguments[:count], arguments[count:], attributes)
             gc.collect(0)  # JAX leaves exceptions in cycles, whose frames would keep the caller's arrays
-        if len(self.traces) >= _MOST_KEYS and key not in self.traces:
-            self.traces = {}
-        self.traces[key] = [trace, *self.traces.get(key, ())[: _MOST_TRACES - 1]]
+        kept = self.traces.pop(key, [])[: _MOST_TRACES - 1]
+        for oldest in list(self.traces)[: 1 - _MOST_KEYS]:
+            self.traces.pop(oldest, None)
+        self.traces[key] = [trace, *kept]
         return trace
 
     @wide
