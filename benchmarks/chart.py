@@ -1,6 +1,6 @@
 """Print compare.py's output as the table of docs/performance.md, and draw that page's chart. It needs matplotlib.
 
-python benchmarks/compare.py --torch TORCH --compile --mindspore REAL --rounds 2 | python benchmarks/chart.py
+python benchmarks/compare.py --torch TORCH --mindspore REAL --seconds 1.5 | python benchmarks/chart.py
 """
 
 import re

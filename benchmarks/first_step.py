@@ -13,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-ROUNDS = 9
+ROUNDS = 3
 
 
 def first_step(workload, home):
