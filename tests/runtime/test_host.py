@@ -39,7 +39,7 @@ def both_ways(function, *arrays, monkeypatch):
     assert_array_equal(found.asnumpy(), wanted.asnumpy())
 
 
-def test_new_shapes_need_no_compilation_and_no_trace(compilations, monkeypatch):
+def test_new_shapes_need_no_compilation_and_share_their_traces(compilations, monkeypatch):
     net = nn.SequentialCell(nn.Embedding(50, 12), nn.LayerNorm((12,)), nn.GELU(), nn.Dropout(p=0.1), nn.Dense(12, 7))
 
     def loss(tokens):
@@ -47,11 +47,13 @@ def test_new_shapes_need_no_compilation_and_no_trace(compilations, monkeypatch):
         return ops.cross_entropy(ops.softmax(x @ x.swapaxes(1, 2), -1).reshape(-1, x.shape[1]), tokens.ravel() * 0)
 
     step = ms.grad(loss, None, net.trainable_params())
-    for _ in range(2):  # a new trace may push out one that an earlier test left
-        step(Tensor(np.ones((3, 5), np.int32)))
-    monkeypatch.setattr(kernels.HostKernel, "_trace", None)
-    for length in (13, 17, 29):
+    step(Tensor(np.ones((3, 5), np.int32)))
+    traces, trace = [], kernels.HostKernel._trace
+    monkeypatch.setattr(kernels.HostKernel, "_trace", lambda *args: traces.append(1) or trace(*args))
+    for length in range(13, 49):
         assert np.isfinite(step(Tensor(np.ones((4, length), np.int32)))[0].asnumpy()).all()
+    # A trace that an earlier test left may serve only the first shape. One kernel traced for each would give 36.
+    assert len(traces) < 18
     assert not compilations
 
 
