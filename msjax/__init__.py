@@ -46,7 +46,7 @@ from msjax.dtype import *
 from msjax.dtype import bool as bool
 from msjax.dtype import float as float
 from msjax.dtype import int as int
-from msjax.exporting.stablehlo import *
+from msjax.exporting.formats import *
 from msjax.nn.amp.levels import DynamicLossScaleManager as DynamicLossScaleManager
 from msjax.nn.amp.levels import FixedLossScaleManager as FixedLossScaleManager
 from msjax.nn.amp.levels import LossScaleManager as LossScaleManager

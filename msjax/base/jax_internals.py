@@ -41,7 +41,7 @@ __all__ = [
     "set_current_trace", "set_xla_metadata", "take_current_trace",
     "is_top_level", "empty_like", "refusing_operations", "gloo_listening_on", "get_x64", "set_x64", "UNSET_X64",
     "reset_cache", "replace_cache_writer", "threefry2x32_p", "integer_aval",
-    "plain_jaxpr", "register_size_type",
+    "plain_jaxpr", "register_size_type", "scan_counts",
 ]  # fmt: skip
 
 # This thread's own setting of 64-bit types. These are C functions: quicker than the context, and safe from Ctrl-C.
@@ -67,6 +67,14 @@ def plain_jaxpr(function: Callable[..., Any], likes: Any) -> tuple[ClosedJaxpr, 
     """Return a function's jaxpr, with JAX's composite primitives spelt out, and the shapes of its results."""
     traced = jax.jit(function).trace(*likes)
     return traced.lojax.jaxpr, traced.out_info
+
+
+def scan_counts(params: dict[str, Any]) -> tuple[int, int]:
+    """Return how many of a scan's operands are the same at every step, and how many are carried."""
+    if "ft_in" not in params:
+        return params["num_consts"], params["num_carry"]
+    fixed, carried, _ = params["ft_in"].unpack()
+    return len(fixed), len(carried)
 
 
 def integer_aval() -> ShapedArray:

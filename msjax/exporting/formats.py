@@ -1,0 +1,67 @@
+"""`export` and `load`, which choose a format."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from msjax.base.checks import check_type
+from msjax.base.errors import bad_type, bad_value, unsupported
+from msjax.base.wide_types import wide
+from msjax.exporting import stablehlo
+from msjax.exporting.files import Files, write_whole
+from msjax.train.checkpoint.disk import path_text
+
+__all__ = ["export", "load"]
+
+# Each takes the network, its inputs, the file's path and its own options. A format's suffix is its name.
+_WRITERS: dict[str, Callable[..., Files]] = {
+    "STABLEHLO": stablehlo.files,
+}
+_READERS: dict[str, Callable[..., Any]] = {
+    ".stablehlo": stablehlo.read,
+}
+_FORMATS = "The formats are 'MINDIR', 'ONNX' and 'STABLEHLO'"
+
+
+def _check_options(function: Any, options: dict[str, Any], owner: str) -> None:
+    for name in options.keys() - (function.__kwdefaults__ or {}).keys():
+        raise unsupported(f"the option {name!r} of {owner}")
+
+
+@wide
+def export(net: Any, *inputs: Any, file_name: Any, file_format: str = "STABLEHLO", **kwargs: Any) -> None:
+    """Write a Cell or function, with its weights, to `file_name` plus the format's suffix.
+
+    Args:
+        inputs: Examples, or `Tensor(shape=..., dtype=...)` with None for each size that is to stay open.
+        file_format: "MINDIR", "ONNX" or "STABLEHLO".
+        kwargs: For StableHLO, `platforms`: those of JAX on which the program can run.
+    """
+    name = check_type("file_format", file_format, str).upper()
+    if name not in _WRITERS:
+        if name in ("AIR", "MINDIR", "ONNX"):
+            raise unsupported(f"export to {name}. {_FORMATS}")
+        raise bad_value(f"'file_format' is {file_format!r}. {_FORMATS}.")
+    _check_options(_WRITERS[name], kwargs, f"export to {name}")
+    if not callable(net):
+        raise bad_type(f"'net' must be a Cell or a function, but got {net!r:.80}.")
+    suffix = f".{name.lower()}"
+    path = os.path.realpath(path_text("file_name", file_name).removesuffix(suffix) + suffix)
+    write_whole(_WRITERS[name](net, inputs, path, **kwargs))
+
+
+@wide
+def load(file_name: Any, **kwargs: Any) -> Any:
+    """Read an exported network, for `nn.GraphCell`."""
+    path = Path(path_text("file_name", file_name))
+    suffix = path.suffix.lower()
+    if suffix not in _READERS and suffix in (".air", ".mindir", ".onnx"):
+        raise unsupported(f"loading '{path}'. Export the network again as MINDIR or STABLEHLO")
+    read = _READERS.get(suffix, stablehlo.read)
+    _check_options(read, kwargs, "load")
+    if not path.is_file():
+        raise bad_value(f"there is no file '{path}'. The name that export writes ends in {' or '.join(_READERS)}.")
+    return read(path, **kwargs)

@@ -1,0 +1,157 @@
+"""A network as a jaxpr with named weights and open axes, from which every format is written."""
+
+from __future__ import annotations
+
+import inspect
+import itertools
+import re
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple, NoReturn
+
+import jax
+from jax import Array
+
+from msjax.base.boxes import aval_of
+from msjax.base.dtypes import string
+from msjax.base.errors import bad_type, bad_value, unsupported
+from msjax.base.jax_internals import ClosedJaxpr
+from msjax.core.living import enrolled
+from msjax.core.parameter import Parameter
+from msjax.core.tensor import ANY_RANK, Tensor
+from msjax.nn.cell.cell import Cell
+from msjax.transforms.pure import is_array, run_pure
+from msjax.transforms.structure import flatten, statics
+
+Sizes = tuple[int | str, ...]  # a shape, with a name for each open size
+
+
+class Network(NamedTuple):
+    name: str
+    jaxpr: ClosedJaxpr  # takes the weights and then the inputs, and gives the leaves of the result
+    weights: dict[str, Parameter]  # those that it reads
+    inputs: dict[str, Any]  # the shape and dtype of each array. An open size is one of JAX's symbolic sizes
+    result: Any  # the containers that the network returns, with a shape and dtype for each Tensor
+
+
+def unique(name: str, taken: Collection[str]) -> str:
+    """Return `name`, with a number after it if it is taken."""
+    return next(x for x in itertools.chain([name], (f"{name}_{n}" for n in itertools.count(1))) if x not in taken)
+
+
+def examples_of(net: Any, inputs: tuple[Any, ...]) -> list[Tensor]:
+    """Return the arrays among the inputs, or among those of `set_inputs`. A size of -1 is open."""
+    leaves = flatten(getattr(net, "_declared_inputs", None) or inputs, is_array)[0]
+    examples = [leaf if isinstance(leaf, Tensor) else Tensor(leaf) for leaf in leaves]
+    if any(example.shape == ANY_RANK for example in examples):
+        raise bad_value("an exported input needs a rank. Give it a shape, with None for each open size.")
+    if any(example.dtype is string for example in examples):
+        raise bad_type("an exported input must hold numbers, but one is a Tensor of strings.")
+    return examples
+
+
+def trace(net: Any, inputs: tuple[Any, ...], shapes: Sequence[Sizes] | None = None) -> Network:
+    """Trace a Cell or function. Numbers among the inputs keep their values. `shapes` replace those of the arrays."""
+    inputs = getattr(net, "_declared_inputs", None) or inputs
+    for value in statics(flatten(inputs, is_array)[1]):
+        if isinstance(value, (str, bytes)):
+            raise bad_type(f"an input must be a Tensor or a number, or a container of those, but got {value!r:.80}.")
+    examples, names = examples_of(net, inputs), _input_names(net, inputs)
+    if shapes is not None:
+        return _trace(net, inputs, dict(zip(names, _avals(shapes, examples), strict=True)))
+    # Inputs share their open batch. They share another open size only once the network has failed without that.
+    opened = {
+        (name, axis): f"{name}_{axis}" if axis else "batch"
+        for name, example in zip(names, examples, strict=True)
+        for axis, size in enumerate(example.shape)
+        if size < 0
+    }
+    while True:
+        shapes = [
+            tuple(opened.get((name, axis), size) for axis, size in enumerate(example.shape))
+            for name, example in zip(names, examples, strict=True)
+        ]
+        try:
+            return _trace(net, inputs, dict(zip(names, _avals(shapes, examples), strict=True)))
+        except Exception as error:
+            if (shared := _shared(opened, set(re.findall(r"\w+", str(error))))) == opened:
+                raise
+            opened = shared
+
+
+def _shared(opened: dict[tuple[str, int], str], words: set[str]) -> dict[tuple[str, int], str]:
+    """Join the sizes at the same axis of different inputs: those that an error names, or else all of them."""
+    for chosen in (words, set(opened.values())):
+        first = {axis: size for (_, axis), size in reversed(opened.items()) if size in chosen}
+        joined = {place: first[place[1]] if size in chosen else size for place, size in opened.items()}
+        if joined != opened:
+            return joined
+    return opened
+
+
+def _avals(shapes: Sequence[Sizes], examples: Sequence[Tensor]) -> list[Any]:
+    scope = jax.export.SymbolicScope()
+    return [
+        jax.ShapeDtypeStruct(jax.export.symbolic_shape(", ".join(map(str, shape)), scope=scope), example._value.dtype)
+        for shape, example in zip(shapes, examples, strict=True)
+    ]
+
+
+def _input_names(net: Any, inputs: tuple[Any, ...]) -> list[str]:
+    """Name each array after the argument that holds it."""
+    try:
+        parameters = inspect.signature(net.construct if isinstance(net, Cell) else net).parameters.values()
+    except (TypeError, ValueError):
+        parameters = {}.values()
+    given = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    names: list[str] = []
+    for name, value in zip(itertools.chain(given, itertools.repeat("input")), inputs, strict=False):
+        for _ in flatten(value, is_array)[0]:
+            names.append(unique(name if name.isascii() else "input", names))
+    return names
+
+
+def _parameters(net: Any) -> Iterable[Parameter]:
+    """A function may close over any Parameter."""
+    if isinstance(owner := getattr(net, "__self__", net), Cell):
+        return owner.get_parameters()
+    return [x for x in enrolled() if isinstance(x, Parameter) and is_array(x._value) and x.dtype is not string]
+
+
+def _no_key(stream: int) -> NoReturn:
+    raise bad_value("the network draws random numbers, which an exported program cannot. Call set_train(False) first.")
+
+
+def _trace(net: Any, inputs: tuple[Any, ...], avals: dict[str, Any]) -> Network:
+    structure, parameters = flatten((inputs, {}), is_array)[1], list(dict.fromkeys(_parameters(net)))
+
+    def run(weights: list[Array], arrays: list[Array]) -> Any:
+        outcome = run_pure(net, structure, arrays, dict(zip(parameters, weights, strict=True)), _no_key)
+        if outcome.written:
+            name = getattr(next(iter(outcome.written)), "name", "a tensor")
+            raise bad_value(
+                f"the network writes to {name}, which an exported program cannot. Call set_train(False) first."
+            )
+        if outcome.failed is not None:
+            raise unsupported("exporting a network with a `raise` or an `assert` that depends on a tensor")
+        return outcome.result
+
+    closed, result = jax.make_jaxpr(run, return_shape=True)([aval_of(x._value) for x in parameters], [*avals.values()])
+    jaxpr = closed.jaxpr
+    used = {id(atom) for atoms in (jaxpr.outvars, *(equation.invars for equation in jaxpr.eqns)) for atom in atoms}
+    weights: dict[str, Parameter] = {}
+    variables = []
+    for parameter, variable in zip(parameters, jaxpr.invars, strict=False):
+        if id(variable) in used:
+            weights[unique(parameter.name, weights)] = parameter
+            variables.append(variable)
+    taken = dict.fromkeys(weights)
+    for name in avals:
+        taken[unique(name, taken)] = None
+    variables += jaxpr.invars[len(parameters) :]
+    return Network(
+        getattr(net, "__name__", type(net).__name__),
+        closed.replace(jaxpr=jaxpr.replace(invars=variables, debug_info=jaxpr.debug_info.with_unknown_names())),
+        weights,
+        dict(zip(list(taken)[len(weights) :], avals.values(), strict=True)),
+        result,
+    )
