@@ -17,7 +17,7 @@ from jax import lax
 from jax._src import dtypes
 from jax._src.config import config_ext
 from jax._src.core import trace_ctx
-from jax.core import ShapedArray, Trace, Tracer, eval_context, eval_jaxpr
+from jax.core import ShapedArray, Trace, Tracer, eval_context, eval_jaxpr, max_dim, min_dim
 from jax.experimental.compilation_cache.compilation_cache import reset_cache
 from jax.experimental.xla_metadata import set_xla_metadata
 from jax.extend.backend import clear_backends
@@ -41,7 +41,7 @@ __all__ = [
     "set_current_trace", "set_xla_metadata", "take_current_trace",
     "is_top_level", "empty_like", "refusing_operations", "gloo_listening_on", "get_x64", "set_x64", "UNSET_X64",
     "reset_cache", "replace_cache_writer", "threefry2x32_p", "integer_aval",
-    "plain_jaxpr", "register_size_type", "scan_counts",
+    "plain_jaxpr", "register_size_type", "scan_counts", "max_dim", "min_dim",
 ]  # fmt: skip
 
 # This thread's own setting of 64-bit types. These are C functions: quicker than the context, and safe from Ctrl-C.

@@ -24,6 +24,7 @@ from msjax.base.errors import unsupported
 from msjax.base.jax_internals import ClosedJaxpr, Jaxpr, JaxprEqn, eval_context, scan_counts
 from msjax.core.state import read
 from msjax.exporting.tracing import Network
+from msjax.ops.array.sizes import is_open
 from msjax.runtime.jaxprs import bind, call_body, walk
 
 _LARGEST_FOLDED = 4096  # elements of a constant that is worked out from smaller ones, and so makes the file larger
@@ -86,10 +87,6 @@ class Graph(NamedTuple):
             yield from step.inputs
             for body in step.bodies():
                 yield from body.values_read()
-
-
-def is_open(size: Any) -> bool:
-    return jax.export.is_symbolic_dim(size)
 
 
 def flatten(network: Network, rewrites: Mapping[str, Rewrite]) -> Graph:
@@ -165,7 +162,7 @@ class _Flattener:
         sizes = [math.prod(x.aval.shape) for x in equation.outvars]
         if not all(x.is_constant for x in inputs) or equation.effects or equation.primitive.name == "dim_as_value":
             return []
-        if any(map(is_open, (*sizes, *jax.tree.leaves(list(equation.params.values()))))):
+        if is_open(*sizes, *jax.tree.leaves(list(equation.params.values()))):
             return []
         if sum(sizes) > max(_LARGEST_FOLDED, sum(math.prod(x.shape) for x in inputs)):
             return []

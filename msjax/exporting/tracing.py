@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import itertools
-import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
@@ -13,16 +12,15 @@ from jax import Array
 
 from msjax.base.boxes import aval_of
 from msjax.base.dtypes import string
-from msjax.base.errors import bad_type, bad_value, unsupported
+from msjax.base.errors import bad_type, bad_value, unsupported, warn_once
 from msjax.base.jax_internals import ClosedJaxpr
 from msjax.core.living import enrolled
 from msjax.core.parameter import Parameter
 from msjax.core.tensor import ANY_RANK, Tensor
+from msjax.exporting.open_sizes import Assumptions, Sizes, search
 from msjax.nn.cell.cell import Cell
 from msjax.transforms.pure import is_array, run_pure
 from msjax.transforms.structure import flatten, statics
-
-Sizes = tuple[int | str, ...]  # a shape, with a name for each open size
 
 
 class Network(NamedTuple):
@@ -31,6 +29,7 @@ class Network(NamedTuple):
     weights: dict[str, Parameter]  # those that it reads
     inputs: dict[str, Any]  # the shape and dtype of each array. An open size is one of JAX's symbolic sizes
     result: Any  # the containers that the network returns, with a shape and dtype for each Tensor
+    assumed: Assumptions  # of the open sizes. The jaxpr is right for no others
 
 
 def unique(name: str, taken: Collection[str]) -> str:
@@ -56,44 +55,21 @@ def trace(net: Any, inputs: tuple[Any, ...], shapes: Sequence[Sizes] | None = No
         if isinstance(value, (str, bytes)):
             raise bad_type(f"an input must be a Tensor or a number, or a container of those, but got {value!r:.80}.")
     examples, names = examples_of(net, inputs), _input_names(net, inputs)
-    if shapes is not None:
-        return _trace(net, inputs, dict(zip(names, _avals(shapes, examples), strict=True)))
-    # Inputs share their open batch. They share another open size only once the network has failed without that.
-    opened = {
-        (name, axis): f"{name}_{axis}" if axis else "batch"
-        for name, example in zip(names, examples, strict=True)
-        for axis, size in enumerate(example.shape)
-        if size < 0
+    named = {
+        name: tuple(size if size >= 0 else f"{name}_{axis}" if axis else "batch" for axis, size in enumerate(x.shape))
+        for name, x in zip(names, examples, strict=True)
     }
-    while True:
-        shapes = [
-            tuple(opened.get((name, axis), size) for axis, size in enumerate(example.shape))
-            for name, example in zip(names, examples, strict=True)
-        ]
-        try:
-            return _trace(net, inputs, dict(zip(names, _avals(shapes, examples), strict=True)))
-        except Exception as error:
-            if (shared := _shared(opened, set(re.findall(r"\w+", str(error))))) == opened:
-                raise
-            opened = shared
 
+    def attempt(assumed: Assumptions) -> Network:
+        likes = map(jax.ShapeDtypeStruct, assumed.symbolic_shapes(), (x._value.dtype for x in examples))
+        return _trace(net, inputs, dict(zip(names, likes, strict=True)), assumed)
 
-def _shared(opened: dict[tuple[str, int], str], words: set[str]) -> dict[tuple[str, int], str]:
-    """Join the sizes at the same axis of different inputs: those that an error names, or else all of them."""
-    for chosen in (words, set(opened.values())):
-        first = {axis: size for (_, axis), size in reversed(opened.items()) if size in chosen}
-        joined = {place: first[place[1]] if size in chosen else size for place, size in opened.items()}
-        if joined != opened:
-            return joined
-    return opened
-
-
-def _avals(shapes: Sequence[Sizes], examples: Sequence[Tensor]) -> list[Any]:
-    scope = jax.export.SymbolicScope()
-    return [
-        jax.ShapeDtypeStruct(jax.export.symbolic_shape(", ".join(map(str, shape)), scope=scope), example._value.dtype)
-        for shape, example in zip(shapes, examples, strict=True)
-    ]
+    if shapes is not None:
+        return attempt(Assumptions(tuple(shapes)))
+    network = search(Assumptions(tuple(named.values())), attempt)
+    if limits := network.assumed.surprises():
+        warn_once(f"The exported network takes only inputs where {limits}, since its shapes fit no others.")
+    return network
 
 
 def _input_names(net: Any, inputs: tuple[Any, ...]) -> list[str]:
@@ -121,7 +97,7 @@ def _no_key(stream: int) -> NoReturn:
     raise bad_value("the network draws random numbers, which an exported program cannot. Call set_train(False) first.")
 
 
-def _trace(net: Any, inputs: tuple[Any, ...], avals: dict[str, Any]) -> Network:
+def _trace(net: Any, inputs: tuple[Any, ...], avals: dict[str, Any], assumed: Assumptions) -> Network:
     structure, parameters = flatten((inputs, {}), is_array)[1], list(dict.fromkeys(_parameters(net)))
 
     def run(weights: list[Array], arrays: list[Array]) -> Any:
@@ -154,4 +130,5 @@ def _trace(net: Any, inputs: tuple[Any, ...], avals: dict[str, Any]) -> Network:
         weights,
         dict(zip(list(taken)[len(weights) :], avals.values(), strict=True)),
         result,
+        assumed,
     )

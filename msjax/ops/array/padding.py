@@ -9,6 +9,7 @@ from jax import Array, lax
 
 from msjax.base.checks import check_bool, check_choice, check_int, check_ints, check_rank, check_type, plain
 from msjax.base.errors import bad_value
+from msjax.base.jax_internals import max_dim, min_dim
 from msjax.core.dispatch import gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -29,10 +30,10 @@ def pad_kernel(x: Array, value: Array | None, *, widths: _Widths, mode: str) -> 
     if len(widths) != x.ndim:
         raise bad_value(f"the padding is for {len(widths)} axes, but the input has shape {x.shape}.")
     for axis, (size, pair) in enumerate(zip(x.shape, widths, strict=True)):
-        if size + sum(min(width, 0) for width in pair) < 0:
+        if size + sum(min_dim(width, 0) for width in pair) < 0:
             raise bad_value(f"the padding {pair} crops more than the {size} elements of axis {axis}.")
-        widest = {"reflect": max(size - 1, 0), "symmetric": size, "wrap": size}.get(mode)
-        if widest is not None and max(pair) > widest:
+        widest = {"reflect": max_dim(size - 1, 0), "symmetric": size, "wrap": size}.get(mode)
+        if widest is not None and any(width > widest for width in pair):
             raise bad_value(
                 f"axis {axis} of size {size} can be padded by at most {widest} in this mode, but got {pair}."
             )

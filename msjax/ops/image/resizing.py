@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import functools
-import math
+import json
 from collections.abc import Callable
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
 from msjax.base.checks import check_bool, check_choice, check_ints, check_number, check_rank, check_type, plain
 from msjax.base.errors import bad_value, unsupported
+from msjax.base.jax_internals import max_dim
 from msjax.base.promotion import FLOAT, MOVE
 from msjax.core.dispatch import gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
-from msjax.ops.array.sizes import check_size
+from msjax.ops.array.sizes import arrays_for, as_ratio, check_size, is_open, scaled
 from msjax.ops.nn.adaptive_pooling import adaptive_avg_pool1d, adaptive_avg_pool2d, adaptive_avg_pool3d
 from msjax.ops.nn.pooling import placeholder
 
@@ -34,13 +36,19 @@ _GRIDS = ("align_corners", "half_pixel", "asymmetric")
 _CUBIC_STEPS = 1024  # MindSpore looks its cubic weights up in a table of this length
 
 
-def _sources(length: int, size: int, grid: str, scale: float | None) -> np.ndarray:
-    """Return where each output element lies in the input. The division comes last, so that whole places are exact."""
-    if grid == "align_corners":
-        return np.arange(size) * (length - 1) / max(size - 1, 1)
-    shift = 0.5 * (grid == "half_pixel")
-    centers = np.arange(size) + shift
-    return (centers / scale if scale else centers * length / size) - shift
+def _sources(length: int, size: int, grid: str, scale: float | None, rounded: bool = False) -> tuple[Any, Any]:
+    """Return where each output element lies in the input: the element at or before that place, and how far past it.
+
+    This counts in halves of whole numbers, since compiled code may divide floats by multiplying with a reciprocal.
+    """
+    places, shift = 2 * arrays_for(length, size).arange(size), int(grid == "half_pixel")
+    old, new = (length - 1, max_dim(size - 1, 1)) if grid == "align_corners" else (length, size)
+    if scale and grid != "align_corners":
+        if not is_open(length, size):
+            return divmod((places + shift) / 2 / scale + (rounded - shift) / 2, 1)
+        new, old = as_ratio(scale)
+    whole, rest = divmod((places + shift) * old + (rounded - shift) * new, 2 * new)
+    return whole, rest / (2 * new)
 
 
 def cubic_weights(fraction: Any, a: float = -0.75) -> list[Any]:
@@ -50,25 +58,24 @@ def cubic_weights(fraction: Any, a: float = -0.75) -> list[Any]:
     return [far[0], *near, far[1]]
 
 
-def _taps(method: str, length: int, size: int, grid: str, scale: float | None) -> tuple[np.ndarray, np.ndarray]:
+def _taps(method: str, length: int, size: int, grid: str, scale: float | None) -> tuple[Any, Any]:
     """Return the indices and the weights, each of shape (taps, size), that make up one axis of the output."""
-    sources = _sources(length, size, grid, scale)
-    whole = np.floor(sources).astype(np.int64)
-    fraction = sources - whole
+    (whole, fraction), xp = _sources(length, size, grid, scale), arrays_for(length, size)
+    sources = whole + fraction
     if method == "linear":
-        return whole + np.arange(2)[:, None], np.stack([1 - fraction, fraction])
+        return whole + np.arange(2)[:, None], xp.stack([1 - fraction, fraction])
     if method == "area":
-        width = (length - 1) / (size - 1) if grid == "align_corners" and size > 1 else length / size
-        index = whole + np.arange(math.ceil(width) + 1)[:, None]
-        overlap = np.maximum(np.minimum(index + 1, sources + width) - np.maximum(index, sources), 0)
-        return index, overlap / width if width else np.full(index.shape, 1.0)
+        covered, count = (length - 1, size - 1) if grid == "align_corners" and size > 1 else (length, size)
+        width, index = covered / count, whole + xp.arange((covered + count - 1) // count + 1)[:, None]
+        overlap = xp.maximum(xp.minimum(index + 1, sources + width) - xp.maximum(index, sources), 0)
+        return index, overlap / width if covered > 0 else xp.full(index.shape, 1.0)
     index = whole + np.arange(-1, 3)[:, None]
     if method == "cubic":
-        return index, np.stack(cubic_weights(fraction))
-    fraction = np.rint(fraction * _CUBIC_STEPS) / _CUBIC_STEPS
+        return index, xp.stack(cubic_weights(fraction))
+    fraction = xp.rint(fraction * _CUBIC_STEPS) / _CUBIC_STEPS
     if grid != "half_pixel":
-        return index, np.stack(cubic_weights(fraction))
-    weights = np.stack(cubic_weights(fraction, -0.5)) * ((index >= 0) & (index < length))
+        return index, xp.stack(cubic_weights(fraction))
+    weights = xp.stack(cubic_weights(fraction, -0.5)) * ((index >= 0) & (index < length))
     return index, weights / weights.sum(0)
 
 
@@ -76,12 +83,30 @@ def _taps(method: str, length: int, size: int, grid: str, scale: float | None) -
 def resize(x: Array, *, sizes: tuple[int, ...], method: str, grid: str, scales: Scales = None, first: int = 2) -> Array:
     """`method` is "linear", "area", "cubic", or "tabled_cubic" for the arithmetic of `ResizeBicubic`."""
     _check_image(x, sizes)
+    compute = functools.partial(_interpolate, sizes=sizes, method=method, grid=grid, scales=scales, first=first)
+    return _labelled(compute, x, method, grid, scales)
+
+
+def _labelled(compute: Callable[[Array], Array], x: Array, method: str, grid: str, scales: Scales) -> Array:
+    """Make the work one call, whose name tells an exporter what it does, so that it can write one operator.
+
+    A derivative or a batched form of the call keeps that name, and is told apart by the input's shape in it.
+    """
+
+    def call(x: Array) -> Array:
+        return compute(x)
+
+    call.__name__ = f"resize_image {json.dumps([method, grid, scales, str(x.shape)])}"
+    return jax.jit(call)(x)
+
+
+def _interpolate(x: Array, *, sizes: tuple[int, ...], method: str, grid: str, scales: Scales, first: int) -> Array:
     for axis, size in reversed(list(enumerate(sizes, first))):
         length, scale = x.shape[axis], scales and scales[axis - first]
         if size != length or scale not in (None, 1):
             index, weights = _taps(method, length, size, grid, scale or None)
             factors = weights.astype(x.dtype).reshape(*weights.shape, *(1,) * (x.ndim - axis - 1))
-            index = np.clip(index, 0, length - 1).astype(np.int32)
+            index = arrays_for(length, size).clip(index, 0, length - 1).astype(np.int32)
             if method == "area":  # whose taps can be too many to write out
                 x = (jnp.take(x, index, axis, mode="clip") * factors).sum(axis)
             else:  # a sum of terms fuses with its reads, where stacked taps would all be held in memory
@@ -93,11 +118,17 @@ def resize(x: Array, *, sizes: tuple[int, ...], method: str, grid: str, scales: 
 @kernel(MOVE)
 def resize_nearest(x: Array, *, sizes: tuple[int, ...], grid: str, scales: Scales = None) -> Array:
     _check_image(x, sizes)
+    return _labelled(functools.partial(_nearest, sizes=sizes, grid=grid, scales=scales), x, "nearest", grid, scales)
+
+
+def _nearest(x: Array, *, sizes: tuple[int, ...], grid: str, scales: Scales) -> Array:
     for axis, size in enumerate(sizes, 2):
         length = x.shape[axis]
-        sources = _sources(length, size, grid, scales[axis - 2] if scales else None) + 0.5 * (grid != "asymmetric")
-        index = np.minimum(sources.astype(np.int32), length - 1)
-        if size % length == 0 and (index == np.arange(size) // (size // length)).all():  # its gradient is a plain sum
+        xp = arrays_for(length, size)
+        sources = _sources(length, size, grid, scales[axis - 2] if scales else None, grid != "asymmetric")[0]
+        index = xp.minimum(sources.astype(np.int32), length - 1)
+        if xp is np and size % length == 0 and (index == np.arange(size) // (size // length)).all():
+            # The gradient of whole copies is a plain sum.
             copies = lax.broadcast_in_dim(
                 x, (*x.shape[: axis + 1], size // length, *x.shape[axis + 1 :]), [i + (i > axis) for i in range(x.ndim)]
             )
@@ -129,7 +160,7 @@ def _target(shape: tuple[int, ...], size: Any, scale: Any) -> tuple[tuple[int, .
     )
     if len(scales) != rank:
         raise bad_value(f"an input of shape {shape} takes {rank} scale factors, but got {scale}.")
-    return check_ints("size", [math.floor(n * s) for n, s in zip(shape[2:], scales, strict=True)], rank, 1), scales
+    return check_ints("size", [scaled(n, s) for n, s in zip(shape[2:], scales, strict=True)], rank, 1), scales
 
 
 def _interpolate_v1(
@@ -212,7 +243,7 @@ def interpolated(
         return (adaptive_avg_pool1d, adaptive_avg_pool2d, adaptive_avg_pool3d)[len(sizes) - 1](input, sizes)
     if as_torch and scales and mode == "nearest" and input.ndim == 4:
         axes = zip(input.shape[2:], sizes, scales, strict=True)
-        scales = tuple(new // old if new in (old, 2 * old) else scale for old, new, scale in axes)
+        scales = tuple(1 + (new != old) if new in (old, 2 * old) else scale for old, new, scale in axes)
     return resize_nearest(input, sizes=sizes, grid="asymmetric" if mode == "nearest" else "half_pixel", scales=scales)
 
 

@@ -32,7 +32,7 @@ from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.random import key_of, next_key, seeded_generator
 from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
-from msjax.ops.array.sizes import check_size
+from msjax.ops.array.sizes import arrays_for, check_size, is_open
 from msjax.ops.nn.pooling import flatten_from, max_pool_with_indices, pick, pick_grad, placeholder, positions
 from msjax.ops.nn.windows import Window, is_channels_last, make_window, per_axis
 from msjax.ops.seeds import Drawing
@@ -53,7 +53,7 @@ Regions = tuple[Any, Any, int]  # along one axis: where each region starts and e
 
 def _region_means(x: Array, axis: int, regions: Regions) -> Array:
     starts, ends, longest = regions
-    index = starts[:, None] + np.arange(longest)
+    index = starts[:, None] + arrays_for(longest).arange(longest)
     inside, lengths = (
         lax.expand_dims(a, range(2, x.ndim - axis + 1)) for a in (index < ends[:, None], (ends - starts)[:, None])
     )
@@ -66,7 +66,7 @@ def _region_maxima(x: Array, regions: Sequence[Regions]) -> tuple[Array, Array]:
     start = x.ndim - len(regions)
     values, where = lax.stop_gradient(x), positions(x, start)
     for axis, (starts, ends, longest) in reversed(list(enumerate(regions, start))):
-        index = jnp.minimum(starts[:, None] + np.arange(longest), ends[:, None] - 1)
+        index = jnp.minimum(starts[:, None] + arrays_for(longest).arange(longest), ends[:, None] - 1)
         values, where = (jnp.take(a, index, axis, mode="clip") for a in (values, where))
         best = values.argmax(axis + 1, keepdims=True)
         values, where = (jnp.take_along_axis(a, best, axis + 1).squeeze(axis + 1) for a in (values, where))
@@ -81,8 +81,12 @@ def _even_regions(x: Array, sizes: tuple[int, ...]) -> list[Regions]:
     regions = []
     for length, size in zip(x.shape[-len(sizes) :], sizes, strict=True):
         count = length if size == -1 else size
-        starts, ends = np.arange(count) * length // count, -(-np.arange(1, count + 1) * length // count)
-        regions.append((starts, ends, int((ends - starts).max())))
+        edges = arrays_for(length, count).arange(count + 1) * length
+        starts, ends = edges[:-1] // count, -(-edges[1:] // count)
+        if is_open(length, count):
+            regions.append((starts, ends, length // count + 2 * (length % count != 0)))
+        else:
+            regions.append((starts, ends, int((ends - starts).max())))
     return regions
 
 
@@ -99,7 +103,7 @@ def check_output_size(output_size: Any, rank: int) -> tuple[int, ...]:
 @kernel(FLOAT)
 def _adaptive_avg_pool(x: Array, *, sizes: tuple[int, ...]) -> Array:
     regions, first = _even_regions(x, sizes), x.ndim - len(sizes)
-    splits = [(len(starts), longest) for starts, _, longest in regions]
+    splits = [(starts.shape[0], longest) for starts, _, longest in regions]
     if tuple(count * longest for count, longest in splits) == x.shape[first:]:
         tiles = x.reshape(*x.shape[:first], *(size for split in splits for size in split))
         return tiles.mean(tuple(range(first + 1, tiles.ndim, 2)))

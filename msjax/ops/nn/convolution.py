@@ -17,7 +17,7 @@ from msjax.base.wide_types import widest_float
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
-from msjax.ops.array.sizes import check_size
+from msjax.ops.array.sizes import check_size, is_open
 from msjax.ops.linalg.matmul import add_per_channel
 from msjax.ops.nn.windows import Window, make_window, per_axis
 
@@ -52,8 +52,9 @@ def _correlate(x: Array, weight: Array, window: Window, groups: int) -> Array:
     space = "DHW"[-window.rank :]
     data, filters = (f"N{space}C", f"O{space}I") if window.channels_last else (f"NC{space}", f"OI{space}")
     pads = window.reach(window.lengths(x.shape))
-    if (2, 2, 1) in zip(window.size, window.stride, (low for low, _ in pads), strict=True):
-        # On a small input, XLA's simplifier mistakes the transpose of such an axis for a group, and aborts.
+    # On a small input, XLA's simplifier mistakes the transpose of such an axis for a group, and aborts.
+    aborts = (2, 2, 1) in zip(window.size, window.stride, (low for low, _ in pads), strict=True)
+    if aborts or any(is_open(*pair) for pair in pads):  # a convolution's own padding is a number
         x = lax.pad(x, x.dtype.type(0), [(low, high, 0) for low, high in window.over(x.ndim, pads, (0, 0))])
         pads = ((0, 0),) * window.rank
     return lax.conv_general_dilated(
@@ -104,12 +105,12 @@ def convolve_transposed(
     else:
         axes = zip(covered, window.padding, extra or gaps, strict=True)
         lengths = tuple(length - low - high + more for length, (low, high), more in axes)
-    if min(lengths) < 1:
+    if any(length < 1 for length in lengths):
         raise bad_value(f"the output would have size {lengths} for an input of shape {x.shape}. Use less padding.")
     # Output padding can reach past the last window. A negative pad at that end keeps the number of windows.
     ends = zip(covered, lengths, window.pads(lengths), strict=True)
     pads = tuple((low, cover - length - low) for cover, length, (low, _) in ends)
-    shape = (len(x), weight.shape[1] * groups, *lengths)
+    shape = (x.shape[0], weight.shape[1] * groups, *lengths)
     y = _input_grad.function(x, weight, shape=shape, window=dataclasses.replace(window, padding=pads), groups=groups)
     return y if bias is None else add_per_channel(y, bias, 1)
 

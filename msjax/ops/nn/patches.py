@@ -26,7 +26,8 @@ def _patches(x: Array, window: Window) -> Array:
     """Return the shape (..., channels, taps, *windows), with zeros for the padding."""
     first, lengths = x.ndim - window.rank, window.lengths(x.shape)
     counts = window.counts(lengths)
-    leading, x = x.shape[:first], jnp.pad(x, window.over(x.ndim, window.pads(lengths), (0, 0)))
+    pads = [(low, high, 0) for low, high in window.over(x.ndim, window.pads(lengths), (0, 0))]
+    leading, x = x.shape[:first], lax.pad(x, x.dtype.type(0), pads)
     for axis in reversed(range(window.rank)):
         stride, extent = window.stride[axis], (counts[axis] - 1) * window.stride[axis] + 1
         starts = range(0, window.spans[axis], window.dilation[axis])
@@ -118,7 +119,7 @@ class Col2Im(Primitive):
 def _extract(x: Array, *, window: Window) -> Array:
     check_rank("input_x", x, window.rank + 2)
     patches = _patches(x, window).swapaxes(1, 2)
-    return patches.reshape(len(x), patches.shape[1] * patches.shape[2], *patches.shape[3:])
+    return patches.reshape(x.shape[0], patches.shape[1] * patches.shape[2], *patches.shape[3:])
 
 
 class ExtractImagePatches(Primitive):

@@ -17,7 +17,7 @@ from msjax.base.wide_types import widest_int
 from msjax.core.dispatch import gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
-from msjax.ops.array.sizes import check_size
+from msjax.ops.array.sizes import arrays_for, check_size, is_open
 from msjax.ops.nn.windows import Window, make_window
 
 __all__ = [
@@ -50,7 +50,7 @@ def flatten_from(x: Array, start: int) -> Array:
 def positions(x: Array, start: int) -> Array:
     """Return each element's flat index among the axes from `start` on."""
     count = math.prod(x.shape[start:])
-    flat = jnp.arange(count, dtype=jnp.int32 if count < 2**31 else widest_int())
+    flat = jnp.arange(count, dtype=jnp.int32 if not is_open(count) and count < 2**31 else widest_int())
     return jnp.broadcast_to(flat.reshape(x.shape[start:]), x.shape)
 
 
@@ -371,10 +371,13 @@ def avg_pool(x: Array, *, window: Window, count_pad: bool, divisor: int = 0) -> 
         return total / divisor
     lengths, elements = window.lengths(x.shape), jnp.ones((), x.dtype)
     for axis, (count, (low, high)) in enumerate(zip(window.counts(lengths), window.pads(lengths), strict=True)):
-        starts = np.arange(count) * window.stride[axis] - low
-        first, last = (-low, lengths[axis] + high) if count_pad else (0, lengths[axis])
-        sizes = np.minimum(starts + window.size[axis], last) - np.maximum(starts, first)
-        sizes = sizes[:1] if (sizes == sizes[0]).all() else sizes
+        sizes = np.array([window.size[axis]])
+        if window.ceil_mode or not (count_pad or low == high == 0):
+            xp = arrays_for(lengths[axis])
+            starts = xp.arange(count) * window.stride[axis] - low
+            first, last = (-low, lengths[axis] + high) if count_pad else (0, lengths[axis])
+            sizes = xp.minimum(starts + window.size[axis], last) - xp.maximum(starts, first)
+            sizes = sizes[:1] if xp is np and (sizes == sizes[0]).all() else sizes
         elements = elements[..., None] * sizes.astype(x.dtype)
     return total / (elements[..., None] if window.channels_last else elements)
 

@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 from msjax.base.checks import check_bool, check_choice, check_ints, plain
 from msjax.base.errors import bad_value
-from msjax.ops.array.sizes import check_size
+from msjax.base.jax_internals import max_dim, min_dim
+from msjax.ops.array.sizes import check_size, is_open
 
 Pairs = tuple[tuple[int, int], ...]
 _FORMATS = {1: ("NCW",), 2: ("NCHW", "NHWC"), 3: ("NCDHW", "NDHWC")}
@@ -47,17 +48,21 @@ class Window:
         if self.padding != "same":
             return self.padding
         axes = zip(lengths, self.stride, self.spans, strict=True)
-        totals = [max((-(-length // stride) - 1) * stride + span - length, 0) for length, stride, span in axes]
-        return tuple((total // 2, total - total // 2) for total in totals)
+        totals = [span - 1 and (length - 1) // stride * stride + span - length for length, stride, span in axes]
+        # An open total may crop what no window covers, so that JAX can still count the windows.
+        totals = [total if is_open(total) else max(total, 0) for total in totals]
+        return tuple((low := max_dim(total, 0) // 2, total - low) for total in totals)
 
     def counts(self, lengths: tuple[int, ...]) -> tuple[int, ...]:
         """Return the number of windows along each axis, and refuse a window that does not fit."""
         counts = []
         for length, stride, span, (low, high) in zip(lengths, self.stride, self.spans, self.pads(lengths), strict=True):
             room = length + low + high - span
-            count = (-(-room // stride) if self.ceil_mode else room // stride) + 1
-            counts.append(count - (self.ceil_mode and (count - 1) * stride >= length + low))
-        if min(counts) < 1:
+            count = (room + (stride - 1) * self.ceil_mode) // stride + 1
+            if self.ceil_mode and (is_open(high) or high + stride > span):  # the last may start past the input
+                count -= min_dim(max_dim(count - 1 - (length + low - 1) // stride, 0), 1)
+            counts.append(count)
+        if any(count < 1 for count in counts):
             raise bad_value(
                 f"a window that spans {self.spans} does not fit an input of size {lengths} with padding "
                 f"{self.pads(lengths)}. Use a smaller kernel or dilation, or more padding."
@@ -67,7 +72,10 @@ class Window:
     def reach(self, lengths: tuple[int, ...]) -> Pairs:
         """Return the padding that holds every window, including the last one of `ceil_mode`."""
         axes = zip(lengths, self.counts(lengths), self.stride, self.spans, self.pads(lengths), strict=True)
-        return tuple((low, max(high, (n - 1) * step + span - size - low)) for size, n, step, span, (low, high) in axes)
+        return tuple(
+            (low, max_dim(high, (n - 1) * step + span - size - low) if self.ceil_mode else high)
+            for size, n, step, span, (low, high) in axes
+        )
 
 
 def per_axis(name: str, value: Any, rank: int, low: int = 1, channels_last: bool = False) -> tuple[int, ...]:
