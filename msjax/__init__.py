@@ -77,6 +77,7 @@ from msjax.transforms.recompute import recompute as recompute
 from msjax.transforms.vmap import vmap as vmap
 
 __version__ = "0.1.0"
+base = _importlib.import_module("msjax.base")  # the star import from `train` brings a module of the same name
 
 _LOADED_ON_USE = ("communication", "dataset", "experimental", "interop", "mindrecord")
 

@@ -26,7 +26,7 @@ class Difference(NamedTuple):
 
 
 DIFFERENCES = {
-    "flat_map": Difference("1.9", "`Dataset.flat_map`'s function", "gets the row", "gets each column as an argument"),
+    "flat_map": Difference("1.8", "`Dataset.flat_map`'s function", "gets the row", "gets each column as an argument"),
     "segment_range": Difference("1.9", "A segment number out of range", "is ignored", "is an error, except on a GPU"),
     "truncated_normal": Difference("1.9", "`TruncatedNormal(sigma)`", "cut at two deviations", "cut at -2 and 2"),
     "default_mode": Difference("2.0", "The default mode", "GRAPH_MODE", "PYNATIVE_MODE", since="1.3"),
@@ -57,9 +57,6 @@ DIFFERENCES = {
         "2.0", "`standard_normal` and `standard_laplace` with a seed", "start afresh at each call", "draw on"
     ),
     "tie_gradient": Difference("2.0", "The gradient of `maximum` at a tie", "all to one input", "half each"),
-    "container_gradients": Difference(
-        "2.0", "Gradients of containers", "only if `mutable`", "also of plain ones, except as a graph's inputs"
-    ),
     "dict_gradient": Difference("2.0", "The gradient of a dict", "a tuple", "a dict"),
     "graph_numbers": Difference("2.0", "A number that a graph computes at run time", "a Tensor", "a Python number"),
     "bce_reduction": Difference("2.0", "`nn.BCELoss()`", "no reduction", "the mean"),

@@ -7,6 +7,7 @@ import pytest
 
 import msjax as ms
 import msjax.dataset as ds
+from msjax.base import versions
 from msjax.dataset import randomness
 
 
@@ -232,7 +233,8 @@ def test_strings_and_dicts():
     assert (type(text), text.tolist()) == (np.ndarray, ["é", "long"])
 
 
-def test_1_8_gives_strings_as_tensors_and_flat_map_a_whole_row(v1):
+def test_1_7_gives_strings_as_tensors_and_flat_map_a_whole_row(v1, monkeypatch):
+    monkeypatch.setattr(versions, "version", "1.7")
     ((text,),) = abc().take(1).flat_map(lambda row: ds.NumpySlicesDataset([f"{len(row)} columns"]))
     assert (text.dtype, text.asnumpy().item()) == (ms.string, "3 columns")
 

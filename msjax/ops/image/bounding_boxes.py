@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
@@ -22,6 +23,8 @@ __all__ = [
 
 _ZEROS, _ONES = (0.0, 0.0, 0.0, 0.0), (1.0, 1.0, 1.0, 1.0)
 
+_PAIRS_AT_ONCE = 1 << 20  # of boxes. The gradient of `iou` keeps some twenty numbers for each pair
+
 
 def check_rows(name: str, boxes: Array, width: int = 4) -> Array:
     if boxes.ndim != 2 or boxes.shape[1] != width:
@@ -31,15 +34,26 @@ def check_rows(name: str, boxes: Array, width: int = 4) -> Array:
 
 def _overlap(first: Array, second: Array, edge: int) -> tuple[Array, Array, Array]:
     """Return the shared area and the area of each box. `edge` is 1 where a box includes its last pixel."""
-    sides = jnp.minimum(first[..., 2:4], second[..., 2:4]) - jnp.maximum(first[..., :2], second[..., :2]) + edge
+    width, height = (
+        jnp.minimum(first[..., n + 2], second[..., n + 2]) - jnp.maximum(first[..., n], second[..., n]) + edge
+        for n in range(2)
+    )
     areas = [(box[..., 2] - box[..., 0] + edge) * (box[..., 3] - box[..., 1] + edge) for box in (first, second)]
-    return jnp.maximum(sides[..., 0], 0) * jnp.maximum(sides[..., 1], 0), areas[0], areas[1]
+    return jnp.maximum(width, 0) * jnp.maximum(height, 0), areas[0], areas[1]
 
 
 @kernel(FLOAT_ONLY)
 def _iou(anchors: Array, truths: Array, *, mode: str) -> Array:
-    shared, anchor, truth = _overlap(check_rows("anchor_boxes", anchors), check_rows("gt_boxes", truths)[:, None], 1)
-    return shared / ((anchor + truth - shared if mode == "iou" else truth) + 1e-10)
+    check_rows("anchor_boxes", anchors)
+    check_rows("gt_boxes", truths)
+
+    def ratios(boxes: Array) -> Array:
+        shared, anchor, truth = _overlap(anchors, boxes[..., None, :], 1)
+        return shared / ((anchor + truth - shared if mode == "iou" else truth) + 1e-10)
+
+    if anchors.shape[0] * truths.shape[0] <= _PAIRS_AT_ONCE:
+        return ratios(truths)
+    return lax.map(jax.checkpoint(ratios), truths, batch_size=max(1, _PAIRS_AT_ONCE // len(anchors)))
 
 
 def iou(anchor_boxes: Tensor, gt_boxes: Tensor, mode: str = "iou") -> Tensor:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -27,15 +29,37 @@ def _dilate(x: Array, heights: Array, *, window: Window) -> Array:
     counts, pads = window.counts(lengths), window.pads(lengths)
     lowest = jnp.asarray(-np.inf if is_float(x.dtype) else jnp.iinfo(x.dtype).min, x.dtype)
 
-    def visit(best: Array, tap: Array) -> tuple[Array, None]:
-        rows, columns = (
-            jnp.arange(counts[n]) * window.stride[n] + tap[n] * window.dilation[n] - pads[n][0] for n in range(2)
-        )
-        inside = ((rows >= 0) & (rows < lengths[0]))[:, None] & (columns >= 0) & (columns < lengths[1])
-        raised = x.at[:, :, rows[:, None], columns].get(mode="clip") + heights[:, tap[0], tap[1], None, None]
-        return jnp.maximum(best, jnp.where(inside, raised, lowest)), None
+    edges = [(0, 0), (0, 0), *((before, max(after, 0)) for before, after in pads)]
+    padded, inside = jnp.pad(x, edges), jnp.pad(jnp.ones((1, 1, *lengths), bool), edges)
+    heights, width = heights.reshape(len(heights), math.prod(window.size)), padded.shape[3]
+    spans = [(count - 1) * stride + 1 for count, stride in zip(counts, window.stride, strict=True)]
 
-    return lax.scan(visit, jnp.full((*x.shape[:2], *counts), lowest), jnp.indices(window.size).reshape(2, -1).T)[0]
+    def corner(tap: Array) -> tuple[Array, Array]:
+        return tap // window.size[1] * window.dilation[0], tap % window.size[1] * window.dilation[1]
+
+    def under(image: Array, tap: Array) -> Array:
+        covered = lax.dynamic_slice(image, (jnp.int32(0), jnp.int32(0), *corner(tap)), (*image.shape[:2], *spans))
+        return covered[..., :: window.stride[0], :: window.stride[1]]
+
+    def visit(found: tuple[Array, Array], tap: Array) -> tuple[tuple[Array, Array], None]:
+        best, winner = found
+        raised = under(lax.stop_gradient(padded), tap) + lax.stop_gradient(heights)[:, tap, None, None]
+        wins = under(inside, tap) & ((raised > best) | jnp.isnan(raised))
+        return (jnp.where(wins, raised, best), jnp.where(wins, tap, winner)), None
+
+    # The search is not differentiated, since that would keep a copy of the output for each tap.
+    shape = (*x.shape[:2], *counts)
+    start = jnp.full(shape, lowest), jnp.full(shape, -1, jnp.int32)
+    (_, winners), _ = lax.scan(visit, start, jnp.arange(heights.shape[1], dtype=jnp.int32))
+    down, across = corner(winners)
+    rows, columns = jnp.indices(counts, jnp.int32, sparse=True)
+    places = (rows * window.stride[0] + down) * width + columns * window.stride[1] + across
+    raised = jax.vmap(jax.vmap(_raised), (0, None, 0, 0))(padded, heights, places, winners)
+    return jnp.where(winners < 0, lowest, raised)
+
+
+def _raised(image: Array, heights: Array, places: Array, taps: Array) -> Array:
+    return image.ravel().at[places].get(mode="clip") + heights.at[taps].get(mode="clip")
 
 
 class Dilation2D(Primitive):

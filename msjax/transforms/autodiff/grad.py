@@ -94,21 +94,20 @@ class Differentiated:
             *inputs,
             *(weight for weight in dict.fromkeys(weights) if getattr(weight, "requires_grad", True)),
         ]
-        self._weights = {weight: getattr(weight, "requires_grad", True) for weight in weights}
         self._order = weights
-        self.output, self.aux, self._pullback = record(run, inputs, [w for w, live in self._weights.items() if live])
+        self.output, self.aux, self._pullback = record(run, inputs, self._hooked[self._count :])
 
     def gradients(self, sens: Any = None) -> tuple[tuple[Any, ...], tuple[Tensor, ...]]:
-        """Return the gradients of the arguments and of the weights. Frozen weights get zeros."""
+        """Return the gradients of the arguments and of the weights. A weight that was or is now frozen gets zeros."""
         found = self._pullback(cotangents_for(self.output, sens))
         for i, tensor in enumerate(self._hooked):
             watch(tensor, "_gradient_hooks")
             for hook in tensor._gradient_hooks:
                 found[i] = hook(found[i])
-        of_live = iter(found[self._count :])
-        of_weights = {
-            w: next(of_live) if live else gradient_for(w, None, nested=False) for w, live in self._weights.items()
-        }
+        of_weights = dict(zip(self._hooked[self._count :], found[self._count :], strict=True))
+        for weight in self._order:
+            if weight not in of_weights or not getattr(weight, "requires_grad", True):
+                of_weights[weight] = gradient_for(weight, None, nested=False)
         of_inputs = _with_positions(unflatten(self._structure, found[: self._count]), self._sparse)
         return _unmarked(of_inputs), tuple(of_weights[w] for w in self._order)
 
@@ -203,17 +202,12 @@ class _Gradient(Transformed):
         raise NotImplementedError
 
 
-def _has_gradient(argument: Any, outermost_graph: bool = False) -> bool:
-    """Whether an argument has a place among the gradients.
+def _is_plain_container(argument: Any) -> bool:
+    return isinstance(argument, (tuple, list, dict)) and not isinstance(argument, Mutable)
 
-    A number has one only in a graph, and must be `mutable`. So must a container given to a graph, or any in 1.x.
-    """
-    if (
-        (outermost_graph or versions.before("container_gradients"))
-        and isinstance(argument, (tuple, list, dict))
-        and not isinstance(argument, Mutable)
-    ):
-        return False
+
+def _has_gradient(argument: Any, outermost_graph: bool = False) -> bool:
+    """Whether an argument can have a gradient. A number has one only in a graph, and must be `mutable`."""
     kinds = (Tensor, MutableInt, MutableFloat) if outermost_graph or current.graph is not None else Tensor
     return bool(flatten(argument, lambda value: isinstance(value, kinds) or _is_variable_number(value))[0])
 
@@ -331,7 +325,13 @@ class _Operation(_Gradient):
         super().__init__(function, weights, flags.sens_param, self.get_all, self.get_by_list, with_value)
 
     def _positions(self, args: Sequence[Any], outermost_graph: bool) -> tuple[int, ...]:
-        found = (i for i, argument in enumerate(args) if _has_gradient(argument, outermost_graph))
+        # Only a container that is `mutable`, or that a graph has made, has a place among the gradients.
+        found = (
+            i
+            for i, argument in enumerate(args)
+            if _has_gradient(argument, outermost_graph)
+            and (current.graph is not None or not _is_plain_container(argument))
+        )
         return tuple(itertools.islice(found, None if self.get_all else 0 if self.get_by_list else 1))
 
     def _evaluate(self, args: Sequence[Any], kwargs: dict[str, Any], positions: tuple[int, ...], sens: Any) -> Any:

@@ -236,7 +236,27 @@ def test_mutable_containers_have_gradients(mode):
     assert (lists(found["a"]), lists(found["b"])) == ([5, 7], [[1, 2]])
 
 
-def test_only_mutable_containers_have_gradients_in_v1_and_as_tuples(v1):
+def test_a_plain_container_has_a_place_among_all_gradients_only_if_a_graph_made_it(mode):
+    every = ops.GradOperation(get_all=True)(lambda pair, y: pair[0] * pair[1] * y)
+    assert lists(every((X, X), Y)) == [[1, 4]]
+    assert lists(ms.jit(lambda x, y: every((x, x), y))(X, Y)) == [[[5, 14], [5, 14]], [1, 4]]
+
+
+def test_gradients_reach_a_sequence_that_meets_an_operator(mode):
+    assert lists(ms.grad(lambda x, y: (x + (x, y)) * [[y[0], 2.0]], (0, 1))(X, Y)) == [[15, 6], [13, 2]]  # noqa: RUF005
+
+
+def test_a_weight_frozen_during_the_forward_pass_gets_zeros():
+    w, v = Parameter([2.0]), Parameter([3.0])
+
+    def function():
+        product, v.requires_grad = w * v, False
+        return product
+
+    assert lists(ms.grad(function, None, [w, v])()) == [[3], [0]]
+
+
+def test_the_gradient_of_a_dict_is_a_tuple_in_v1(v1):
     every = ops.GradOperation(get_all=True)(lambda p, q: p["a"] * q[0])
     assert lists(every(ms.mutable({"a": X}), (Y,))) == [[[5, 7]]]
 
