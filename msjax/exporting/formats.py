@@ -12,6 +12,7 @@ from msjax.base.errors import bad_type, bad_value, unsupported
 from msjax.base.wide_types import wide
 from msjax.exporting import stablehlo
 from msjax.exporting.files import Files, write_whole
+from msjax.exporting.mindir import reader as mindir_reader
 from msjax.train.checkpoint.disk import path_text
 
 __all__ = ["export", "load"]
@@ -21,6 +22,7 @@ _WRITERS: dict[str, Callable[..., Files]] = {
     "STABLEHLO": stablehlo.files,
 }
 _READERS: dict[str, Callable[..., Any]] = {
+    ".mindir": mindir_reader.read,
     ".stablehlo": stablehlo.read,
 }
 _FORMATS = "The formats are 'MINDIR', 'ONNX' and 'STABLEHLO'"
@@ -58,7 +60,7 @@ def load(file_name: Any, **kwargs: Any) -> Any:
     """Read an exported network, for `nn.GraphCell`."""
     path = Path(path_text("file_name", file_name))
     suffix = path.suffix.lower()
-    if suffix not in _READERS and suffix in (".air", ".mindir", ".onnx"):
+    if suffix in (".air", ".onnx"):
         raise unsupported(f"loading '{path}'. Export the network again as MINDIR or STABLEHLO")
     read = _READERS.get(suffix, stablehlo.read)
     _check_options(read, kwargs, "load")

@@ -98,7 +98,7 @@ def test_a_cut_or_foreign_file_is_named(tmp_path):
         with pytest.raises(ValueError, match=r"bad\.stablehlo' is damaged"):
             ms.load(tmp_path / "bad.stablehlo")
     with pytest.raises(NotImplementedError, match="STABLEHLO"):
-        ms.load("net.mindir")
+        ms.load("net.air")
 
 
 def test_a_file_that_an_earlier_release_wrote_still_runs():
