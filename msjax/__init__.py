@@ -12,6 +12,7 @@ from msjax import log as log
 from msjax import mint as mint
 from msjax import nn as nn
 from msjax import numpy as numpy
+from msjax import onnx as onnx
 from msjax import ops as ops
 from msjax import profiler as profiler
 from msjax import train as train

@@ -30,6 +30,8 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".ops.operations.comm_ops": (*_OPS, "msjax.communication"),
     ".nn.wrap.grad_reducer": _NN,
     ".dtype": ("msjax.dtype",),
+    ".onnx": ("msjax.onnx",),
+    ".onnx.onnx_export": ("msjax.onnx",),
     ".common": ("msjax", "msjax.compat.function"),
     ".common._grad_function": ("msjax.compat.function", "msjax.core.tensor"),
     ".common._stub_tensor": ("msjax.compat.internals",),

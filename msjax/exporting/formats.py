@@ -13,12 +13,14 @@ from msjax.base.wide_types import wide
 from msjax.exporting import stablehlo
 from msjax.exporting.files import Files, write_whole
 from msjax.exporting.mindir import reader as mindir_reader
+from msjax.exporting.onnx import options as onnx_options
 from msjax.train.checkpoint.disk import path_text
 
 __all__ = ["export", "load"]
 
 # Each takes the network, its inputs, the file's path and its own options. A format's suffix is its name.
 _WRITERS: dict[str, Callable[..., Files]] = {
+    "ONNX": onnx_options.files,
     "STABLEHLO": stablehlo.files,
 }
 _READERS: dict[str, Callable[..., Any]] = {
@@ -40,7 +42,7 @@ def export(net: Any, *inputs: Any, file_name: Any, file_format: str = "STABLEHLO
     Args:
         inputs: Examples, or `Tensor(shape=..., dtype=...)` with None for each size that is to stay open.
         file_format: "MINDIR", "ONNX" or "STABLEHLO".
-        kwargs: For StableHLO, `platforms`: those of JAX on which the program can run.
+        kwargs: For ONNX, those of `onnx.export`. For StableHLO, `platforms`: those of JAX on which the program can run.
     """
     name = check_type("file_format", file_format, str).upper()
     if name not in _WRITERS:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import ast
 import dataclasses
+import keyword
 import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
@@ -65,8 +66,20 @@ class Assumptions:
         limits += [f"{name} is at most {x.high}" for name, x in self.ranges.items() if x.high is not None]
         return " and ".join(limits)
 
+    def described(self) -> str:
+        lows = [f"{name} is at least {x.low}" for name, x in self.ranges.items() if x.low > 1]
+        shapes = " and ".join(f"[{', '.join(map(str, shape))}]" for shape in self.shapes)
+        limits = " and ".join(filter(None, [*lows, self.surprises()]))
+        return f"the shapes {shapes}{limits and ', where '}{limits}"
+
     def limited(self, name: str, **limits: int) -> Assumptions:
         return dataclasses.replace(self, ranges=self.ranges | {name: self.range_of(name)._replace(**limits)})
+
+
+def as_variable(label: str) -> str:
+    """Return a name that can stand in an expression for a size."""
+    word = re.sub(r"\W", "_", label, flags=re.ASCII)
+    return word if word[:1].isalpha() and not keyword.iskeyword(word) and word not in _FUNCTIONS else f"size_{word}"
 
 
 def evaluate(size: Any, variables: Mapping[str, Any], library: Any = np) -> Any:

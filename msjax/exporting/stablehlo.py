@@ -39,8 +39,8 @@ def _with_any_batch(net: Any, inputs: tuple[Any, ...], platforms: Sequence[str])
     if not (batch := shapes[0][:1] if shapes else ()) or any(-1 in shape for shape in shapes):
         return _exported(network, platforms)
     try:
-        opened = trace(net, inputs, [("batch", *shape[1:]) if shape[:1] == batch else shape for shape in shapes])
-        exported = _exported(opened, platforms)
+        opened = [("batch", *shape[1:]) if shape[:1] == batch else shape for shape in shapes]
+        exported = _exported(trace(net, inputs, opened, adapts=False), platforms)
         if jax.eval_shape(exported.call, *network.inputs.values()) == jax.eval_shape(lambda x: x, network.result):
             return exported
         reason = "the shape of its result follows another rule for other sizes"

@@ -34,6 +34,8 @@ _LIBRARIES = tuple(os.path.dirname(path) + os.sep for path in (jax.__file__, os.
 # A JAX function of a primitive's operands and parameters that computes the same another way, or gives NotImplemented.
 # One for a whole call, such as a kernel, goes by "call:" and the name of its function.
 Rewrite = Callable[..., Any]
+# From the name, the inputs and the outputs of a call, the primitive and the parameters of one step that stands for it.
+Recognizer = Callable[[str, list["Value"], list["Value"]], tuple[str, dict[str, Any]] | None]
 
 
 @dataclass(eq=False)
@@ -89,11 +91,11 @@ class Graph(NamedTuple):
                 yield from body.values_read()
 
 
-def flatten(network: Network, rewrites: Mapping[str, Rewrite]) -> Graph:
+def flatten(network: Network, rewrites: Mapping[str, Rewrite], recognize: Recognizer = lambda *_: None) -> Graph:
     """Return a network's steps. A primitive that has a rewrite is replaced by the steps of that."""
     weights = [constant(read(weight), name) for name, weight in network.weights.items()]
     inputs = [Value(tuple(like.shape), like.dtype, name=name) for name, like in network.inputs.items()]
-    return _Flattener(rewrites, {}).graph(network.jaxpr, weights, inputs)
+    return _Flattener(rewrites, recognize, {}).graph(network.jaxpr, weights, inputs)
 
 
 def constant(array: Any, name: str | None = None) -> Value:
@@ -105,23 +107,37 @@ def _like(aval: Any) -> Value:
     return Value(tuple(aval.shape), aval.dtype)
 
 
+def _pruned(inputs: list[Value], steps: list[Step], outputs: list[Value]) -> Graph:
+    """Leave out the steps that the outputs do not need, and what a scan would collect for nothing."""
+    needed, kept = set(outputs), []
+    for step in reversed(steps):
+        if needed.isdisjoint(step.outputs) and not step.params.get("has_effects"):
+            continue
+        if step.primitive == "scan":
+            body = step.params["body"]
+            live = [i for i, x in enumerate(step.outputs) if i < step.params["num_carry"] or x in needed]
+            step.params["body"] = _pruned(body.inputs, body.steps, [body.outputs[i] for i in live])
+            step.outputs = [step.outputs[i] for i in live]
+        needed.update(step.inputs, *(body.values_read() for body in step.bodies()))
+        kept.append(step)
+    return Graph(inputs, kept[::-1], outputs)
+
+
 class _Flattener:
-    def __init__(self, rewrites: Mapping[str, Rewrite], known: MutableMapping[Any, list[Value]]) -> None:
+    def __init__(
+        self, rewrites: Mapping[str, Rewrite], recognize: Recognizer, known: MutableMapping[Any, list[Value]]
+    ) -> None:
         self._rewrites, self._known = rewrites, collections.ChainMap({}, known)
+        self._recognize = recognize
         self._steps: list[Step] = []
 
     def graph(self, closed: ClosedJaxpr, outer: Sequence[Value], inputs: list[Value]) -> Graph:
         outputs = self._run(closed, [*outer, *inputs], None)
-        needed, kept = set(outputs), []
-        for step in reversed(self._steps):
-            if not needed.isdisjoint(step.outputs) or step.params.get("has_effects"):
-                needed.update(step.inputs, *(body.values_read() for body in step.bodies()))
-                kept.append(step)
-        return Graph(inputs, kept[::-1], outputs)
+        return _pruned(inputs, self._steps, outputs)
 
     def _body(self, closed: ClosedJaxpr, outer: Sequence[Value]) -> Graph:
         inputs = [_like(x.aval) for x in closed.jaxpr.invars[len(outer) :]]
-        return _Flattener(self._rewrites, self._known).graph(closed, outer, inputs)
+        return _Flattener(self._rewrites, self._recognize, self._known).graph(closed, outer, inputs)
 
     def _constant(self, array: Any, atom: Any) -> Value:
         if isinstance(array, Value):
@@ -148,7 +164,10 @@ class _Flattener:
         if name == "cond" and inputs[0].is_constant:
             return self._run(params["branches"][np.asarray(inputs[0].array).item()], inputs[1:], call)
         if (body := call_body(equation)) is not None and (name := f"call:{params.get('name')}") not in self._rewrites:
-            return self._run(body, inputs, source)
+            found = self._recognize(params.get("name", ""), inputs, [_like(x.aval) for x in equation.outvars])
+            return (
+                self._added(found[0], equation, inputs, found[1], source) if found else self._run(body, inputs, source)
+            )
         key = name, tuple(inputs), repr(params) if not any(map(_is_code, params.values())) else object()
         if key not in self._known:
             self._known[key] = (

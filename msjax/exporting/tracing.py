@@ -17,7 +17,7 @@ from msjax.base.jax_internals import ClosedJaxpr
 from msjax.core.living import enrolled
 from msjax.core.parameter import Parameter
 from msjax.core.tensor import ANY_RANK, Tensor
-from msjax.exporting.open_sizes import Assumptions, Sizes, search
+from msjax.exporting.open_sizes import Assumptions, Sizes, as_variable, search
 from msjax.nn.cell.cell import Cell
 from msjax.transforms.pure import is_array, run_pure
 from msjax.transforms.structure import flatten, statics
@@ -48,25 +48,35 @@ def examples_of(net: Any, inputs: tuple[Any, ...]) -> list[Tensor]:
     return examples
 
 
-def trace(net: Any, inputs: tuple[Any, ...], shapes: Sequence[Sizes] | None = None) -> Network:
-    """Trace a Cell or function. Numbers among the inputs keep their values. `shapes` replace those of the arrays."""
+def input_shapes(net: Any, inputs: tuple[Any, ...]) -> dict[str, Sizes]:
+    """Return each array's shape, by its name. Open batches are one size, and each other open size is its own."""
+    names = _input_names(net, getattr(net, "_declared_inputs", None) or inputs)
+    return {
+        name: tuple(
+            size if size >= 0 else as_variable(f"{name}_{axis}") if axis else "batch"
+            for axis, size in enumerate(example.shape)
+        )
+        for name, example in zip(names, examples_of(net, inputs), strict=True)
+    }
+
+
+def trace(net: Any, inputs: tuple[Any, ...], shapes: Sequence[Sizes] | None = None, adapts: bool = True) -> Network:
+    """Trace a Cell or function. Numbers among the inputs keep their values. `shapes` replace those of the arrays.
+
+    If it `adapts`, the open sizes are limited as far as the network needs.
+    """
     inputs = getattr(net, "_declared_inputs", None) or inputs
     for value in statics(flatten(inputs, is_array)[1]):
         if isinstance(value, (str, bytes)):
             raise bad_type(f"an input must be a Tensor or a number, or a container of those, but got {value!r:.80}.")
-    examples, names = examples_of(net, inputs), _input_names(net, inputs)
-    named = {
-        name: tuple(size if size >= 0 else f"{name}_{axis}" if axis else "batch" for axis, size in enumerate(x.shape))
-        for name, x in zip(names, examples, strict=True)
-    }
+    named, dtypes = input_shapes(net, inputs), [example._value.dtype for example in examples_of(net, inputs)]
 
     def attempt(assumed: Assumptions) -> Network:
-        likes = map(jax.ShapeDtypeStruct, assumed.symbolic_shapes(), (x._value.dtype for x in examples))
-        return _trace(net, inputs, dict(zip(names, likes, strict=True)), assumed)
+        likes = map(jax.ShapeDtypeStruct, assumed.symbolic_shapes(), dtypes)
+        return _trace(net, inputs, dict(zip(named, likes, strict=True)), assumed)
 
-    if shapes is not None:
-        return attempt(Assumptions(tuple(shapes)))
-    network = search(Assumptions(tuple(named.values())), attempt)
+    first = Assumptions(tuple(named.values() if shapes is None else shapes))
+    network = search(first, attempt) if adapts else attempt(first)
     if limits := network.assumed.surprises():
         warn_once(f"The exported network takes only inputs where {limits}, since its shapes fit no others.")
     return network

@@ -81,7 +81,7 @@ def test_a_network_tied_to_its_batch_keeps_that_size_with_a_warning(tmp_path, fu
 
 def test_what_cannot_be_exported_is_named_and_writes_no_file(tmp_path):
     x = ms.Tensor(np.ones((2, 3), np.float32))
-    for name in ("MINDIR", "AIR", "ONNX"):
+    for name in ("AIR",):
         with pytest.raises(NotImplementedError, match=f"{name}.*STABLEHLO"):
             ms.export(nn.ReLU(), x, file_name=tmp_path / "net", file_format=name)
     for layer in (nn.Dropout(p=0.5), nn.BatchNorm1d(3)):

@@ -100,6 +100,13 @@ def _labelled(compute: Callable[[Array], Array], x: Array, method: str, grid: st
     return jax.jit(call)(x)
 
 
+def read_label(name: str, shape: tuple[Any, ...]) -> tuple[str, str, Scales] | None:
+    """Return the method, the grid and the scales, if a call of this name on this shape is `_labelled`'s own."""
+    kind, _, text = name.partition(" ")
+    method, grid, scales, made_for = json.loads(text) if kind == "resize_image" and text else [None] * 4
+    return (method, grid, scales and tuple(scales)) if made_for == str(shape) else None
+
+
 def _interpolate(x: Array, *, sizes: tuple[int, ...], method: str, grid: str, scales: Scales, first: int) -> Array:
     for axis, size in reversed(list(enumerate(sizes, first))):
         length, scale = x.shape[axis], scales and scales[axis - first]

@@ -1,0 +1,1 @@
+"""Writing ONNX, with a rule for each of JAX's primitives. Only `options` can be imported without the `onnx` extra."""
