@@ -5,7 +5,8 @@ from __future__ import annotations
 import inspect
 from typing import Any
 
-from msjax.core.state import current
+from msjax.base.checks import check_bool
+from msjax.core.state import current, write
 from msjax.core.tensor import Tensor
 from msjax.transforms.autodiff.custom_gradient import with_gradient
 from msjax.transforms.autodiff.grad import stop_gradient
@@ -23,7 +24,9 @@ class _Function:
 
     saved_tensors: tuple[Tensor | None, ...] = ()
     non_differentiable: tuple[Tensor, ...] = ()
+    dirty_tensors: tuple[Tensor, ...] = ()
     needs_input_grad: tuple[bool, ...] = ()
+    materialize_grads = True
 
     @staticmethod
     def forward(*args: Any, **kwargs: Any) -> Any:
@@ -41,6 +44,14 @@ class _Function:
         """Cut these outputs off from gradients."""
         self.non_differentiable = tensors
 
+    def mark_dirty(self, *tensors: Tensor) -> None:
+        """Name the inputs that `forward` writes in place and returns. Their gradients then pass through `backward`."""
+        self.dirty_tensors = tensors
+
+    def set_materialize_grads(self, value: bool) -> None:
+        """With False, an eager `backward` gets None, and not zeros, for an output that nothing used."""
+        self.materialize_grads = check_bool("value", value)
+
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
         """Return what `forward` does. `backward` then gives a gradient or None for each positional argument."""
@@ -54,12 +65,18 @@ class _Function:
         places = [i for i, arg in enumerate(args) if isinstance(arg, Tensor)]
         ctx.needs_input_grad = tuple(i in places and is_nested() for i in range(len(args)))
         cut: list[bool] = []
+        dirty: dict[int, Tensor] = {}  # by their places among the outputs
 
         def forward() -> tuple[Any, dict[str, Any]]:
             output = traceable(cls.forward)(*(args if setup else (ctx, *args)), **kwargs)
             if setup is not None:
                 setup(ctx, args, output)
             cut[:] = [any(x is y for y in ctx.non_differentiable) for x in _several(output)]
+            for tensor in ctx.dirty_tensors:
+                found = [i for i, x in enumerate(_several(output)) if x is tensor]
+                if not found:
+                    raise RuntimeError(f"{cls.__name__}.forward must return each tensor that it gives to mark_dirty.")
+                dirty[found[0]] = tensor
             # The context's tensors leave as outputs, since a compiled `backward` can reach nothing else of `forward`.
             kept = {name: value for name, value in vars(ctx).items() if isinstance(value, Tensor)}
             return output, {**kept, "saved_tensors": ctx.saved_tensors}
@@ -69,12 +86,21 @@ class _Function:
             found = _several(traceable(cls.backward)(ctx, *_several(dout[0])))
             if len(found) < len(args) or any(gradient is not None for gradient in found[len(args) :]):
                 raise RuntimeError(f"{cls.__name__}.backward must give {len(args)} gradients, but gave {len(found)}.")
+            for i, gradient in enumerate(found):
+                if gradient is not None and not (i in places and isinstance(gradient, Tensor)):
+                    wanted = "a Tensor or None" if i in places else "None, since that is no Tensor,"
+                    raise RuntimeError(
+                        f"{cls.__name__}.backward must give {wanted} for input {i}, but gave {gradient!r:.80}."
+                    )
             return [found[i] for i in places]
 
-        output, _ = with_gradient(forward, [args[i] for i in places], backward)
-        if not any(cut):
+        output, _ = with_gradient(forward, [args[i] for i in places], backward, lambda: ctx.materialize_grads)
+        if not any(cut) and not dirty:
             return output
-        outputs = tuple(stop_gradient(x) if stop else x for x, stop in zip(_several(output), cut, strict=True))
+        results = [stop_gradient(x) if stop else x for x, stop in zip(_several(output), cut, strict=True)]
+        for i, tensor in dirty.items():
+            write(tensor, results[i])
+        outputs = tuple(dirty.get(i, x) for i, x in enumerate(results))
         return outputs if isinstance(output, (tuple, list)) else outputs[0]
 
 

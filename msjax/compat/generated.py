@@ -11,6 +11,7 @@ from msjax import mint, ops
 from msjax.base import dtypes
 from msjax.base.checks import check_axis, check_choice, check_int
 from msjax.base.errors import bad_type, unsupported
+from msjax.compat import seeded
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 from msjax.mint.nn import functional
@@ -382,7 +383,7 @@ t_ext = TExt()
 def __getattr__(name: str) -> Primitive:
     """Return the ready instance of an operator that has no attributes, such as `sum_ext_op`."""
     wanted = name.removesuffix("_op").replace("_", "")
-    for namespace in (globals(), vars(ops)) if name.endswith("_op") else ():
+    for namespace in (globals(), vars(seeded), vars(ops)) if name.endswith("_op") else ():
         for title, kind in namespace.items():
             is_operator = isinstance(kind, type) and issubclass(kind, Primitive)
             if title.lower() == wanted and is_operator and kind.__init__ is Primitive.__init__:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 _OPS, _NN = ("msjax.ops", "msjax.compat.overflow"), ("msjax.nn",)
 _FUNCTIONS = (*_OPS, "msjax.compat.mint_names")
-_GENERATED = ("msjax.compat.generated", *_FUNCTIONS, "msjax.ops.nn.paged_attention")
+_GENERATED = ("msjax.compat.generated", "msjax.compat.seeded", *_FUNCTIONS, "msjax.ops.nn.paged_attention")
 _LAYERS = (*_NN, "msjax.compat.layers", "msjax.nn.layers.recurrent")
 _DATA = ("msjax.dataset", "msjax.compat.data_names")
 _CONTEXT = ("msjax.runtime.context", "msjax.runtime.parallel_context")

@@ -11,7 +11,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from msjax.base import versions
+from msjax.base import dtypes, versions
 from msjax.base.checks import check_int
 from msjax.core.dispatch import kernel
 from msjax.core.state import lock, setting, write
@@ -68,6 +68,11 @@ class Generator:
             kept, drawn = _split(self._key())
             write(self._key(), kept)
         return drawn
+
+    def _step(self, step: Tensor | int) -> tuple[Tensor, Tensor]:
+        """Advance, and return a seed and an offset for one of the operators that take them."""
+        seed, offset = self.next_key().astype(dtypes.int64)
+        return seed, offset
 
     def manual_seed(self, seed: int) -> Self:
         return self._restart(check_int("seed", seed))

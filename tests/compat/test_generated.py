@@ -74,3 +74,15 @@ def test_compile_config_switches_the_gradient_of_numbers(monkeypatch):
     assert ms.grad(lambda x, k: x * k, 1)(Tensor(3.0), 2.0) == 3
     compile_config.GRAD_FOR_SCALAR = ""
     assert ms.grad(lambda x, k: x * k, 1)(Tensor(3.0), 2.0) == ()
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, ms.jit], ids=["eager", "compiled"])
+def test_a_seed_and_an_offset_fix_a_draw(wrap):
+    draw = wrap(lambda seed, offset: g.normal_float_float_op(3.0, 2.0, (4000,), seed, offset))
+    generator = ms.Generator().manual_seed(1)
+    first, second = generator._step(12), generator._step(12)
+    values = draw(*first).asnumpy()
+    assert_allclose([values.mean(), values.std()], [3, 2], atol=0.1)
+    assert (draw(*first).asnumpy() == values).all()
+    assert not (draw(*second).asnumpy() == values).all()
+    assert sorted(g.randperm_ext_op(5, *first, ms.int32).tolist()) == [0, 1, 2, 3, 4]

@@ -119,3 +119,37 @@ def test_a_function_may_set_its_context_up_apart():
             return dout * ctx.n, None
 
     assert float(ms.grad(lambda x: Cubed.apply(x))(Tensor(7.0))) == 3
+
+
+@BOTH
+def test_a_dirty_input_is_differentiated_by_backward(wrap):
+    class Bumped(_Function):
+        @staticmethod
+        def forward(ctx, x):
+            ctx.mark_dirty(x.add_(1))
+            return x
+
+        @staticmethod
+        def backward(ctx, dout):
+            return dout * 7
+
+    def function(x):
+        y = x * 2
+        Bumped.apply(y)
+        return y * y
+
+    assert [float(x) for x in wrap(ms.value_and_grad(function))(Tensor(1.0))] == [9, 84]
+
+
+def test_an_unused_output_may_have_no_gradient():
+    class Pair(_Function):
+        @staticmethod
+        def forward(ctx, x):
+            ctx.set_materialize_grads(False)
+            return x * 2, x * 3
+
+        @staticmethod
+        def backward(ctx, first, second):
+            return first * (5 if second is None else 0)
+
+    assert float(ms.grad(lambda x: Pair.apply(x)[0])(Tensor(1.0))) == 5

@@ -94,7 +94,8 @@ class Mul(Primitive):
 
 def subtract(input: Any, other: Any, *, alpha: Any = 1) -> Tensor:
     """Return `input - alpha * other`."""
-    return _sub(input, other) if type(alpha) is int and alpha == 1 else _addcmul(input, other, -1, alpha)
+    is_one = isinstance(alpha, int) and alpha == 1
+    return _sub(input, other) if is_one else _addcmul(input, other, -1, alpha)
 
 
 @kernel(ARITHMETIC)

@@ -23,12 +23,17 @@ from msjax.transforms.structure import flatten, unflatten
 Backward: TypeAlias = Callable[[list[Tensor], Any, Any], Sequence[Any]]
 
 
-def with_gradient(forward: Callable[[], Any], inputs: Sequence[Tensor], backward: Backward) -> Any:
-    """Return `forward()`. Gradients pass from its output to `inputs` through `backward`, and to nothing else."""
+def with_gradient(
+    forward: Callable[[], Any], inputs: Sequence[Tensor], backward: Backward, zeros: Callable[[], bool] = lambda: True
+) -> Any:
+    """Return `forward()`. Gradients pass from its output to `inputs` through `backward`, and to nothing else.
+
+    An output that nothing used has zeros for its gradient. On the tape it has None instead, unless `zeros()`.
+    """
     if current.scope is not None:
         return _staged(forward, inputs, backward) if current.scope.differentiated else forward()
     if current.tape is not None:
-        return _on_tape(forward, inputs, backward)
+        return _on_tape(forward, inputs, backward, zeros)
     if is_traced([tensor._value for tensor in inputs]):  # inside one of JAX's own transforms
         return Programs(forward).call(lambda *given: _staged(forward, given, backward), tuple(inputs), {})
     return forward()
@@ -38,7 +43,9 @@ def _follows_integers(inputs: Sequence[Value]) -> Callable[[Value], Value]:
     return differentiable if any(isinstance(value, Shadowed) for value in inputs) else lambda value: value
 
 
-def _on_tape(forward: Callable[[], Any], inputs: Sequence[Tensor], backward: Backward) -> Any:
+def _on_tape(
+    forward: Callable[[], Any], inputs: Sequence[Tensor], backward: Backward, zeros: Callable[[], bool]
+) -> Any:
     tape, saved = current.tape, [alias(tensor) for tensor in inputs]
     assert tape is not None
     leaves, structure = flatten(setting(tape=None).run(forward))
@@ -46,7 +53,10 @@ def _on_tape(forward: Callable[[], Any], inputs: Sequence[Tensor], backward: Bac
     outputs = [wrap(lift(read(leaf))) for leaf in leaves]
 
     def pullback(cotangents: list[Tensor | None], wanted: tuple[bool, ...]) -> list[Tensor | None]:
-        douts = [gradient_for(*pair, nested=is_nested()) for pair in zip(kept, cotangents, strict=True)]
+        douts = [
+            gradient_for(out, dout, nested=is_nested()) if dout is not None or zeros() else None
+            for out, dout in zip(kept, cotangents, strict=True)
+        ]
         found = backward(saved, unflatten(structure, kept), unflatten(structure, douts))
         return [
             fitted(tensor, gradient) if want and gradient is not None and carrier(tensor._value) is not None else None

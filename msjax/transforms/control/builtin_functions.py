@@ -39,12 +39,24 @@ def _quantifier(combine: Callable[..., Any], start: bool) -> Callable[[Iterable[
 _any, _all = _quantifier(or_, False), _quantifier(and_, True)
 
 
+def _is_same(first: Any, second: Any) -> Any:
+    """Whether two items match. A tensor of several elements matches only an equal tensor of its shape."""
+    if first is second:
+        return True
+    if not any(isinstance(x, Tensor) and x.size != 1 for x in (first, second)):
+        return first == second
+    both = isinstance(first, Tensor) and isinstance(second, Tensor)
+    return both and first.shape == second.shape and (first == second).all()
+
+
 def is_in(value: Any, container: Any) -> Any:
     if isinstance(container, Tensor) and isinstance(value, (Tensor, int, float)):
         return truth((container == value).any())
-    by_equality = isinstance(container, (tuple, list)) and any(map(is_unknown, (value, *container)))
+    by_equality = isinstance(container, (tuple, list)) and any(
+        isinstance(x, Tensor) or is_unknown(x) for x in (value, *container)
+    )
     if by_equality or (isinstance(value, StagedNumber) and isinstance(container, (set, frozenset, dict))):
-        return _any(option is value or option == value for option in container)
+        return _any(_is_same(option, value) for option in container)
     if not isinstance(container, (tuple, list, range)):
         check_key(value)
     return value in container

@@ -310,3 +310,17 @@ def test_weights_default_eagerly_to_those_used_in_their_order_of_use(mode):
 
     found = ops.GradOperation(get_by_list=True)(Net())(Tensor(2.0))
     assert list(map(float, found)) == ([] if ms.get_context("mode") == ms.GRAPH_MODE else [6, 14])
+
+
+@covers(ops.stop_gradient_)
+def test_stopping_a_gradient_in_place(mode):
+    w = Parameter([2.0])
+
+    def function(x):
+        square, scaled = x * x, x * w
+        ops.stop_gradient_(square)
+        ops.stop_gradient_(w)
+        return square * x * w + scaled
+
+    for _ in range(2):
+        assert lists(ms.grad(function, 0, w)(X)) == [[4, 10], [3]]

@@ -104,3 +104,8 @@ def test_an_input_of_any_rank_still_has_its_dtype_checked():
     assert (double(X).tolist(), double(X.sum()).tolist()) == ([2, 4], 6)
     with pytest.raises(TypeError, match="declared as Float32"):
         double(X.int())
+
+
+def test_a_tensor_is_in_a_sequence_that_holds_an_equal_one():
+    holds = ms.jit(lambda x: x in (1, "a", Tensor([1, 2]), Tensor([1, 2, 3])))
+    assert [bool(holds(Tensor(x))) for x in ([1, 2, 3], [1, 1, 1], [[1, 2]])] == [True, False, False]
