@@ -24,3 +24,12 @@ def message_classes(syntax: str, layout: Mapping[str, Sequence[str]]) -> dict[st
     pool = descriptor_pool.DescriptorPool()
     pool.Add(source)
     return {name: message_factory.GetMessageClass(pool.FindMessageTypeByName(name)) for name in layout}
+
+
+def framed(number: int, parts: list[Any]) -> list[Any]:
+    """Put before some bytes the key and the length that make them a field of a message."""
+    head, length = bytearray([number << 3 | 2]), sum(map(len, parts))
+    while length > 127:
+        head.append(length & 127 | 128)
+        length >>= 7
+    return [bytes([*head, length]), *parts]

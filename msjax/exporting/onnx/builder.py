@@ -13,6 +13,7 @@ import numpy as np
 import onnx_ir as ir
 
 from msjax.base.dtypes import is_float
+from msjax.exporting.matching import compact
 from msjax.exporting.open_sizes import evaluate
 from msjax.exporting.steps import Graph, Step, Value
 from msjax.exporting.tracing import unique
@@ -69,15 +70,6 @@ def working_type(dtype: Any) -> np.dtype:
     if dtype == np.uint64:
         raise NoRule("in uint64")
     return np.dtype(np.int64 if dtype in (np.uint32, np.int64) else np.int32)
-
-
-def compact(array: np.ndarray) -> np.ndarray:
-    """Return the least part of an array that broadcasts to it."""
-    for axis in range(array.ndim if array.size else 0):
-        first = array[(slice(None),) * axis + (slice(1),)]
-        if np.broadcast_to(first, array.shape).tobytes() == array.tobytes():
-            array = first
-    return array
 
 
 class Builder:

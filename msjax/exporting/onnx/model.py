@@ -13,6 +13,7 @@ import onnx
 import onnx_ir as ir
 
 from msjax.base.errors import bad_value, unsupported
+from msjax.base.protobuf import framed
 from msjax.exporting.files import Files
 from msjax.exporting.onnx import arrays, control, elementwise, patterns, windows
 from msjax.exporting.onnx.builder import Builder, NoRule, element_type, values_read
@@ -108,15 +109,6 @@ def files(
     return _laid_out(model, stored, path)
 
 
-def _field(number: int, parts: list[Any]) -> list[Any]:
-    """Put before some bytes the key and the length that make them a field of a message."""
-    head, length = bytearray([number << 3 | 2]), sum(map(len, parts))
-    while length > 127:
-        head.append(length & 127 | 128)
-        length >>= 7
-    return [bytes([*head, length]), *parts]
-
-
 def _laid_out(model: onnx.ModelProto, stored: dict[str, np.ndarray], path: str) -> Files:
     """The weights go to the disk from where they are. Inside a protobuf message, each would be copied three times."""
     data = {name: np.ascontiguousarray(array).reshape(-1).view(np.uint8) for name, array in stored.items()}
@@ -124,7 +116,7 @@ def _laid_out(model: onnx.ModelProto, stored: dict[str, np.ndarray], path: str) 
     graph, outside, end = [model.graph.SerializeToString()], {}, 0
     for name, array in stored.items():
         tensor = onnx.TensorProto(name=name, dims=array.shape, data_type=element_type(array.dtype))
-        contents = _field(_RAW_DATA, [data[name]])
+        contents = framed(_RAW_DATA, [data[name]])
         if is_split and array.nbytes > _LARGEST_INLINE:
             offset = -(-end // _ALIGNMENT) * _ALIGNMENT
             outside[offset], end, contents = data[name], offset + array.nbytes, []
@@ -132,9 +124,9 @@ def _laid_out(model: onnx.ModelProto, stored: dict[str, np.ndarray], path: str) 
             where = {"location": f"{os.path.basename(path)}.data", "offset": offset, "length": array.nbytes}
             for key, value in where.items():
                 tensor.external_data.add(key=key, value=str(value))
-        graph += _field(_INITIALIZER, [tensor.SerializeToString(), *contents])
+        graph += framed(_INITIALIZER, [tensor.SerializeToString(), *contents])
     model.ClearField("graph")
-    parts = [model.SerializeToString(), *_field(_GRAPH, graph)]
+    parts = [model.SerializeToString(), *framed(_GRAPH, graph)]
 
     def write_weights(file: BinaryIO) -> None:
         for offset, contents in outside.items():
