@@ -13,6 +13,7 @@ from msjax.base.wide_types import wide
 from msjax.exporting import stablehlo
 from msjax.exporting.files import Files, write_whole
 from msjax.exporting.mindir import reader as mindir_reader
+from msjax.exporting.mindir.writing import model as mindir_model
 from msjax.exporting.onnx import options as onnx_options
 from msjax.train.checkpoint.disk import path_text
 
@@ -20,6 +21,7 @@ __all__ = ["export", "load"]
 
 # Each takes the network, its inputs, the file's path and its own options. A format's suffix is its name.
 _WRITERS: dict[str, Callable[..., Files]] = {
+    "MINDIR": mindir_model.files,
     "ONNX": onnx_options.files,
     "STABLEHLO": stablehlo.files,
 }
@@ -46,7 +48,7 @@ def export(net: Any, *inputs: Any, file_name: Any, file_format: str = "STABLEHLO
     """
     name = check_type("file_format", file_format, str).upper()
     if name not in _WRITERS:
-        if name in ("AIR", "MINDIR", "ONNX"):
+        if name == "AIR":
             raise unsupported(f"export to {name}. {_FORMATS}")
         raise bad_value(f"'file_format' is {file_format!r}. {_FORMATS}.")
     _check_options(_WRITERS[name], kwargs, f"export to {name}")

@@ -185,7 +185,8 @@ PROGRAMS = {
         nn.Dense(1, 2, bias=False)  # missing
         ops.ReduceSum(keepdims=True)  # missing
         ops.exp(x, y)  # missing
-        ms.export(net, x, file_name="a", file_format="MINDIR")  # missing
+        ms.export(net, x, file_name="a", file_format="AIR")  # missing
+        ms.export(net, x, file_name="a", file_format="MINDIR")
         ms.export(net, x, file_name="a", file_format=args.format)
         ms.export(net, x, file_name="a", file_format="STABLEHLO")
         ms.set_context(mode=0, precompile_only=False)

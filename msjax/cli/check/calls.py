@@ -22,7 +22,7 @@ def _boosts(level: Any) -> bool:
 _ENCRYPTION = bool, "encrypted checkpoints are not implemented"
 # For each parameter: which literal values are refused, and why.
 REFUSED: dict[str, dict[str, tuple[Callable[[Any], bool], str]]] = {
-    "export": {"file_format": (lambda name: str(name).upper() != "STABLEHLO", 'the format to use is "STABLEHLO"')},
+    "export": {"file_format": (lambda name: str(name).upper() == "AIR", 'use "MINDIR", "ONNX" or "STABLEHLO"')},
     "save_checkpoint": {"enc_key": _ENCRYPTION},
     "load_checkpoint": {"dec_key": _ENCRYPTION},
     "CheckpointConfig": {"enc_key": _ENCRYPTION},

@@ -57,7 +57,7 @@ def reachable(
     return found
 
 
-def _capture(functions: Mapping[bytes, Function], shared: Collection[bytes]) -> None:
+def capture(functions: Mapping[bytes, Function], shared: Collection[bytes]) -> None:
     """Find what each function takes from those around it, for itself or for the functions that it names."""
     own = {name: {*f.parameters, *(node.name for node in f.nodes)} for name, f in functions.items()}
     users = collections.defaultdict(set)
@@ -135,7 +135,7 @@ def _check_ends(
 
 def link(main: bytes, functions: Mapping[bytes, Function], shared: Collection[bytes]) -> None:
     """Fill in how the functions refer to one another, and check that. `shared` are the constants and weights."""
-    _capture(functions, shared)
+    capture(functions, shared)
     if functions[main].captured:
         raise Damage(f"{shown(functions[main].captured[0])} is used, but nothing computes it")
     calls = {}

@@ -16,6 +16,7 @@ from msjax.core.parameter import Parameter
 from msjax.core.tensor import Tensor, alias
 from msjax.exporting.mindir import operators
 from msjax.exporting.mindir.functions import CALL, DEEPEST, Function, Node, reachable
+from msjax.exporting.mindir.schema import NOTE
 from msjax.exporting.mindir.values import Declared, Monad, shown, text
 from msjax.nn.layers.graph_cell import LoadedGraph
 from msjax.ops.array.creation import zeros
@@ -252,7 +253,8 @@ class _Run:
             if node.operator == "raise":
                 raise
             kind = next((kind for kind in _ERRORS if isinstance(error, kind)), ValueError)
-            raise kind(f"The operator '{node.operator}' in '{self._graph.path}' failed. {error}") from error
+            reason = f"{node.attributes.get(NOTE, '')} {error}".lstrip()
+            raise kind(f"The operator '{node.operator}' in '{self._graph.path}' failed. {reason}") from error
 
     def _conformed(self, result: Any, declared: Any) -> Any:
         """A false size shows here, before anything is computed from it."""

@@ -12,6 +12,7 @@ from msjax.base.protobuf import message_classes
 REFERENCE = b"REF::"  # begins the type of a node that calls a listed primitive, a function or another node's value
 PRODUCER = b"msjax"
 FROZEN = b"requires_grad=False"  # the note on a weight that is not trained. MindSpore ignores it
+NOTE = "msjax_note"  # the attribute that tells what the failure of a node means
 
 
 @functools.cache
