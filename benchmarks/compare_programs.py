@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Time the whole programs of programs.py beside the peers.
+"""Time the whole programs of programs.py, or on a GPU the training of large.py, beside the peers.
 
     python compare_programs.py --torch PYTHON [--mindspore PYTHON] [--only NAME ...]
+    python compare_programs.py --torch PYTHON --large [--only NAME ...]
 
 msjax runs under this interpreter with an empty cache folder, as on a user's first run. A side whose answer differs
 from PyTorch's gets no time. Ratios are msjax's over the peer's, so below 1 is ahead. Exit status 0 means that msjax
@@ -12,13 +13,13 @@ import argparse
 import json
 import math
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import harness
+import large
 import programs
 
 HERE = Path(__file__).resolve().parent
@@ -29,6 +30,10 @@ TARGETS = {
     ("programs", "first_s", "mindspore"): (0.7, math.inf),
     ("programs", "second_s", "mindspore"): (0.4, 1.0),
     ("programs", "peak_mb", "torch"): (math.inf, 1.5),
+    ("graph", "step_s", "torch"): (1.1, 1.25),
+    ("graph", "device_mb", "torch"): (math.inf, 1.3),
+    ("eager", "step_s", "torch"): (1.75, 2.5),
+    ("eager", "device_mb", "torch"): (math.inf, 1.5),
 }
 
 
@@ -48,7 +53,9 @@ def run(python: str, command: list[str], env: dict[str, str], timeout: float) ->
 
 
 def agrees(result: dict, peer: dict) -> bool:
-    """Whole numbers must be equal."""
+    """Whole numbers must be equal. Losses in half precision get more room than the programs' floats."""
+    if "answer" not in result:
+        return all(math.isclose(result[key], peer[key], rel_tol=0.02) for key in ("first_loss", "third_loss"))
     pairs = zip(result["answer"], peer["answer"], strict=True)
     return all(a == b if isinstance(b, int) else math.isclose(a, b, rel_tol=2e-3) for a, b in pairs)
 
@@ -57,15 +64,19 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--torch", required=True, help="an interpreter with PyTorch")
     parser.add_argument("--mindspore", help="an interpreter with real MindSpore")
+    parser.add_argument("--large", action="store_true")
     parser.add_argument("--only", nargs="+")
     parser.add_argument("--scale", default="1")
     parser.add_argument("--timeout", type=float, default=300)
     args = parser.parse_args()
     sides = [("torch", args.torch, "torch", {}), ("msjax", sys.executable, "mindspore", {})]
-    if args.mindspore:
+    if args.mindspore and not args.large:
         sides += [("mindspore", args.mindspore, "mindspore", env) for env in harness.MINDSPORE_SETTINGS]
-    jobs = [("programs", "programs.py", name, f"--scale={args.scale}") for name in args.only or programs.PROGRAMS]
-    time, table, summary = "second_s", [], []
+    if args.large:
+        jobs = [(mode, "large.py", name, mode) for name in args.only or large.MODELS for mode in ("graph", "eager")]
+    else:
+        jobs = [("programs", "programs.py", name, f"--scale={args.scale}") for name in args.only or programs.PROGRAMS]
+    time, table, summary = "step_s" if args.large else "second_s", [], []
     for rows, script, name, option in jobs:
         best: dict[str, dict] = {}
         for side, python, api, env in sides:
@@ -74,22 +85,17 @@ def main() -> int:
                     print(f"{name} on {side}: {result} differs from {best['torch']}", file=sys.stderr)
                 elif result[time] < best.get(side, {time: math.inf})[time]:
                     best[side] = result
-        cells = [
-            f"{side} first {r['first_s']:.3g} s, then {r[time]:.3g} s, {r['peak_mb']} MB" for side, r in best.items()
-        ]
-        print(f"{name:16}", " | ".join(cells), flush=True)
+        memory = "device_mb" if args.large else "peak_mb"
+        cells = [f"{side} first {r['first_s']:.3g} s, then {r[time]:.3g} s, {r[memory]} MB" for side, r in best.items()]
+        print(f"{name + ' ' + rows if args.large else name:16}", " | ".join(cells), flush=True)
         summary += [f"{name} did not run on {side}" for side in ("msjax", "torch") if side not in best]
         table.append((rows, best))
-    met = not summary
-    for (rows, figure, peer), (most_mean, most) in TARGETS.items():
+    failed = bool(summary)
+    for (rows, figure, peer), targets in TARGETS.items():
         pairs = [(row["msjax"], row[peer]) for kind, row in table if kind == rows and {"msjax", peer} <= row.keys()]
-        if ratios := [ours[figure] / theirs[figure] for ours, theirs in pairs if theirs[figure]]:
-            mean = statistics.geometric_mean(ratios)
-            short = mean > most_mean or max(ratios) > most
-            met &= not short
-            summary.append(f"{rows} {figure}/{peer} {mean:.2f}, worst {max(ratios):.2f}{' SHORT' * short}")
-    print("; ".join(summary))
-    return 0 if met else 1
+        ratios = [ours[figure] / theirs[figure] for ours, theirs in pairs if theirs[figure]]
+        summary += harness.judged(f"{rows} {figure}/{peer}", ratios, *targets)
+    return harness.conclude(summary, failed)
 
 
 if __name__ == "__main__":

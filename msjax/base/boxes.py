@@ -74,10 +74,10 @@ def differentiable(value: Value) -> Value:
 
 def carrier(value: Any) -> Array | None:
     """Return the array in `value` that carries gradients, if there is one."""
-    if isinstance(value, Shadowed):
+    if (kind := type(value)) is Shadowed:
         return value.shadow
-    array = value.array if isinstance(value, Number) else value
-    return array if hasattr(array, "dtype") and is_inexact(array.dtype) else None
+    array = value.array if kind is Number else value
+    return array if (dtype := getattr(array, "dtype", None)) is not None and is_inexact(dtype) else None
 
 
 def with_carrier(value: Value, array: Array) -> Value:

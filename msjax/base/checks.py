@@ -19,6 +19,12 @@ def plain(value: Any) -> Any:
     """Return a hashable Python value: tensors, arrays and lists become numbers and tuples."""
     if type(value) is int:
         return value
+    if type(value) is tuple:
+        for item in value:
+            if type(item) is not int:
+                break
+        else:
+            return value
     if isinstance(value, (tuple, list)):
         return tuple([item if type(item) is int else plain(item) for item in value])
     if hasattr(value, "tolist") and not isinstance(value, type):
@@ -35,7 +41,7 @@ def check_type(name: str, value: _T, *types: type) -> _T:
 
 
 def check_bool(name: str, value: Any) -> bool:
-    return check_type(name, value, bool)
+    return value if type(value) is bool else check_type(name, value, bool)
 
 
 def check_range(name: str, value: Any, low: Any = None, high: Any = None, ends: str = "[]") -> Any:
@@ -60,6 +66,8 @@ def check_int(name: str, value: Any, low: int | None = None, high: int | None = 
 
 def check_number(name: str, value: Any, low: float | None = None, high: float | None = None, ends: str = "[]") -> float:
     """Require an int or a float within `check_range`'s bounds."""
+    if type(value) in (float, int) and (low is None or value > low) and (high is None or value < high):
+        return value
     value = value.item() if isinstance(value, np.number) else value
     return check_range(name, check_type(name, value, float, int), low, high, ends)
 
@@ -81,6 +89,8 @@ def check_choice(name: str, value: Any, choices: Collection[_T], *, any_case: bo
 
 def check_ints(name: str, value: Any, length: int | None = None, low: int | None = None) -> tuple[int, ...]:
     """Require an int or a sequence of them, and return a tuple. One int is repeated to `length`."""
+    if type(value) is int and (low is None or value >= low):
+        return (value,) * (1 if length is None else length)
     value = plain(value)
     items = value if isinstance(value, tuple) else (value,) * (1 if length is None else length)
     checked = tuple([x if type(x) is int and (low is None or x >= low) else check_int(name, x, low) for x in items])

@@ -12,6 +12,7 @@ from msjax.base.errors import bad_type, bad_value
 from msjax.base.wide_types import available
 
 _PYTHON_DEFAULTS: dict[str, Any] = {"f": np.float32, "c": np.complex64}
+_UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 _ALIGNMENT, _WORTH_ALIGNING = 64, 1 << 16  # bytes
 
 
@@ -51,6 +52,14 @@ def host_array(data: Any, dtype: np.dtype | None) -> np.ndarray:
     with np.errstate(over="ignore", invalid="ignore"):
         np.copyto(result, array, "unsafe")
     return result
+
+
+def is_below(indices: np.ndarray, size: int) -> bool:
+    """Whether signed integers all lie in `[0, size)`, by one pass: as unsigned numbers, negative ones are large."""
+    if not indices.size:
+        return True
+    unsigned = indices.view(_UNSIGNED[indices.itemsize])
+    return (largest := unsigned.item(unsigned.argmax())) < size and largest < 1 << 8 * indices.itemsize - 1
 
 
 def aligned(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:

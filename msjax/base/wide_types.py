@@ -66,7 +66,7 @@ def wide(function: Callable[_P, _R]) -> Callable[_P, _R]:
 
 def available(dtype: Any) -> np.dtype:
     """Return `dtype`, or its 32-bit form where types are narrow."""
-    return np.dtype(dtype if is_wide() else jax.dtypes.canonicalize_dtype(dtype))
+    return np.dtype(dtype if may_widen() or jax.enable_x64.value else jax.dtypes.canonicalize_dtype(dtype))
 
 
 def widest_int() -> np.dtype:

@@ -24,6 +24,7 @@ from msjax.core.tape import Tape
 from msjax.core.tensor import Tensor, wrap
 from msjax.runtime import devices
 from msjax.runtime.host.kernels import COMPILE, SIZED, HostKernel, closed, opened, quiet
+from msjax.runtime.jaxprs import given_results
 from msjax.runtime.launcher import Launcher
 
 MOST_COMPILED = 2000  # eager compilations that are kept. Each holds memory maps, and XLA crashes at the system's limit
@@ -39,16 +40,18 @@ class Operation:
     """A function of values, run on Tensors: over NumPy where that is quicker, and else as a cached `jax.jit`.
 
     Positional arguments are operands: Tensors, numbers or None. Keyword arguments are static attributes.
-    The result is a Tensor or a tuple of them. One that is `tuned` is compiled through a `Launcher`.
+    The result is a Tensor or a tuple of them. One that is `tuned` is compiled through a `Launcher`, and one that is not
+    `on_host` is always compiled.
     """
 
     is_profiled = False  # of all operations. JAX's profiler sees a kernel on the host only if it is told
     autocast: Precision | None = None
-    _follows_precision = False
-    _may_use_host = True
+    _follows_precision = _reuses = False
 
-    def __init__(self, function: Callable[..., Any], attributes: Iterable[str] = (), tuned: bool = False) -> None:
-        self._body, self._attributes, self._tuned = function, tuple(attributes), tuned
+    def __init__(
+        self, function: Callable[..., Any], attributes: Iterable[str] = (), tuned: bool = False, on_host: bool = True
+    ) -> None:
+        self._body, self._attributes, self._tuned, self._may_use_host = function, tuple(attributes), tuned, on_host
         self._request = f"_gradient{len(self._attributes)}"  # the further attribute that the backward step has
         self._sized = [name for name in self._attributes if name in SIZED]
 
@@ -79,12 +82,13 @@ class Operation:
 
     def __call__(self, *operands: Any, **attributes: Any) -> Any:
         # Every eager operation passes here, so this makes no call of Python's that it can avoid.
-        for name in attributes:
-            if type(attribute := attributes[name]) not in _ATTRIBUTES:
-                attributes[name] = to_numpy(attribute) if isinstance(attribute, Type) else plain(attribute)
+        if attributes:
+            for name, attribute in attributes.items():
+                if type(attribute) not in _ATTRIBUTES:
+                    attributes[name] = to_numpy(attribute) if isinstance(attribute, Type) else plain(attribute)
         if not devices.uses_host:
             devices.settle()
-        if current.scope is not None or current.tape is not None or current.precision is not None:
+        if current.scope is not None or current.precision is not None:
             return self._observed([x if type(x) is Tensor else _operand(x) for x in operands], attributes)
         values: list[Any] = []
         for x in operands:
@@ -92,6 +96,10 @@ class Operation:
                 values.append(value)
             else:
                 values.append(x if type(x) in _SCALARS else read(x) if isinstance(x, Tensor) else _value(_operand(x)))
+        if (tape := current.tape) is not None:
+            slots = [getattr(x, "_slot", 0) for x in operands]
+            if tape.follows(slots):
+                return self._record(tape, values, slots, attributes)
         result = self._execute(values, attributes)
         if type(result) is tuple:
             return tuple(map(wrap, result))
@@ -106,10 +114,10 @@ class Operation:
             key: tuple[Any, ...] = ()
             operands, opened_ = values, attributes
             for value in values:
-                if (kind := type(value)) is _HOST:
+                if type(value) is _HOST:
                     key += value.dtype, value.ndim
-                elif kind in _SCALARS:
-                    key += (_SCALARS[kind],)
+                elif type(value) in _SCALARS:
+                    key += (_SCALARS[type(value)],)
                 elif (array := devices.seen_from_host(value)) is None:
                     return self._compiled(values, attributes)
                 else:
@@ -118,7 +126,8 @@ class Operation:
                 if self._sized:
                     operands = list(operands)  # the sizes follow them
                     opened_ = attributes | {n: opened(attributes[n], operands) for n in self._sized if n in attributes}
-                key += (*opened_.items(), *map(type, opened_.values()))  # since 1, 1.0 and True are equal
+                for name, attribute in opened_.items():
+                    key += name, attribute, type(attribute)  # since 1, 1.0 and True are equal
             run = self._run_annotated if Operation.is_profiled else quiet.run
             for trace in self._host.traces.get(key, ()):
                 if (result := run(trace, *operands)) is not None:
@@ -174,12 +183,18 @@ class Operation:
     def _record(self, tape: Tape, values: list[Any], slots: list[int], attributes: dict[str, Any]) -> Any:
         """Run the operation and put it on the tape."""
         result = self._execute(values, attributes)
-        many = type(result) is tuple
-        outputs = tuple(map(wrap, result)) if many else (wrap(result),)
-        if live := tuple([i for i, output in enumerate(outputs) if carrier(output._value) is not None]):
-            pullback = functools.partial(self._pull_back, values, slots, attributes, live)
+        if type(result) is not tuple:
+            output = wrap(result)
+            if carrier(result) is not None:
+                kept: tuple[Any, ...] = (result,) if self._reuses else ()
+                tape.record(slots, (output,), functools.partial(self._pull_back, values, slots, attributes, (0,), kept))
+            return output
+        outputs = tuple(map(wrap, result))
+        kept = result if self._reuses else ()
+        if live := tuple([i for i, value in enumerate(result) if carrier(value) is not None]):
+            pullback = functools.partial(self._pull_back, values, slots, attributes, live, kept)
             tape.record(slots, [outputs[i] for i in live], pullback)
-        return outputs if many else outputs[0]
+        return outputs
 
     def _one_output(self, index: int | None, attributes: dict[str, Any], *values: Any) -> Value:
         result = self._execute(values, attributes)
@@ -191,6 +206,7 @@ class Operation:
         slots: list[int],
         attributes: dict[str, Any],
         live: tuple[int, ...],
+        results: Sequence[Any],
         cotangents: list[Tensor | None],
         wanted: tuple[bool, ...],
     ) -> list[Tensor | None]:
@@ -198,38 +214,41 @@ class Operation:
         attributes = attributes | {self._request: (live, wanted)}
         found: Iterator[Tensor]
         if current.tape is None and current.scope is None:
-            seeds = [None if seed is None else _value(seed) for seed in cotangents]
-            found = map(wrap, self._backward._execute([*values, *seeds], attributes))
-        else:  # through the dispatcher, so that an enclosing gradient records it
+            seeds = [None if seed is None else read(seed) for seed in cotangents]
+            found = map(wrap, self._backward._execute([*values, *seeds, *results], attributes))
+        else:  # through the dispatcher and from the inputs alone, so that an enclosing gradient records it
             inputs = [x if type(x) in _SCALARS else wrap(x, slot) for x, slot in zip(values, slots, strict=True)]
             found = iter(self._backward(*inputs, *cotangents, **attributes))
         return [next(found) if want else None for want in wanted]
 
     @functools.cached_property
     def _backward(self) -> Operation:
-        backward = Operation(self._vjp, [*self._attributes, self._request], self._tuned)
-        backward._may_use_host = self._may_use_host
-        return backward
+        return Operation(self._vjp, [*self._attributes, self._request], self._tuned, self._may_use_host)
 
     def _replay(self, *values: Any, **attributes: Any) -> Any:
-        """Compute the outputs again for the backward step. XLA drops whatever the derivative does not need."""
+        """Compute the outputs again for the backward step. Whatever the derivative does not need is then dropped."""
         return self._body(*values, **attributes)
 
     def _vjp(self, *operands: Any, **attributes: Any) -> tuple[Any, ...]:
+        """The operands are those of the forward call, a cotangent for each live output, and any results it kept."""
         live, wanted = attributes.pop(self._request)
-        values, cotangents = operands[: len(wanted)], operands[len(wanted) :]
+        values, cotangents = operands[: len(wanted)], operands[len(wanted) :][: len(live)]
         chosen = [i for i, want in enumerate(wanted) if want]
 
-        def forward(*carriers: Any) -> list[Any]:
+        def forward(*carriers: Any) -> tuple[list[Any], tuple[Any, ...]]:
             inputs = list(values)
             for i, array in zip(chosen, carriers, strict=True):
                 inputs[i] = with_carrier(values[i], array)
             result = self._replay(*inputs, **attributes)
             outputs = result if type(result) is tuple else (result,)
-            return [carrier(outputs[i]) for i, seed in zip(live, cotangents, strict=True) if seed is not None]
+            return [carrier(outputs[i]) for i, seed in zip(live, cotangents, strict=True) if seed is not None], outputs
 
-        _, pull = jax.vjp(forward, *(carrier(values[i]) for i in chosen))
-        return pull([seed for seed in cotangents if seed is not None])
+        def both() -> tuple[Any, Any]:
+            _, pull, outputs = jax.vjp(forward, *(carrier(values[i]) for i in chosen), has_aux=True)
+            return outputs, pull([seed for seed in cotangents if seed is not None])
+
+        kept = operands[len(wanted) + len(live) :]
+        return given_results(both, kept) if kept else both()[1]
 
 
 def _forget_compilations() -> None:
@@ -249,8 +268,10 @@ class Kernel(Operation):
         raw: Sequence[str],
         tuned: bool = False,
         autocast: Precision | None = None,
+        reuses: bool = False,
+        on_host: bool = True,
     ) -> None:
-        self.function, self.autocast = function, autocast
+        self.function, self.autocast, self._reuses = function, autocast, reuses
         self._follows_precision = rule is not AS_IS and not rule.like_first  # updates and statistics stay exact
         parameters = inspect.signature(function).parameters.values()
         names = [p.name for p in parameters if p.kind is not p.KEYWORD_ONLY]
@@ -269,7 +290,7 @@ class Kernel(Operation):
             return run_with_rule(functools.partial(function, **attributes), rule, operands, data, devices.is_cpu)
 
         run.__name__ = run.__qualname__ = function.__name__.lstrip("_")
-        super().__init__(run, [p.name for p in parameters if p.kind is p.KEYWORD_ONLY], tuned)
+        super().__init__(run, [p.name for p in parameters if p.kind is p.KEYWORD_ONLY], tuned, on_host)
 
 
 def _needs_array(parameter: inspect.Parameter) -> bool:
@@ -277,16 +298,22 @@ def _needs_array(parameter: inspect.Parameter) -> bool:
 
 
 def kernel(
-    rule: Rule = AS_IS, *, raw: str | Sequence[str] = (), tuned: bool = False, autocast: Precision | None = None
+    rule: Rule = AS_IS,
+    *,
+    raw: str | Sequence[str] = (),
+    tuned: bool = False,
+    autocast: Precision | None = None,
+    reuses: bool = False,
 ) -> Callable[[Callable[..., Any]], Kernel]:
     """Turn a function of arrays into one of Tensors.
 
     Its positional parameters are operands and its keyword-only ones static attributes. `rule` converts every
     operand but those named in `raw`, such as indices and masks. Another kernel calls the original as `.function`.
     A kernel that convolves or pools is `tuned`, so that eager calls get what compiled programs do. At the "auto" level
-    of mixed precision, its operands are cast as `autocast` says: "half" for speed, or "float32" for range.
+    of mixed precision, its operands are cast as `autocast` says: "half" for speed, or "float32" for range. If its
+    derivative needs its results, as that of `exp` does, it `reuses` them: an eager gradient then keeps them.
     """
-    return lambda function: Kernel(function, rule, [raw] if isinstance(raw, str) else raw, tuned, autocast)
+    return lambda function: Kernel(function, rule, [raw] if isinstance(raw, str) else raw, tuned, autocast, reuses)
 
 
 def as_tensor(value: Any) -> Tensor:

@@ -44,10 +44,15 @@ def _references(tensor: Tensor) -> tuple[int, int]:
 _ALONE = _references(wrap(np.zeros(2)[1:]))
 
 
-def may_donate(tensor: Tensor) -> bool:
-    """Whether a compiled call may take a tensor's array for its result. The caller holds the lock."""
+def _outdate_views(tensor: Tensor) -> None:
+    """Make its views let go of the array that they last saw, so that they read it again."""
     if memory := tensor._memory and tensor._memory():
         memory.seen = None
+
+
+def may_donate(tensor: Tensor) -> bool:
+    """Whether a compiled call may take a tensor's array for its result. The caller holds the lock."""
+    _outdate_views(tensor)
     return tensor._owned and sys.getrefcount(tensor._value) <= _ALONE[0]
 
 
@@ -65,8 +70,7 @@ def overwrite(tensor: Tensor, change: Callable[[np.ndarray], None]) -> bool:
     with lock:
         if current.undo is not None:
             current.undo.setdefault(tensor, read(tensor))
-        if memory := tensor._memory and tensor._memory():
-            memory.seen = None
+        _outdate_views(tensor)
         if type(tensor._value) is Shared:
             if not tensor._value.flags.c_contiguous:
                 return False

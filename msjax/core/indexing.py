@@ -18,6 +18,7 @@ from msjax.base import dtypes
 from msjax.base.boxes import Number, is_traced, unbox
 from msjax.base.checks import broadcasts_to, check_axis
 from msjax.base.errors import bad_value, named
+from msjax.base.host_arrays import is_below
 from msjax.base.promotion import COMMON, MOVE, Rule
 from msjax.base.wide_types import widest_int
 from msjax.core.casting import astype
@@ -34,12 +35,20 @@ from msjax.core.views import as_view, strided
 _Plan = tuple[Any, ...]
 _BOUNDS = (int, type(None))
 _SMALL = 4096  # elements, which it costs nothing to copy
-_largest = np.maximum.reduce
 _INTO_FIRST = Rule(like_first=True)
+
+
+def surely_below(indices: Tensor, size: int) -> bool:
+    """The quick test of indices on the host: true if they are signed integers in `[0, size)`."""
+    if type(values := indices._value) is not np.ndarray or indices._view is not None or current.scope is not None:
+        return False
+    return values.dtype.kind == "i" and is_below(values, size)
 
 
 def check_indices(indices: Any, size: int, name: str = "indices", *, negative: bool = True) -> None:
     """Raise IndexError for an index outside an axis of `size`: now, or in compiled code when the program has run."""
+    if isinstance(indices, Tensor) and surely_below(indices, size):
+        return
     low = -size if negative else 0
     if isinstance(indices, Tensor):
         if dtypes.is_inexact(indices._value.dtype):
@@ -54,12 +63,6 @@ def check_indices(indices: Any, size: int, name: str = "indices", *, negative: b
             return
         indices = concrete(indices, "checking indices")
     values = np.asarray(indices)
-    if (
-        values.dtype.kind == "i"
-        and values.size
-        and _largest(values.view(f"u{values.itemsize}"), None) < min(size, 128**values.itemsize)
-    ):
-        return  # as unsigned numbers, negative ones would be large
     if values.size and not low <= int(values.min()) <= int(values.max()) < size:
         wrong = values.max() if int(values.max()) >= size else values.min()
         raise named(IndexError, f"'{name}' must be in [{low}, {size}), but got {wrong}.")
@@ -292,7 +295,7 @@ def getitem(x: Tensor, index: Any) -> Tensor:
 
 
 def _set_on_host(x: Tensor, index: Any, value: Any) -> bool:
-    """Assign in place if that needs no cast, and say whether it did."""
+    """Assign in place if NumPy can, and say whether it did."""
     if type(value) in (bool, int, float) and is_plain(x) and x._value.dtype.kind not in "US":
         value = Tensor(value, x.dtype) if type(value) is not float or x.is_floating_point() else value
     if not (isinstance(value, Tensor) and x._view is None and is_plain(x, value)):

@@ -28,14 +28,8 @@ def _pull(pullback: Any, outputs: list[Any], seeds: list[Any]) -> Any:
     return pullback([jnp.zeros_like(y) if seed is None else seed for y, seed in zip(outputs, seeds, strict=True)])
 
 
-class _Keeping(Operation):
-    _may_use_host = False
-
-
 class LoopKernel(Kernel):
     """A Kernel that returns a tuple of floats."""
-
-    _may_use_host = False
 
     @functools.cached_property
     def _keeping(self) -> Operation:
@@ -47,12 +41,12 @@ class LoopKernel(Kernel):
 
             return jax.vjp(run, *(carrier(x) for x, on in zip(values, _wanted, strict=True) if on))
 
-        return _Keeping(forward, [*self._attributes, "_wanted"])
+        return Operation(forward, [*self._attributes, "_wanted"], on_host=False)
 
     def _record(self, tape: Tape, values: list[Any], slots: list[int], attributes: dict[str, Any]) -> Any:
         followed = tuple([slot > tape.start and carrier(x) is not None for slot, x in zip(slots, values, strict=True)])
         outputs, kept = self._keeping._execute(values, attributes | {"_wanted": followed})
-        replay: Pullback = functools.partial(self._pull_back, values, slots, attributes, tuple(range(len(outputs))))
+        replay: Pullback = functools.partial(self._pull_back, values, slots, attributes, tuple(range(len(outputs))), ())
 
         def pullback(cotangents: list[Tensor | None], wanted: tuple[bool, ...]) -> Any:
             if current.tape is not None or current.scope is not None:  # an enclosing gradient must see the inputs
@@ -68,4 +62,4 @@ class LoopKernel(Kernel):
 
 def loop_kernel(rule: Rule, *, raw: str) -> Callable[[Callable[..., Any]], Kernel]:
     """As `kernel`, for a function that scans and returns a tuple of floats."""
-    return lambda function: LoopKernel(function, rule, [raw], tuned=True)
+    return lambda function: LoopKernel(function, rule, [raw], tuned=True, on_host=False)

@@ -33,12 +33,14 @@ class Tape:
         self.nodes: list[Node] = []
 
     def follows(self, slots: Sequence[int]) -> bool:
-        return max(slots, default=0) > self.start
+        return bool(slots) and max(slots) > self.start
 
     def record(self, inputs: Sequence[int], outputs: Sequence[Tensor], pullback: Pullback) -> None:
+        slots = []
         for output in outputs:
-            output._slot = new_slot()
-        self.nodes.append(Node(inputs, [output._slot for output in outputs], pullback))
+            output._slot = slot = new_slot()
+            slots.append(slot)
+        self.nodes.append(Node(inputs, slots, pullback))
 
 
 def pull_back(
@@ -60,10 +62,10 @@ def pull_back(
 
     for slot, seed in seeds:
         receive(slot, seed)
-    for node in reversed(nodes):
-        cotangents = [totals.pop(slot, None) for slot in node.outputs]
-        if any(cotangent is not None for cotangent in cotangents):
-            wanted = tuple(slot in reached for slot in node.inputs)
-            for slot, cotangent in zip(node.inputs, node.pullback(cotangents, wanted), strict=True):
+    waiting, is_reached = totals.keys(), reached.__contains__
+    for inputs, outputs, pullback in reversed(nodes):
+        if not waiting.isdisjoint(outputs):
+            found = pullback([totals.pop(slot, None) for slot in outputs], tuple(map(is_reached, inputs)))
+            for slot, cotangent in zip(inputs, found, strict=True):
                 receive(slot, cotangent)
     return totals

@@ -40,8 +40,6 @@ class _Call:
 
 
 class _UsersKernel(Kernel):
-    _may_use_host = False
-
     def _explained(self, error: Exception, values: Sequence[Any]) -> Exception:
         return error  # its frames are the user's own
 
@@ -73,7 +71,7 @@ def from_jax(fn: Callable[..., Any]) -> Callable[..., Any]:
         return tuple(outputs)
 
     run.__name__ = getattr(fn, "__name__", type(fn).__name__)
-    operation = _UsersKernel(run, AS_IS, (), tuned=True)
+    operation = _UsersKernel(run, AS_IS, (), tuned=True, on_host=False)
 
     @functools.lru_cache(_MOST_CALLS)
     def call_for(structure: Structure, signatures: Hashable, x64: bool) -> _Call:

@@ -20,10 +20,11 @@ __all__ = [
 Dims = int | Sequence[int] | None
 
 
-def _total_dtype(x: Tensor, dtype: Type | None) -> Type:
-    if dtype is not None:
+def _total_dtype(x: Tensor, dtype: Type | None) -> Type | None:
+    """None stands for the input's own."""
+    if dtype is not None or dtypes.is_inexact(check_type("input", x, Tensor)._value.dtype):
         return dtype
-    return x.dtype if check_type("input", x, Tensor).is_floating_point() or x.is_complex() else dtypes.int64
+    return dtypes.int64
 
 
 def sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Type | None = None) -> Tensor:
@@ -74,7 +75,7 @@ def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -
 
 def trace(input: Tensor) -> Tensor:
     """Return the sum of a matrix's diagonal."""
-    return ops.trace(astype(input, _total_dtype(input, None)))
+    return ops.trace(astype(input, _total_dtype(input, None) or input.dtype))
 
 
 def cumsum(input: Tensor, dim: int, dtype: Type | None = None) -> Tensor:

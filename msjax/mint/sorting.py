@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from msjax import ops
 from msjax.base import dtypes
 from msjax.base.checks import check_bool, check_int, check_type
@@ -14,9 +12,9 @@ from msjax.base.errors import bad_type
 from msjax.core.casting import astype
 from msjax.core.tensor import Tensor
 from msjax.mint.elementwise import maximum, minimum
-from msjax.ops.array.unique import distinct
-from msjax.ops.reductions.extrema import value_and_index
-from msjax.ops.reductions.sorting import kth_value
+from msjax.ops.array.unique import distinct, distinct_integers
+from msjax.ops.reductions.extrema import position_of, value_and_index
+from msjax.ops.reductions.sorting import kth_value, sort_kernel, top_few
 
 __all__ = [
     "amax", "amin", "max", "min", "argmax", "argmin", "cummax", "cummin", "sort", "argsort", "topk", "kthvalue",
@@ -61,10 +59,9 @@ def min(input: Tensor, dim: Any = None, keepdim: bool = False, *, other: Tensor 
 
 
 def _position(x: Tensor, dim: int | None, keepdim: bool, *, largest: bool) -> Tensor:
-    if dim is not None:
-        return _extreme(x, check_int("dim", dim), keepdim, None, largest=largest)[1]
-    index = _extreme(ops.ravel(x), 0, False, None, largest=largest)[1]
-    return index.reshape((1,) * x.ndim) if check_bool("keepdim", keepdim) else index
+    axis, keep = dim if dim is None else check_int("dim", dim), check_bool("keepdim", keepdim)
+    index = position_of(x, axis=axis, keep_dims=keep, largest=largest, dtype=dtypes.int64)
+    return index.reshape((1,) * x.ndim) if keep and dim is None else index
 
 
 def argmax(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
@@ -90,7 +87,7 @@ def cummin(input: Tensor, dim: int) -> tuple[Tensor, Tensor]:
 def sort(input: Tensor, *, dim: int = -1, descending: bool = False, stable: bool = False) -> tuple[Tensor, Tensor]:
     """Return the sorted values and their indices. The order is stable even where `stable` does not ask for it."""
     check_bool("stable", stable)
-    return _with_int64(ops.sort(input, dim, descending))
+    return sort_kernel(input, axis=check_int("dim", dim), descending=check_bool("descending", descending), wide=True)
 
 
 def argsort(input: Tensor, dim: int = -1, descending: bool = False, stable: bool = False) -> Tensor:
@@ -100,7 +97,7 @@ def argsort(input: Tensor, dim: int = -1, descending: bool = False, stable: bool
 
 def topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> tuple[Tensor, Tensor]:
     """Return the `k` largest or smallest elements along `dim`, and their indices."""
-    return _with_int64(ops.topk(input, k, dim, largest, sorted))
+    return top_few(input, k, dim, largest, sorted, True)
 
 
 def kthvalue(input: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> tuple[Tensor, Tensor]:
@@ -131,7 +128,7 @@ def unique(
         and not any(wanted)
         and dtypes.is_integer(check_type("input", input, Tensor)._value.dtype)
     ):
-        return Tensor(np.unique(input.asnumpy()))  # with no positions to find, this needs no stable sort
+        return distinct_integers(input)
     values, *extras = distinct(input, check_bool("sorted", sorted), dim)
     chosen = [Tensor(extra, dtypes.int64) for extra, want in zip(extras, wanted, strict=True) if want]
     return (values, *chosen) if chosen else values

@@ -15,7 +15,7 @@ from msjax.nn.cell.cell import Cell
 from msjax.nn.layers.held_operator import held_operator, operator, replaced
 from msjax.nn.training.distributed import own_group
 from msjax.ops.nn.batch_normalization import channel_axis, normalize_batch
-from msjax.ops.nn.normalization import normalize_layer
+from msjax.ops.nn.normalization import normalized_layer
 from msjax.ops.nn.sync_batch_norm import normalize_together
 
 __all__ = [
@@ -237,13 +237,8 @@ class LayerNorm(Cell):
         if replaced(self, "layer_norm"):
             gamma, beta = self.gamma.astype(input_x.dtype), self.beta.astype(input_x.dtype)
             return operator(self, "layer_norm")(input_x, gamma, beta)[0]
-        return normalize_layer(
-            input_x,
-            self.gamma,
-            self.beta,
-            self.epsilon,
-            norm_axis=self.begin_norm_axis,
-            params_axis=self.begin_params_axis,
+        return normalized_layer(
+            input_x, self.gamma, self.beta, self.epsilon, self.begin_norm_axis, self.begin_params_axis
         )
 
     @held_operator

@@ -44,8 +44,9 @@ __all__ = [
 
 def axis_of(x: Tensor, axis: Any, name: str = "axis") -> int:
     """Return an axis of `x` counted from the front. It may be given as a Tensor of one element."""
-    check_rank("input", check_type("input", x, Tensor), at_least=1)
-    return check_axis(check_ints(name, axis, 1)[0], x.ndim, name)
+    if not (rank := len(check_type("input", x, Tensor)._value.shape)):
+        check_rank("input", x, at_least=1)
+    return check_axis(axis if type(axis) is int else check_ints(name, axis, 1)[0], rank, name)
 
 
 def check_coordinates(indices: Tensor, shape: tuple[int, ...], *, bounds: bool = True) -> None:
@@ -65,13 +66,11 @@ def coordinates(indices: Array) -> tuple[Array, ...]:
     return jnp.unstack(indices.astype(widest_int()), axis=-1)
 
 
-def along_axis(index: Array, shape: tuple[int, ...], axis: int) -> tuple[Array, ...]:
-    """Return the index in which `index` gives the coordinate on `axis`, and each element's own place the others."""
+def check_along(index: Array, shape: tuple[int, ...], axis: int) -> None:
+    """Require an index that gives the coordinate on `axis`, where each element's own place gives the others."""
     check_integers("index", index)
     if index.ndim != len(shape) or any(index.shape[i] > size for i, size in enumerate(shape) if i != axis):
         raise bad_value(f"'index' of shape {index.shape} must fit within shape {shape} on every axis but {axis}.")
-    places = jnp.ix_(*(jnp.arange(size, dtype=widest_int()) for size in index.shape))
-    return (*places[:axis], index.astype(widest_int()), *places[axis + 1 :])
 
 
 def _read(x: Array, index: tuple[Any, ...], zero_outside: bool) -> Array:
@@ -135,7 +134,7 @@ class SparseGatherV2(Gather):
 def index_select(input: Tensor, axis: int, index: Tensor) -> Tensor:
     """Take the slices along `axis` that a vector lists."""
     check_rank("index", check_type("index", index, Tensor), 0, 1)
-    return gather(input, index.reshape(-1), axis)
+    return gather(input, index if index.ndim else index.reshape(-1), axis)
 
 
 def take(input: Tensor, index: Tensor) -> Tensor:
@@ -174,7 +173,7 @@ def choose(indices: Tensor, choices: Any, mode: str) -> Tensor:
 
 @kernel(MOVE, raw="index")
 def _gather_d(x: Array, index: Array, *, axis: int) -> Array:
-    along_axis(index, x.shape, axis)
+    check_along(index, x.shape, axis)
     block = x[tuple(slice(None if i == axis else size) for i, size in enumerate(index.shape))]
     return jnp.take_along_axis(block, index, axis, mode="clip")
 

@@ -56,7 +56,7 @@ def _concat(*tensors: Array, axis: int) -> Array:
 
 def concat(tensors: Sequence[Tensor], axis: int = 0) -> Tensor:
     """Join tensors along an axis that they have."""
-    return _concat(*check_tensors(tensors), axis=check_int("axis", plain(axis)))
+    return _concat(*check_tensors(tensors), axis=axis if type(axis) is int else check_int("axis", plain(axis)))
 
 
 cat = concat

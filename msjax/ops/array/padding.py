@@ -24,6 +24,20 @@ _NUMPY_MODES = {"constant": "constant", "reflect": "reflect", "replicate": "edge
 _MIRRORS = ("REFLECT", "SYMMETRIC")
 
 
+def _border(x: Array, axis: int, width: int, mode: str, first: bool) -> list[Array]:
+    """Return what comes before or after `x` on `axis`, if anything."""
+    if width <= 0:
+        return []
+    if (size := x.shape[axis]) < (width if mode == "wrap" else 1):
+        raise bad_value(f"axis {axis} has {size} elements left, too few to pad it by {width} in this mode.")
+    skipped, count = int(mode == "reflect"), 1 if mode == "edge" else width
+    start = skipped if first != (mode == "wrap") else size - skipped - count
+    part = lax.slice_in_dim(x, start, start + count, axis=axis)
+    if mode == "edge":
+        return [jnp.broadcast_to(part, (*x.shape[:axis], width, *x.shape[axis + 1 :]))]
+    return [part if mode == "wrap" else lax.rev(part, (axis,))]
+
+
 @kernel(INTO_FIRST)
 def pad_kernel(x: Array, value: Array | None, *, widths: _Widths, mode: str) -> Array:
     """Pad each axis by a pair of widths, in one of NumPy's modes. A negative width crops."""
@@ -42,11 +56,12 @@ def pad_kernel(x: Array, value: Array | None, *, widths: _Widths, mode: str) -> 
     if mode == "constant":
         return lax.pad(x, fill, [(before, after, 0) for before, after in widths])
     crop = [(min(before, 0), min(after, 0), 0) for before, after in widths]
-    grow = [(max(before, 0), max(after, 0)) for before, after in widths]
-    # A circle closes over what is left after cropping; a mirror may show what is cropped.
-    return (
-        jnp.pad(lax.pad(x, fill, crop), grow, mode) if mode == "wrap" else lax.pad(jnp.pad(x, grow, mode), fill, crop)
-    )
+    if mode == "wrap":  # a circle closes over what is left after cropping, but a mirror may show what is cropped
+        x = lax.pad(x, fill, crop)
+    for axis, (before, after) in reversed(list(enumerate(widths))):
+        if max(before, after) > 0:
+            x = lax.concatenate([*_border(x, axis, before, mode, True), x, *_border(x, axis, after, mode, False)], axis)
+    return x if mode == "wrap" else lax.pad(x, fill, crop)
 
 
 _pad_grad = gradient_kernel(pad_kernel)
@@ -84,7 +99,7 @@ def pad(
     1.8's form, `paddings`, is nested: a pair for every axis, from the first.
     """
     given = plain(padding if paddings is None else paddings)
-    nested = isinstance(given, tuple) and any(isinstance(item, tuple) for item in given)
+    nested = isinstance(given, tuple) and tuple in map(type, given)
     widths = (
         check_pairs("paddings", given) if nested else _from_last(given, check_type("input_x", input_x, Tensor).ndim)
     )

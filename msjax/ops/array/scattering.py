@@ -25,7 +25,7 @@ from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 from msjax.ops.array.creation import zeros
-from msjax.ops.array.gathering import along_axis, axis_of, check_coordinates, coordinates
+from msjax.ops.array.gathering import axis_of, check_along, check_coordinates, coordinates
 from msjax.ops.array.joining import check_tensors, concat
 from msjax.ops.array.masking import check_integers
 from msjax.ops.value_checks import skips_bad_indices
@@ -246,10 +246,19 @@ class SparseToDense(Primitive):
 
 @kernel(LIKE_FIRST, raw="index")
 def _scatter_elements(x: Array, index: Array, source: Array, *, axis: int, how: str) -> Array:
-    places = along_axis(index, x.shape, axis)
+    check_along(index, x.shape, axis)
     if source.ndim == index.ndim:  # it may be larger than the index
         source = source[tuple(map(slice, index.shape))]
-    return combine(x, places, _fitted(source, index.shape), how)
+    block = x[tuple(slice(None if i == axis else size) for i, size in enumerate(index.shape))]
+
+    def merge(line: Array, places: Array, updates: Array) -> Array:
+        return combine(line, (places,), updates, how)
+
+    for _ in range(x.ndim - 1):
+        merge = jax.vmap(merge)
+    operands = block, index.astype(widest_int()), _fitted(source, index.shape)
+    merged = jnp.moveaxis(merge(*(jnp.moveaxis(operand, axis, -1) for operand in operands)), -1, axis)
+    return merged if block.shape == x.shape else lax.dynamic_update_slice(x, merged, (0,) * x.ndim)
 
 
 def scatter_elements(x: Tensor, axis: Any, index: Tensor, source: Any, how: str) -> Tensor:

@@ -9,12 +9,15 @@ import numpy as np
 from msjax.base import dtypes
 from msjax.base.checks import check_axis, check_bool, check_rank, check_type
 from msjax.base.errors import bad_type
+from msjax.base.host_arrays import is_below
 from msjax.core.dispatch import as_tensor
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.tensor import Tensor
+from msjax.core.state import current
+from msjax.core.tensor import Tensor, wrap
 from msjax.ops.array.creation import full
 from msjax.ops.array.gathering import gather_kernel
 from msjax.ops.array.joining import concat
+from msjax.runtime import devices
 
 __all__ = [
     "unique", "Unique", "unique_with_pad", "UniqueWithPad", "unique_consecutive", "UniqueConsecutive", "ListDiff",
@@ -23,8 +26,13 @@ __all__ = [
 
 
 def _host(x: Tensor) -> np.ndarray:
-    values = check_type("input", x, Tensor).asnumpy()
+    values = np.asarray(check_type("input", x, Tensor)._concrete("asnumpy()"))
     return values.astype(np.float32) if x.dtype is dtypes.bfloat16 else values
+
+
+def _from_host(array: np.ndarray) -> Tensor:
+    """Return a Tensor that holds a new array, with no further copy where that can be."""
+    return wrap(devices.hold(array)) if current.scope is None else Tensor(array)
 
 
 def check_index_dtype(name: str, dtype: Any) -> dtypes.Type:
@@ -48,6 +56,17 @@ def distinct(x: Tensor, ordered: bool, dim: int | None = None) -> tuple[Tensor, 
         order = np.argsort(first)
         first, inverse, counts = first[order], np.argsort(order)[inverse], counts[order]
     return gather_kernel(source, first, axis=axis), inverse.reshape(x.shape if dim is None else -1), counts
+
+
+def distinct_integers(x: Tensor) -> Tensor:
+    """Return only the sorted distinct values, which takes no stable sort, and in a narrow range no sort at all."""
+    values = _host(x).ravel()
+    if values.dtype.kind == "i" and is_below(values, len(values)):
+        seen = np.zeros(len(values), bool)
+        seen[values] = True
+        return _from_host(seen.nonzero()[0].astype(values.dtype, copy=False))
+    values = np.sort(values)
+    return _from_host(np.concatenate([values[:1], values[1:][values[1:] != values[:-1]]]))
 
 
 def unique(input: Tensor) -> tuple[Tensor, Tensor]:
@@ -150,7 +169,15 @@ def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
     """Return the coordinates of the non-zero elements: a row for each, or with `as_tuple` a vector for each axis."""
     if check_bool("as_tuple", as_tuple):
         return tuple(Tensor(column, dtypes.int64) for column in np.nonzero(np.atleast_1d(_host(input))))
-    return Tensor(np.argwhere(_host(input)), dtypes.int64)
+    values = _host(input)
+    left = (values if values.dtype == bool else values != 0).ravel().nonzero()[0]
+    places = np.empty((len(left), values.ndim), np.int64)
+    for axis in range(values.ndim - 1, 0, -1):  # NumPy's own way tests each element in turn, and is many times slower
+        above = left // values.shape[axis]
+        np.subtract(left, above * values.shape[axis], out=places[:, axis])
+        left = above
+    places[:, :1] = left[:, None]
+    return _from_host(places)
 
 
 def argwhere(input: Tensor) -> Tensor:

@@ -79,7 +79,7 @@ class Square(Primitive):
         return square(input)
 
 
-@kernel(FLOAT)
+@kernel(FLOAT, reuses=True)
 def _sqrt(x: Array) -> Array:
     return jnp.sqrt(x)
 
@@ -108,7 +108,7 @@ class SqrtGrad(Primitive):
         return _sqrt_grad(y, dy)
 
 
-@kernel(FLOAT, autocast="float32")
+@kernel(FLOAT, autocast="float32", reuses=True)
 def _rsqrt(x: Array) -> Array:
     return lax.rsqrt(x)
 
@@ -137,7 +137,7 @@ class RsqrtGrad(Primitive):
         return _rsqrt_grad(y, dy)
 
 
-@kernel(FLOAT, autocast="float32")
+@kernel(FLOAT, autocast="float32", reuses=True)
 def _exp(x: Array) -> Array:
     return jnp.exp(x)
 
@@ -167,7 +167,7 @@ def exp2(input: Tensor) -> Tensor:
     return _exp2(input)
 
 
-@kernel(FLOAT, autocast="float32")
+@kernel(FLOAT, autocast="float32", reuses=True)
 def _expm1(x: Array) -> Array:
     return jnp.expm1(x)
 

@@ -10,6 +10,7 @@ from msjax.base.checks import check_choice, check_type
 from msjax.base.dtypes import is_inexact, is_integer
 from msjax.base.errors import bad_type
 from msjax.base.promotion import Rule
+from msjax.core.indexing import surely_below
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 from msjax.ops.value_checks import check_values
@@ -33,6 +34,8 @@ def check_labels(name: str, labels: Tensor, classes: int, ignored: int | None = 
     """Require integers in `[0, classes)` or equal to `ignored`."""
     if not is_integer(check_type(name, labels, Tensor)._value.dtype):
         raise bad_type(f"'{name}' must be class numbers of an integer dtype, but has dtype {labels.dtype}.")
+    if surely_below(labels, classes):
+        return
 
     def allowed(label: Any) -> Any:
         inside = (label >= 0) & (label < classes)

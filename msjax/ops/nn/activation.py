@@ -29,7 +29,7 @@ __all__ = [
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
 
 
-@kernel(FLOAT)
+@kernel(FLOAT, reuses=True)
 def _tanh(x: Array) -> Array:
     return jnp.tanh(x)
 
@@ -124,7 +124,7 @@ def tanhshrink(input: Tensor) -> Tensor:
     return _tanhshrink(input)
 
 
-@kernel(FLOAT)
+@kernel(FLOAT, reuses=True)
 def _sigmoid(x: Array) -> Array:
     return lax.logistic(x)
 

@@ -62,7 +62,7 @@ def _batch_norm_inference(
     return standardize(widened_float(x), center, spread, scale, shift, epsilon).astype(x.dtype)
 
 
-@kernel(autocast="float32")
+@kernel(autocast="float32", reuses=True)
 def _batch_norm_training(
     x: Array,
     gamma: Array | None,

@@ -33,6 +33,7 @@ from msjax.base.errors import bad_value
 from msjax.base.promotion import FLOAT_ONLY, widen
 from msjax.core.dispatch import gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
+from msjax.core.state import current
 from msjax.core.tensor import Tensor
 from msjax.ops.linalg.matmul import per_channel
 
@@ -134,7 +135,7 @@ def _axes_from(name: str, axis: int, x: Array) -> tuple[int, ...]:
     return tuple(range(check_axis(axis, x.ndim, name), x.ndim))
 
 
-@kernel(autocast="float32")
+@kernel(autocast="float32", reuses=True)
 def normalize_layer(
     x: Array,
     gamma: Array | None,
@@ -152,6 +153,13 @@ def normalize_layer(
     return (y.astype(x.dtype), mean, variance) if statistics else y.astype(x.dtype)
 
 
+def normalized_layer(x: Tensor, gamma: Any, beta: Any, epsilon: Any, norm_axis: int, params_axis: int) -> Tensor:
+    """Return the result alone. The statistics take time to store, which only an eager gradient repays."""
+    keeps = current.tape is not None
+    found = normalize_layer(x, gamma, beta, epsilon, norm_axis=norm_axis, params_axis=params_axis, statistics=keeps)
+    return found[0] if keeps else found
+
+
 def layer_norm(
     input: Tensor, normalized_shape: Any, weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-5
 ) -> Tensor:
@@ -159,7 +167,7 @@ def layer_norm(
     shape = check_ints("normalized_shape", normalized_shape)
     if not shape or check_type("input", input, Tensor).shape[-len(shape) :] != shape:
         raise bad_value(f"'normalized_shape' must be the end of the input's shape {input.shape}, but is {shape}.")
-    return normalize_layer(input, weight, bias, eps, norm_axis=-len(shape), params_axis=-len(shape))
+    return normalized_layer(input, weight, bias, eps, -len(shape), -len(shape))
 
 
 @kernel()

@@ -45,7 +45,7 @@ def _log_probabilities_jvp(axes: tuple[int, ...], primals: tuple[Array], tangent
     return y, tangents[0] - (jnp.exp(y) * tangents[0]).sum(axes, keepdims=True)
 
 
-@kernel(FLOAT_ONLY, autocast="float32")
+@kernel(FLOAT_ONLY, autocast="float32", reuses=True)
 def _softmax(x: Array, *, axis: int | tuple[int, ...], negate: bool = False) -> Array:
     return _probabilities(-x if negate else x, check_axes(axis, x.ndim))
 
@@ -101,7 +101,7 @@ def gumbel_softmax(logits: Tensor, tau: float = 1.0, hard: bool = False, dim: in
     return _gumbel_softmax(logits, tau, next_key(), hard=check_bool("hard", hard), axis=check_int("dim", dim))
 
 
-@kernel(FLOAT_ONLY, autocast="float32")
+@kernel(FLOAT_ONLY, autocast="float32", reuses=True)
 def _log_softmax(x: Array, *, axis: int) -> Array:
     return _log_probabilities(x, check_axes(axis, x.ndim))
 

@@ -61,7 +61,7 @@ def _extreme(
 
 
 @kernel(AS_IS)
-def _position(x: Array, *, axis: int | None, keep_dims: bool, largest: bool, dtype: np.dtype) -> Array:
+def position_of(x: Array, *, axis: int | None, keep_dims: bool, largest: bool, dtype: np.dtype) -> Array:
     if not is_integer(dtype):
         raise bad_type(f"indices must have an integer dtype, but {dtypes.from_numpy(dtype)} was asked for.")
     found = None if axis is None else check_axis(axis, x.ndim)
@@ -75,7 +75,7 @@ def _extreme_and_position(
     x: Array, initial: Array | None, where: Array | None, *, axis: int, keep_dims: bool, largest: bool, dtype: np.dtype
 ) -> tuple[Array, Array]:
     axis, x = check_axis(axis, x.ndim), _masked(x, initial, where, largest=largest)
-    index = _position.function(x, axis=axis, keep_dims=True, largest=largest, dtype=dtype)
+    index = position_of.function(x, axis=axis, keep_dims=True, largest=largest, dtype=dtype)
     if not x.ndim:
         return x, index
     value = jnp.take_along_axis(x, index, axis, mode="promise_in_bounds")
@@ -134,7 +134,7 @@ class ReduceMin(Reduction):
 
 def argmax(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
     """Return the Int64 index of the largest element along `dim`, or in the flattened tensor."""
-    return _position(
+    return position_of(
         input, axis=dim, keep_dims=check_bool("keepdim", keepdim), largest=True, dtype=_index_type("argmax_dtype")
     )
 
@@ -142,7 +142,7 @@ def argmax(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tens
 def argmin(input: Tensor, axis: int | None = None, keepdims: bool = False) -> Tensor:
     """Return the Int32 index of the smallest element along `axis`: by default flattened, but in 1.x the last."""
     axis = -1 if axis is None and versions.before("argmin_axis", lambda: as_tensor(input).ndim > 1) else axis
-    return _position(input, axis=axis, keep_dims=check_bool("keepdims", keepdims), largest=False, dtype=dtypes.int32)
+    return position_of(input, axis=axis, keep_dims=check_bool("keepdims", keepdims), largest=False, dtype=dtypes.int32)
 
 
 class _Position(Primitive):
@@ -155,14 +155,14 @@ class Argmax(_Position):
     """Operator form of `argmax`."""
 
     def __call__(self, input_x: Tensor) -> Tensor:
-        return _position(input_x, axis=self.axis, keep_dims=False, largest=True, dtype=self.output_type)
+        return position_of(input_x, axis=self.axis, keep_dims=False, largest=True, dtype=self.output_type)
 
 
 class Argmin(_Position):
     """Operator form of `argmin`."""
 
     def __call__(self, x: Tensor) -> Tensor:
-        return _position(x, axis=self.axis, keep_dims=False, largest=False, dtype=self.output_type)
+        return position_of(x, axis=self.axis, keep_dims=False, largest=False, dtype=self.output_type)
 
 
 def value_and_index(

@@ -45,15 +45,16 @@ def _picked(x: Array, lines: Array, indices: Array, axis: int, keep: bool = True
     return values.squeeze(-1), indices.squeeze(-1)
 
 
-@kernel(MOVE)
-def _sort(x: Array, *, axis: int, descending: bool) -> tuple[Array, Array]:
+@kernel(MOVE, reuses=True)
+def sort_kernel(x: Array, *, axis: int, descending: bool, wide: bool = False) -> tuple[Array, Array]:
+    """The indices are int32, or if `wide`, int64."""
     lines, axis = _lines(x, axis)
-    return _picked(x, lines, _order(lines, descending), axis)
+    return _picked(x, lines, _order(lines, descending).astype(widest_int() if wide else jnp.int32), axis)
 
 
 def sort(input_x: Tensor, axis: int = -1, descending: bool = False) -> tuple[Tensor, Tensor]:
     """Return the values in order along `axis`, and their int32 indices."""
-    return _sort(input_x, axis=check_int("axis", axis), descending=check_bool("descending", descending))
+    return sort_kernel(input_x, axis=check_int("axis", axis), descending=check_bool("descending", descending))
 
 
 class Sort(Primitive):
@@ -85,13 +86,22 @@ def _keys(x: Array, largest: bool) -> Array:
     return jnp.where(jnp.isnan(x), np.nan if largest else -np.nan, jnp.where(x == 0, 0, signed))
 
 
-@kernel(MOVE)
-def _topk(x: Array, *, k: int, axis: int, largest: bool, ordered: bool) -> tuple[Array, Array]:
+@kernel(MOVE, reuses=True)
+def _topk(x: Array, *, k: int, axis: int, largest: bool, ordered: bool, wide: bool) -> tuple[Array, Array]:
     lines, axis = _lines(x, axis)
     check_int("k", k, 0, lines.shape[-1])
     if k == lines.shape[-1] and not ordered:
-        return _picked(x, lines, lax.broadcasted_iota(jnp.int32, lines.shape, lines.ndim - 1), axis)
-    return _picked(x, lines, lax.top_k(_keys(lines, largest), k)[1], axis)
+        order = lax.broadcasted_iota(jnp.int32, lines.shape, lines.ndim - 1)
+    else:
+        order = lax.top_k(_keys(lines, largest), k)[1]
+    return _picked(x, lines, order.astype(widest_int()) if wide else order, axis)
+
+
+def top_few(x: Tensor, k: Any, dim: int | None, largest: bool, ordered: bool, wide: bool) -> tuple[Tensor, Tensor]:
+    """`topk`, with int64 indices if `wide`."""
+    largest, ordered = check_bool("largest", largest), check_bool("sorted", ordered)
+    axis = -1 if dim is None else check_int("dim", dim)
+    return _topk(x, k=check_ints("k", k, 1)[0], axis=axis, largest=largest, ordered=ordered, wide=wide)
 
 
 def topk(
@@ -101,9 +111,7 @@ def topk(
 
     Without `sorted`, a whole axis keeps its order, and a part of one comes sorted all the same.
     """
-    largest, ordered = check_bool("largest", largest), check_bool("sorted", sorted)
-    axis = -1 if dim is None else check_int("dim", dim)
-    return _topk(input, k=check_ints("k", k, 1)[0], axis=axis, largest=largest, ordered=ordered)
+    return top_few(input, k, dim, largest, sorted, False)
 
 
 def top_k(input_x: Tensor, k: Any, sorted: bool = True) -> tuple[Tensor, Tensor]:

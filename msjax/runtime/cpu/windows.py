@@ -21,6 +21,7 @@ MOST_TAPS = 49  # a window with more elements than this is not unrolled
 _NARROW = 8  # output channels
 _WORTH_UNROLLING = 1 << 15  # outputs
 _MOST_GROWTH = 16
+_LONG_ROW = 24  # elements
 
 
 def _offsets(size: Sequence[int], dilation: Sequence[int]) -> list[tuple[int, ...]]:
@@ -44,11 +45,21 @@ def _spread(x: Array, params: dict[str, Any]) -> Array:
 
 
 def _depthwise(x: Array, weight: Array, shape: Sequence[int], params: dict[str, Any]) -> Array:
-    """Filter each channel alone, as one loop over the taps. XLA would run a convolution for each channel."""
-    x, taps = _spread(x, params), widen(weight).reshape(-1, shape[-1])
-    offsets, strides = _offsets(weight.shape[:-2], params["rhs_dilation"]), (1, *params["window_strides"], 1)
+    """Filter each channel alone, as one loop over the taps. XLA would run a convolution for each channel.
+
+    Space lies between the first axis of `x` and its last. Each tap of `weight` broadcasts against those two.
+    """
+    x, taps = _spread(x, params), widen(weight).reshape(-1, *weight.shape[-x.ndim :])
+    offsets, strides = _offsets(weight.shape[: -x.ndim], params["rhs_dilation"]), (1, *params["window_strides"], 1)
     terms = (_tap(x, (0, *offset, 0), shape, strides) * taps[i] for i, offset in enumerate(offsets))
     return functools.reduce(operator.add, terms)
+
+
+def _depthwise_by_rows(x: Array, weight: Array, shape: Sequence[int], params: dict[str, Any]) -> Array:
+    """The same with channels first, where rows are long enough to fill vectors. That saves two transposes."""
+    planes = x.reshape(-1, *x.shape[2:], 1)
+    weight = jnp.tile(weight, len(x)).reshape(*weight.shape[:-2], len(planes), *[1] * (x.ndim - 1))
+    return _depthwise(planes, weight, (len(planes), *shape[2:], 1), params).reshape(shape)
 
 
 def _is_narrow(shape: Sequence[int], weight: Array, params: dict[str, Any]) -> bool:
@@ -111,9 +122,13 @@ def _convolve(primitive: Any, operands: Sequence[Any], params: dict[str, Any], o
     if unrolls and groups == 1 and _is_narrow(shape, weight, params):
         x, order = rearranged(operands[0], (lhs[1], *lhs[2:], lhs[0])), (out[1], *out[2:], out[0])
         return turned(_narrow(x, weight, picked(outline.shape, order), params).astype(outline.dtype), order)
+    is_depthwise = unrolls and 1 < groups == shape[-1] and weight.shape[-2] == 1
+    is_upright = not isinstance(operands[0], Turned) and tuple(lhs) == tuple(out) == tuple(range(rank))
+    if is_depthwise and is_upright and params["window_strides"][-1] == 1 and outline.shape[-1] >= _LONG_ROW:
+        return _depthwise_by_rows(operands[0], weight, outline.shape, params).astype(outline.dtype)
     x = rearranged(operands[0], (lhs[0], *lhs[2:], lhs[1]))
-    if unrolls and 1 < groups == x.shape[-1] == shape[-1]:
-        y = _depthwise(x, weight, shape, params)
+    if is_depthwise:
+        y = _depthwise(x, weight.reshape(*weight.shape[:-2], *[1] * (rank - 1), groups), shape, params)
     else:
         data, filters = (0, rank - 1, *range(1, rank - 1)), (rank - 1, rank - 2, *range(rank - 2))
         y = primitive.bind(x, weight, **params | {"dimension_numbers": lax.ConvDimensionNumbers(data, filters, data)})

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import itertools
+import math
 import operator
 from typing import Any
 
 import numpy as np
 
-from msjax.runtime.host.writer import Expression, NoRule, Value, Writer, is_key, rule
+from msjax.runtime.host.writer import MANY_ROWS, NARROW, Expression, Fresh, NoRule, Value, Writer, is_key, rule
 
 
 def _words(value: Value, items: Any, last: Any = 2) -> tuple[Any, ...]:
@@ -49,8 +50,9 @@ def _rev(writer: Writer, result: Value, x: Value, *, dimensions: Any) -> str:
 
 @rule("slice", cost=0)
 def _slice(writer: Writer, result: Value, x: Value, *, start_indices: Any, limit_indices: Any, strides: Any) -> str:
-    spans = zip(start_indices, limit_indices, strides or [1] * x.ndim, strict=True)
-    return f"{x}[{''.join(f'{start}:{stop}:{step}, ' for start, stop, step in spans)}...]"
+    spans = map("{}:{}:{}".format, start_indices, limit_indices, strides or [1] * x.ndim)
+    texts = [":" if span == f"0:{size}:1" else span for span, size in zip(spans, x.shape, strict=True)]
+    return f"{x}[{''.join(f'{text}, ' for text in texts)}...]"
 
 
 def _block(shape: tuple[int, ...], starts: Any, sizes: Any) -> tuple[Any, ...]:
@@ -75,9 +77,26 @@ def _dynamic_update_slice(writer: Writer, result: Value, x: Value, update: Value
     return writer.call(_updated, x, update, starts)
 
 
+def _side_by_side(parts: Any, shape: tuple[int, ...]) -> Any:
+    """Join along the last axis. NumPy starts a loop for each row of a part, so a narrow one goes by columns."""
+    if math.prod(shape[:-1]) < MANY_ROWS:
+        return np.concatenate(parts, -1)
+    result, start = np.empty(shape, parts[0].dtype), 0
+    for part in parts:
+        if (width := part.shape[-1]) > NARROW:
+            result[..., start : start + width] = part
+        for column in range(width if width <= NARROW else 0):
+            result[..., start + column] = part[..., column]
+        start += width
+    return result
+
+
 @rule("concatenate", cost=0)
 def _concatenate(writer: Writer, result: Value, *inputs: Value, dimension: int) -> str:
-    return writer.call(np.concatenate, inputs, dimension)
+    has_narrow = any(type(width := x.shape[-1]) is int and width <= NARROW for x in inputs)
+    if has_narrow and 0 < dimension == result.ndim - 1 and not is_key(result.dtype):
+        return Fresh(writer.call(_side_by_side, inputs, result.shape))
+    return Fresh(writer.call(np.concatenate, inputs, dimension))
 
 
 @rule("stack", cost=0)
@@ -101,25 +120,34 @@ def _tile(writer: Writer, result: Value, x: Value, *, reps: Any) -> str:
     return writer.call(np.tile, x, reps)
 
 
-def padded(x: Any, value: Any, shape: tuple[int, ...], config: Any) -> Any:
-    """Negative padding cuts."""
-    grown = [size - min(low, 0) - min(high, 0) for size, (low, high, _) in zip(shape, config, strict=True)]
-    result: Any = np.full(grown, value, x.dtype)
-    pairs = list(zip(grown, config, strict=True))
-    result[tuple([slice(max(low, 0), size - max(high, 0), gap + 1) for size, (low, high, gap) in pairs])] = x
-    return result[(*[slice(max(-low, 0), size + min(high, 0)) for size, (low, high, _) in pairs], ...)]
+def padding_plan(shape: Any, config: Any) -> tuple[Any, ...]:
+    """Return the shape with all that padding adds, where the input lies in it, and what negative padding leaves."""
+    grown, inside, left = [], [], []
+    for size, (low, high, gap) in zip(shape, config, strict=True):
+        span = size + max(size - 1, 0) * gap
+        grown.append(max(low, 0) + span + max(high, 0))
+        inside.append(slice(max(low, 0), max(low, 0) + span, gap + 1))
+        left.append(slice(max(-low, 0), grown[-1] + min(high, 0)))
+    return tuple(grown), tuple(inside), (*left, ...)
+
+
+def padded(x: Any, value: Any, plan: tuple[Any, ...]) -> Any:
+    result = np.empty(plan[0], x.dtype)
+    result[...] = value
+    result[plan[1]] = x
+    return result[plan[2]]
 
 
 @rule("pad", cost=0)
-def _pad(writer: Writer, result: Value, x: Value, value: Value, *, padding_config: Any) -> str:
+def _pad(writer: Writer, result: Value, x: Value, value: Value, *, padding_config: Any) -> Any:
     if all(type(width) is int and not width for widths in padding_config for width in widths):
-        return str(x)
-    return writer.call(padded, x, value, result.shape, padding_config)
+        return x
+    return writer.call(padded, x, value, writer.fixed(padding_plan, x.shape, padding_config))
 
 
 @rule("iota", cost=1)
 def _iota(writer: Writer, result: Value, *, dimension: int, **_: Any) -> str:
-    size = result.shape[dimension]
+    size, result.counts_along = result.shape[dimension], dimension
     result.held = tuple(size if axis == dimension else 1 for axis in range(result.ndim))
     counted = f"np.arange({size}).astype({writer.name(result.dtype)})"
     return counted if result.ndim == 1 else f"{counted}.reshape({result.held})"

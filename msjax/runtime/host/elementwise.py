@@ -12,13 +12,13 @@ import numpy as np
 
 from msjax.base.dtypes import is_float, is_integer
 from msjax.runtime.host.sizes import Size
-from msjax.runtime.host.writer import Expression, Fresh, NoRule, Ufunc, Value, Writer, is_key, rule
+from msjax.runtime.host.writer import Expression, Fresh, NoRule, Ufunc, Value, Writer, count_of, is_key, rule
 
 # By the primitive's name: the ufunc, the kinds of dtype for which it gives the same, and its cost.
 _UFUNCS: dict[str, tuple[Any, str, float]] = {
     "add": (np.add, "iufc", 1), "add_any": (np.add, "iufc", 1), "sub": (np.subtract, "iufc", 1),
     "mul": (np.multiply, "biufc", 1), "neg": (np.negative, "iufc", 1),
-    "square": (np.square, "iufc", 1), "max": (np.maximum, "biuf", 1), "min": (np.minimum, "biuf", 1),
+    "square": (np.square, "iufc", 1),
     "eq": (np.equal, "biufc", 1), "ne": (np.not_equal, "biufc", 1), "lt": (np.less, "biuf", 1),
     "le": (np.less_equal, "biuf", 1), "gt": (np.greater, "biuf", 1), "ge": (np.greater_equal, "biuf", 1),
     "and": (np.bitwise_and, "biu", 1), "or": (np.bitwise_or, "biu", 1), "xor": (np.bitwise_xor, "biu", 1),
@@ -60,6 +60,20 @@ def _ufunc_rule(function: Any, kinds: str, writer: Writer, result: Value, *input
 
 for _name, (_function, _kinds, _cost) in _UFUNCS.items():
     rule(_name, broadcasts=True, cost=_cost)(functools.partial(_ufunc_rule, _function, _kinds))
+
+
+def _extreme_rule(function: Any, neutral: float, writer: Writer, result: Value, *inputs: Value) -> Any:
+    written = _ufunc_rule(function, "biuf", writer, result, *inputs)
+    for x, other in (inputs, inputs[::-1]):
+        if x.is_constant and not x.held and not other.is_number and writer.names[x.name] == neutral:
+            return other
+    if result.held and not all(x.held for x in inputs):  # for which NumPy has no loop with vector instructions
+        writer.costs[count_of(result.held)] += 4
+    return written
+
+
+rule("max", broadcasts=True)(functools.partial(_extreme_rule, np.maximum, -np.inf))
+rule("min", broadcasts=True)(functools.partial(_extreme_rule, np.minimum, np.inf))
 
 
 def _composite(names: str, kinds: str, cost: float) -> Callable[[Any], Any]:
@@ -130,7 +144,7 @@ def _multiply_add(x: Any, y: Any, z: Any) -> Any:
     return x * y + z
 
 
-@_composite("rsqrt", "f", 4)
+@_composite("rsqrt", "f", 6)
 def _rsqrt(x: Any) -> Any:
     return np.reciprocal(np.sqrt(x))
 
@@ -218,7 +232,7 @@ def _chosen(which: Any, *cases: Any) -> Any:
     return np.choose(which, cases, mode="clip")
 
 
-class _Masked(Fresh):
+class _Masked(Expression):
     cost = 2
 
 
@@ -229,15 +243,24 @@ def _masked(x: Any, mask: Any) -> Any:
 
 @rule("select_n", broadcasts=True, cost=8)
 def _select(writer: Writer, result: Value, which: Value, *cases: Value) -> Any:
+    """Most choices guard against a rare value, such as NaN or a negative index. Where none is found, nothing moves."""
     require(result, "biufc")
     typed = [_typed(writer, x) for x in cases]
-    if len(cases) == 2 and which.dtype == bool:
-        zero = [x.is_constant and not np.asarray(writer.names[x.name]).tobytes().strip(b"\0") for x in cases]
-        kept = cases[zero[0]]
-        if any(zero) and kept.held and str(kept.held) == str(result.held) and result.dtype.kind in "iuf":
-            return _Masked(writer.call(_masked, kept, which if zero[0] else Expression(f"~{which}")))
+    if len(cases) > 2 or which.dtype != bool:
+        return writer.call(_chosen, which, *typed)
+    fills = [bool(x.held) and str(x.held) == str(result.held) for x in cases]
+    zero = [x.is_constant and not np.asarray(writer.names[x.name]).tobytes().strip(b"\0") for x in cases]
+    if not any(fills):
         return Fresh(writer.call(np.where, which, *typed[::-1]))
-    return writer.call(_chosen, which, *typed)
+    usual, count = fills.index(True), writer.call(np.count_nonzero, which)
+    guarded = f"{typed[usual]} if {count} == {count_of(which.held) if usual else 0} else "
+    if zero[1 - usual] and result.dtype.kind in "iuf":
+        return _Masked(guarded + writer.call(_masked, typed[usual], which if usual else Expression(f"~{which}")))
+    if all(fills) and not which.held:
+        return f"{typed[1]} if {which} else {typed[0]}"
+    if not cases[1 - usual].is_number:
+        typed[1 - usual] = writer.deferred(cases[1 - usual])
+    return guarded + writer.call(np.where, which, *typed[::-1])
 
 
 _ends = functools.cache(np.iinfo)

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 from jax import lax
 
+from msjax.base.host_arrays import is_below
 from msjax.runtime.host.elementwise import require
-from msjax.runtime.host.writer import Expression, NoRule, Value, Writer, rule
+from msjax.runtime.host.writer import Expression, Fresh, NoRule, Value, Writer, count_of, rule
 
+_WORTH_SPARSE = 1 << 18  # elements of updates
 _COMBINERS = {
     "": None,
     "-add": np.add,
@@ -29,7 +31,7 @@ def _starts(
     starts, inside = {}, None
     for column, axis in enumerate(indexed):
         start, last = indices[..., column].astype(np.intp, copy=False), shape[axis] - sizes[axis]
-        if start.size and np.maximum.reduce(start.view(np.uintp), None) > last:
+        if not is_below(start, last + 1):
             moved = np.clip(start, 0, last)
             if checks:
                 inside = moved == start if inside is None else inside & (moved == start)
@@ -84,18 +86,33 @@ def _rows(x: Any, indices: Any, axis: int, *general: Any) -> Any:
     return np.moveaxis(_gather(x, indices, *general), range(batch, batch + axis), range(axis))
 
 
-def _along(x: Any, indices: Any, axis: int, *general: Any) -> Any:
-    """One element along one axis for each index, where every other axis is one of the batch."""
-    if not (x.size and indices.size):
+def _is_along(x: Value, indices: Value, axis: int, batched: Any) -> bool:
+    """Whether each index names one element along `axis`, in the line that the index's own place gives."""
+    others = [(other, other) for other in range(x.ndim) if other != axis]
+    return indices.ndim == x.ndim + 1 and indices.dtype.kind == "i" and list(batched) == others
+
+
+def line_starts(shape: tuple[int, ...], axis: int) -> Any:
+    """Return where each line along `axis` starts in the flattened array."""
+    outer, inner = math.prod(shape[:axis]), math.prod(shape[axis + 1 :])
+    starts = np.add.outer(np.arange(outer) * (inner * shape[axis]), np.arange(inner))
+    return starts.reshape(*shape[:axis], 1, *shape[axis + 1 :])
+
+
+def _lines(writer: Writer, x: Value, axis: int) -> tuple[Any, ...]:
+    """Return the length of the lines along `axis`, the step within one, and their starts."""
+    starts = writer.fixed(line_starts, x.shape, axis, count=count_of(x.shape[:axis] + x.shape[axis + 1 :]))
+    return x.shape[axis], count_of(x.shape[axis + 1 :]), starts
+
+
+def _in_lines(places: Any, step: int, firsts: Any) -> Any:
+    return firsts + (places if step == 1 else np.multiply(places, step, dtype=np.intp))
+
+
+def _along(x: Any, indices: Any, is_inside: bool, size: int, step: int, firsts: Any, *general: Any) -> Any:
+    if not (size and (is_inside or is_below(indices, size))):
         return _gather(x, indices, *general)
-    places = np.minimum(indices[..., 0], x.shape[axis] - 1, dtype=np.intp)
-    np.maximum(places, 0, out=places)
-    if (inner := math.prod(x.shape[axis + 1 :])) > 1:
-        places *= inner
-        places += np.arange(inner).reshape(x.shape[axis + 1 :])
-    if axis:
-        places += np.arange(0, x.size, inner * x.shape[axis]).reshape(x.shape[:axis] + (1,) * (x.ndim - axis))
-    return x.reshape(-1).take(places, mode="wrap")
+    return x.take(_in_lines(indices[..., 0], step, firsts), mode="clip")
 
 
 @rule("gather", cost=0)
@@ -109,7 +126,7 @@ def _gather_rule(
     fill = x.dtype.type(how["fill_value"]) if how["mode"] == lax.GatherScatterMode.FILL_OR_DROP else None
     plan = numbers.start_index_map, batched, tuple(axis for axis in range(x.ndim) if axis not in dropped), fill
     general, order = (slice_sizes, Expression(writer.name(plan))), _order(result.ndim, numbers.offset_dims)
-    writer.costs[" * ".join(map(str, result.shape)) or "1"] += 1 if numbers.offset_dims else 4
+    writer.costs[count_of(result.shape)] += 1 if numbers.offset_dims else 4
     if fill is None and len(numbers.start_index_map) == 1 and indices.dtype.kind == "i":
         (axis,), batch = numbers.start_index_map, indices.ndim - 1
         others = [other for other in range(x.ndim) if other != axis]
@@ -117,10 +134,21 @@ def _gather_rule(
         in_place = [*range(axis), *range(axis + batch, result.ndim)] == list(numbers.offset_dims)
         if dropped == (axis,) and is_whole and in_place:
             return writer.call(_rows, x, indices, axis, *general)
-        if axis in dropped and batch == x.ndim and list(batched) == [(other, other) for other in others]:
-            return writer.call(_along, x, indices, axis, *general)
+        if axis in dropped and _is_along(x, indices, axis, batched):
+            is_inside = how["mode"] == lax.GatherScatterMode.PROMISE_IN_BOUNDS
+            return writer.call(_along, x, indices, is_inside, *_lines(writer, x, axis), *general)
     turn = "" if order == sorted(order) else f".transpose({tuple(np.argsort(order).tolist())})"
     return writer.call(_gather, x, indices, *general) + turn
+
+
+def _with_rows_added(result: Any, rows: Any, updates: Any) -> Any:
+    """A product with a sparse matrix of ones sums the updates of each row, many times quicker than `np.add.at`."""
+    from scipy.sparse import csr_array  # which takes long to import
+
+    distinct, which = np.unique(rows, return_inverse=True)
+    ones = csr_array((np.ones(len(rows), result.dtype), (which, np.arange(len(rows)))), (len(distinct), len(rows)))
+    result.reshape(len(result), -1)[distinct] += ones @ updates
+    return result
 
 
 def _scatter(x: Any, indices: Any, updates: Any, plan: Any) -> Any:
@@ -135,7 +163,10 @@ def _scatter(x: Any, indices: Any, updates: Any, plan: Any) -> Any:
     firsts = firsts if firsts.shape == batch else np.broadcast_to(firsts, batch)
     if inside is not None:
         firsts, updates = firsts[inside], updates[inside]
-    places = firsts.reshape(-1)
+    places, width = firsts.reshape(-1), math.prod(x.shape[1:])
+    is_rows = len(kept) == x.ndim - 1 and sizes == [1, *x.shape[1:]]
+    if is_rows and combine is np.add and x.dtype.char in "fd" and updates.size >= _WORTH_SPARSE and width > 1:
+        return _with_rows_added(result, places // width, updates.reshape(-1, width))
     if kept:
         steps = {axis: np.arange(sizes[axis]).reshape(-1, *[1] * (len(kept) - 1 - i)) for i, axis in enumerate(kept)}
         places = np.add.outer(places, _offsets(steps, x.shape).reshape(-1)).reshape(-1)
@@ -143,6 +174,18 @@ def _scatter(x: Any, indices: Any, updates: Any, plan: Any) -> Any:
         result.reshape(-1)[places] = updates.reshape(-1)
     else:
         combine.at(result.reshape(-1), places, updates.reshape(-1))
+    return result
+
+
+def _scatter_along(x: Any, indices: Any, updates: Any, plan: Any, size: int, step: int, firsts: Any) -> Any:
+    """The reverse of `_along`."""
+    if not is_below(places := indices[..., 0], size):
+        return _scatter(x, indices, updates, plan)
+    result, places = x.copy(), _in_lines(places, step, firsts).ravel()
+    if (combine := plan[-1]) is None:
+        result.put(places, updates)
+    else:
+        combine.at(result.ravel(), places, updates.ravel())
     return result
 
 
@@ -159,8 +202,11 @@ def _scatter_rule(
     plan = numbers.scatter_dims_to_operand_dims, batched, kept, how["mode"] != lax.GatherScatterMode.CLIP, combine
     order = _order(updates.ndim, numbers.update_window_dims)
     turned = updates if order == sorted(order) else Expression(f"{updates}.transpose({tuple(order)})")
-    writer.costs[" * ".join(map(str, updates.shape)) or "1"] += 4
-    return writer.call(_scatter, x, indices, turned, Expression(writer.name(plan)))
+    writer.costs[count_of(updates.shape)] += 4
+    general, indexed = (x, indices, turned, Expression(writer.name(plan))), plan[0]
+    if len(indexed) == 1 and not kept and _is_along(x, indices, indexed[0], batched):
+        return Fresh(writer.call(_scatter_along, *general, *_lines(writer, x, indexed[0])))
+    return Fresh(writer.call(_scatter, *general))
 
 
 for _suffix, _combine in _COMBINERS.items():

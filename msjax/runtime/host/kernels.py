@@ -18,16 +18,17 @@ import numpy as np
 
 from msjax.base.jax_internals import eval_context, plain_jaxpr
 from msjax.base.wide_types import available, wide
-from msjax.runtime.host import arrays, blocks, elementwise, indexed, random_bits, reductions, windows
+from msjax.runtime.host import arrays, blocks, elementwise, indexed, random_bits, reductions, sorting, windows
 from msjax.runtime.host.sizes import Sizes
-from msjax.runtime.host.writer import NoRule, Value, Writer
+from msjax.runtime.host.writer import NoRule, Value, Writer, count_of
 from msjax.runtime.memory import no_collections
 
-_WITH_RULES = arrays, elementwise, indexed, random_bits, reductions, windows
+_WITH_RULES = arrays, elementwise, indexed, random_bits, reductions, sorting, windows
 
 COMPILE: Any = type("Compile", (), {})()  # the answer where XLA should run the call
 MOST_COST = 12_000_000  # passes of an addition over one element; a few milliseconds
 _BLOCKS_FROM = 5  # passes over each element, from which one fused loop is quicker
+_ROW_STEP = 32  # each width of rows takes a compilation, so only multiples of this run in blocks
 _LARGEST_IN_BLOCKS = 1 << 22  # elements, from which a compilation for the shape is soon repaid
 _MOST_TRACES = 24  # kept for one combination of dtypes, ranks and attributes
 _MOST_KEYS = 256  # such combinations, for one kernel
@@ -91,10 +92,12 @@ class HostKernel:
 
     def _written(self, open_: Sizes, operands: Sequence[Any], sizes: Sequence[int], attributes: dict[str, Any]) -> Any:
         writer, inputs, likes, head = Writer(), [], [], []
+        variables = [f"s{i}" for i in range(len(sizes))]
         for i, operand in enumerate(operands):
             if isinstance(operand, np.ndarray):
                 names = [f"a{i}_{axis}" for axis in range(operand.ndim)]
                 head += [f"{', '.join(names)}, = a{i}.shape"] if names else []
+                variables += names
                 shape = tuple(map(open_.of, names, operand.shape))
                 likes.append(jax.ShapeDtypeStruct(shape, available(operand.dtype)))
                 inputs.append(Value(f"a{i}", shape, likes[-1].dtype, shape))
@@ -106,7 +109,7 @@ class HostKernel:
         try:
             with eval_context():
                 jaxpr, shapes = plain_jaxpr(lambda *values: self._function(given, *values, **attributes), likes)
-            body = _body(writer, jaxpr, inputs, type(shapes) is tuple)
+            body = _body(writer, jaxpr, inputs, type(shapes) is tuple, variables)
         except NoRule:
             body = [f"return {writer.name(COMPILE)}"]
         finally:
@@ -123,19 +126,21 @@ class _Fixed(Sizes):
         return value
 
 
-def _body(writer: Writer, jaxpr: Any, inputs: list[Value], many: bool) -> list[str]:
+def _body(writer: Writer, jaxpr: Any, inputs: list[Value], many: bool, sizes: list[str]) -> list[str]:
     equations, results = writer.flatten(jaxpr, inputs)
-    shape = blocks.shared_shape(equations, inputs, results)
-    in_blocks = shape and blocks.Blocks(equations, inputs, results, writer.names)
+    in_blocks = blocks.plan(equations, inputs, results, writer.names)
     texts = writer.write(equations, results)
-    choice, compile_ = [], writer.name(COMPILE)
-    cost = " + ".join(f"{count} * {passes}" for count, passes in writer.costs.items())
-    if in_blocks and (passes := writer.costs.get(count := " * ".join(map(str, shape)), 0)):
-        call = writer.call(in_blocks, shape, *in_blocks.inputs)
-        choice = [f"if {count} >= {_LARGEST_IN_BLOCKS}: return {compile_}"] if passes > 1 else []
+    cost, compile_ = " + ".join(f"{count} * {passes}" for count, passes in writer.costs.items()), writer.name(COMPILE)
+    choice = [f"if {cost} > {MOST_COST}: return {compile_}"] if cost else []
+    if in_blocks and (passes := writer.costs.get(count := count_of(in_blocks.shape), 0)):
+        call = writer.call(in_blocks, in_blocks.leading, in_blocks.sizes, *in_blocks.inputs)
+        if width := in_blocks.shape[len(in_blocks.leading) :]:
+            fits = f"{count} >= {blocks.SIZES[0]} and {count_of(width)} % {_ROW_STEP} == 0"
+        else:
+            choice = [f"if {count} >= {_LARGEST_IN_BLOCKS}: return {compile_}"] if passes > 1 else []
+            fits = f"{count} >= {blocks.SIZES[-1]}"
         if passes >= _BLOCKS_FROM:
-            choice.append(f"if {count} >= {blocks.SIZES[-1]}: return {f'tuple({call})' if many else f'{call}[0]'}")
-    elif cost:
-        choice = [f"if {cost} > {MOST_COST}: return {compile_}"]
+            choice.append(f"if {fits}: return {f'tuple({call})' if many else f'{call}[0]'}")
     returned = "".join(itertools.chain("(", (f"{text}, " for text in texts), ")")) if many else texts[0]
-    return [*choice, *writer.lines, f"return {returned}"]
+    lines = [*writer.lines, f"return {returned}"]
+    return [*choice, *writer.prelude(sizes, lines), *lines]

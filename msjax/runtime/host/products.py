@@ -7,19 +7,18 @@ that made a step twenty times slower. So BLAS gets one thread for each part, and
 from __future__ import annotations
 
 import functools
-import itertools
 import os
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 import threadpoolctl
 
 from msjax.base.host_arrays import aligned
+from msjax.runtime.host.threads import in_parts
 
 SMALL = 1 << 18  # multiplications, for which BLAS uses one thread anyway
-_PART = 1 << 22  # multiplications that are worth waking a thread for
+_PART = 1 << 23  # multiplications that are worth waking a thread for
 _READ = 8  # multiplications that take as long as reading an element from memory
 _lock = threading.Lock()
 
@@ -27,12 +26,6 @@ _lock = threading.Lock()
 @functools.cache
 def _libraries() -> list[Any]:
     return threadpoolctl.ThreadpoolController().select(user_api="blas").lib_controllers
-
-
-@functools.cache
-def _helpers(process: int) -> ThreadPoolExecutor:
-    """A forked process needs threads of its own."""
-    return ThreadPoolExecutor(os.cpu_count(), "msjax-product", functools.partial(np.seterr, all="ignore"))
 
 
 if hasattr(os, "register_at_fork"):
@@ -59,12 +52,10 @@ def _in_parts(a: np.ndarray, b: np.ndarray, count: int) -> np.ndarray:
         return np.matmul(a, b, result)
     batch = max(range(a.ndim - 2), key=a.shape.__getitem__, default=None)
     axis = batch if batch is not None and a.shape[batch] >= count else a.ndim - 1 - (a.shape[-2] >= b.shape[-1])
-    parts: list[Any] = []
-    for start, stop in itertools.pairwise(result.shape[axis] * i // count for i in range(count + 1)):
-        span = (slice(None),) * axis + (slice(start, stop),)
-        parts.append((a if axis == a.ndim - 1 else a[span], b if axis == a.ndim - 2 else b[span], result[span]))
-    started = [_helpers(os.getpid()).submit(np.matmul, *part) for part in parts[1:]]
-    np.matmul(*parts[0])
-    for future, part in zip(started, parts[1:], strict=True):
-        np.matmul(*part) if future.cancel() else future.result()  # where no core was free, this one does the part
+
+    def multiply(rows: slice) -> None:
+        span = (slice(None),) * axis + (rows,)
+        np.matmul(a if axis == a.ndim - 1 else a[span], b if axis == a.ndim - 2 else b[span], result[span])
+
+    in_parts(multiply, result.shape[axis], count)
     return result

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import collections
+import functools
 import itertools
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -17,6 +19,9 @@ from msjax.runtime.host.sizes import Size
 from msjax.runtime.jaxprs import call_body, walk
 
 _LARGEST_FOLDED = 1024  # elements of a constant that is worked out once, when the function is written
+_LARGEST_REMEMBERED = 16384  # elements of the values that follow from the sizes alone, which later calls use again
+NARROW, MANY_ROWS = 4, 512
+_VARIABLE = re.compile(r"\bv\d+\b")
 
 
 class NoRule(Exception):
@@ -32,8 +37,10 @@ class Value:
     dtype: Any
     held: tuple[Any, ...]  # the array's own shape
     is_constant: bool = False
+    is_fixed: bool = False  # it follows from the sizes alone
     is_scratch: bool = False  # nothing else shares its memory, so its last use may write over it
     is_number: bool = False  # a Python number
+    counts_along: int | None = None  # the axis along which it is 0, 1, 2 and so on
 
     def __str__(self) -> str:
         return self.name
@@ -88,18 +95,32 @@ def is_one(size: Any) -> bool:
     return type(size) is int and size == 1
 
 
+def filled(shape: tuple[int, ...], x: Any, dtype: Any) -> np.ndarray:
+    """Return `x` broadcast into a new array. NumPy starts a loop for each row, so narrow ones go by columns."""
+    result = np.empty(shape, dtype)
+    if result.size > MANY_ROWS and shape[-1] <= NARROW and np.shape(x)[-1:] == (1,):
+        for column in range(shape[-1]):
+            result[..., column] = x[..., 0]
+    else:
+        result[...] = x
+    return result
+
+
 class Writer:
     def __init__(self) -> None:
-        self.names: dict[str, Any] = {"asarray": np.asarray, "full": np.full, "np": np}
+        self.names: dict[str, Any] = {"asarray": np.asarray, "full": filled, "np": np}
         self.lines: list[str] = []
         self.costs: dict[str, float] = collections.defaultdict(float)  # by the expression for a count of elements
-        self.needed: set[Value] = set()
+        self.needed: collections.Counter[Value] = collections.Counter()  # how often each value is used
+        self._fixed: list[tuple[list[Value], str]] = []  # the lines that need only the sizes
+        self._aliased: set[str] = set()  # names that several values share
         self._numbers = itertools.count()
         self._literals: dict[Any, Value] = {}
 
     def name(self, thing: Any) -> str:
         """Return a name by which the function can reach any object."""
-        self.names[name := f"c{next(self._numbers)}"] = thing
+        is_dispatcher = type(thing) is type(np.where)  # which first asks each argument for `__array_function__`
+        self.names[name := f"c{next(self._numbers)}"] = thing.__wrapped__ if is_dispatcher else thing
         return name
 
     def call(self, function: Any, *arguments: Any) -> str:
@@ -114,6 +135,20 @@ class Writer:
 
     def variable(self, aval: Any) -> Value:
         return Value(f"v{next(self._numbers)}", tuple(aval.shape), aval.dtype, tuple(aval.shape))
+
+    def fixed(self, function: Any, *sizes: Any, count: Any = 1) -> Value:
+        """Return a variable for a call that needs only sizes, and gives `count` elements."""
+        result = Value(f"v{next(self._numbers)}", (count,), None, (count,), is_fixed=True)
+        self._assign([result], self.call(function, *sizes))
+        return result
+
+    def deferred(self, value: Value) -> Any:
+        """Return the expression for a value in place of its line, if that is the last and nothing else needs it."""
+        name, _, expression = "".join(self.lines[-1:]).partition(" = ")
+        if name != value.name or self.needed[value] > 1 or name in self._aliased or "out=" in expression:
+            return value
+        self.lines.pop()
+        return Expression(f"({expression})")
 
     def constant(self, array: Any, aval: Any) -> Value:
         if is_key(aval.dtype):
@@ -159,11 +194,28 @@ class Writer:
         """Write the lines that compute `results`, and return the expression for each."""
         uses = collections.Counter(x for equation in equations for x in equation.inputs)
         uses.update(results)
-        self.needed = set(uses)
+        self.needed = uses.copy()
         for equation in equations:
             uses.subtract(equation.inputs)
             self._write(equation, [x for x in equation.inputs if not uses[x]])
         return [self._result(value) for value in results]
+
+    def prelude(self, sizes: Sequence[str], rest: Sequence[str]) -> list[str]:
+        """Return the line that gives the lines in `rest` their fixed values. Small ones are worked out once."""
+        used = set(_VARIABLE.findall(" ".join(rest)))
+        if not (wanted := [x for outputs, _ in self._fixed for x in outputs if x.name in used]):
+            return []
+        names, given = "".join(f"{x}, " for x in wanted), ", ".join(sizes)
+        lines = [f"return {names}"]
+        for outputs, line in reversed(self._fixed):
+            if any(x.name in used for x in outputs):
+                used.update(_VARIABLE.findall(line))
+                lines.append(line)
+        exec("\n ".join([f"def fixed({given}):", *reversed(lines)]), self.names)
+        function = self.name(functools.lru_cache(4)(self.names["fixed"]))
+        if count := " + ".join({count_of(x.held): None for x in wanted if not is_small(x.held)}):
+            function = f"({function} if {count} <= {_LARGEST_REMEMBERED} else fixed)"
+        return [f"{names}= {function}({given})"]
 
     def _result(self, value: Value) -> str:
         if is_key(value.dtype) or value.dtype == jax.dtypes.float0:
@@ -178,7 +230,8 @@ class Writer:
             return value
         result = self.variable(value)
         result.is_constant = value.is_constant and is_small(value.shape)
-        dtype = self.name(value.dtype)
+        result.counts_along = value.counts_along
+        result.is_fixed, dtype = value.is_constant or value.is_fixed, self.name(value.dtype)
         self._assign(
             [result], f"full({value.shape}, {value}, {dtype})" if value.shape else f"asarray({value}, {dtype})"
         )
@@ -198,23 +251,25 @@ class Writer:
         written = found.write(self, outputs if source.primitive.multiple_results else result, *inputs, **parameters)
         if isinstance(written, Value):
             result.name, result.is_constant, result.is_number = written.name, written.is_constant, written.is_number
-            written.is_scratch = False
+            result.is_fixed, written.is_scratch = written.is_fixed, False
+            self._aliased.add(written.name)
             return
         for value in outputs:
             value.is_constant = all(x.is_constant for x in inputs) and all(is_small(x.held) for x in outputs)
             value.is_constant &= source.primitive.name != "msjax_size"
+            value.is_fixed = all(x.is_constant or x.is_fixed for x in inputs)
         if not result.is_constant and (cost := getattr(written, "cost", found.cost)):
             largest = max((x.held for x in (*inputs, *outputs)), key=lambda shape: math.prod(map(_guess, shape)))
-            self.costs[" * ".join(map(str, largest)) or "1"] += cost
+            self.costs[count_of(largest)] += cost
         if isinstance(written, Ufunc):
             spare = [x for x in finished if x.is_scratch and (x.dtype, str(x.held)) == (result.dtype, str(result.held))]
             written = self.call(written.function, *written.arguments)
             written = f"{written[:-1]}, out={spare[0]})" if spare else written
-            result.is_scratch = bool(result.held) and not result.is_constant
+            result.is_scratch = bool(result.held) and not result.is_fixed
         else:  # the result may be a view of its inputs
             for value in () if isinstance(written, Fresh) else equation.inputs:
                 value.is_scratch = False
-            result.is_scratch = isinstance(written, Fresh) and bool(result.held) and not result.is_constant
+            result.is_scratch = isinstance(written, Fresh) and bool(result.held) and not result.is_fixed
         self._assign(outputs, written, source.primitive.multiple_results)
 
     def _assign(self, outputs: Sequence[Value], expression: str, many: bool = False) -> None:
@@ -227,7 +282,10 @@ class Writer:
             except NameError:  # it needs an open size
                 for value in outputs:
                     value.is_constant = False
-        self.lines.append(line)
+        if outputs[0].is_fixed:
+            self._fixed.append((list(outputs), line))
+        else:
+            self.lines.append(line)
 
 
 class Fresh(str):
@@ -247,9 +305,13 @@ def needed_for(equations: Sequence[Equation], results: Sequence[Value]) -> list[
     return kept[::-1]
 
 
+def count_of(shape: Sequence[Any]) -> Expression:
+    return Expression(" * ".join(map(str, shape)) or "1")
+
+
 def _guess(size: Any) -> int:
     return size.value if isinstance(size, Size) else size
 
 
 def is_small(shape: tuple[Any, ...]) -> bool:
-    return not any(isinstance(size, Size) for size in shape) and math.prod(shape) <= _LARGEST_FOLDED
+    return not any(isinstance(size, (Size, str)) for size in shape) and math.prod(shape) <= _LARGEST_FOLDED
