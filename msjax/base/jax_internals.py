@@ -13,8 +13,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
+import numpy as np
 from jax import lax
-from jax._src import dtypes
+from jax._src import config, dtypes
 from jax._src.config import config_ext
 from jax._src.core import trace_ctx
 from jax.core import ShapedArray, Trace, Tracer, eval_context, eval_jaxpr, max_dim, min_dim
@@ -41,7 +42,8 @@ __all__ = [
     "set_current_trace", "set_xla_metadata", "take_current_trace",
     "is_top_level", "empty_like", "refusing_operations", "gloo_listening_on", "get_x64", "set_x64", "UNSET_X64",
     "reset_cache", "replace_cache_writer", "threefry2x32_p", "integer_aval",
-    "plain_jaxpr", "register_size_type", "scan_counts", "max_dim", "min_dim",
+    "plain_jaxpr", "register_size_type", "scan_counts", "splat_constant",
+    "without_source_lines", "stablehlo_version", "max_dim", "min_dim",
 ]  # fmt: skip
 
 # This thread's own setting of 64-bit types. These are C functions: quicker than the context, and safe from Ctrl-C.
@@ -75,6 +77,29 @@ def scan_counts(params: dict[str, Any]) -> tuple[int, int]:
         return params["num_consts"], params["num_carry"]
     fixed, carried, _ = params["ft_in"].unpack()
     return len(fixed), len(carried)
+
+
+@contextlib.contextmanager
+def without_source_lines() -> Iterator[None]:
+    """Lower programs with no record of the files and lines that made them."""
+    with config.include_full_tracebacks_in_locations(True), config.traceback_in_locations_limit(0):
+        yield
+
+
+def stablehlo_version() -> str:
+    """Return the newest version of StableHLO that this JAX reads."""
+    from jax.extend.mlir.dialects import stablehlo
+
+    return stablehlo.get_current_version()
+
+
+def splat_constant(element: bytes, aval: Any) -> Any:
+    """While lowering, return a constant that holds one element for all. JAX's own way writes a broadcast."""
+    from jax.extend.mlir import ir
+    from jax.extend.mlir.dialects import stablehlo
+
+    bits, kind = np.frombuffer(element, f"u{len(element)}").copy(), mlir.dtype_to_ir_type(aval.dtype)
+    return stablehlo.constant(ir.DenseElementsAttr.get(bits, type=kind, shape=aval.shape))
 
 
 def integer_aval() -> ShapedArray:

@@ -13,13 +13,14 @@ from pathlib import Path
 
 import msjax
 from msjax import compat
-from msjax.cli import info, msrun
+from msjax.cli import convert, info, msrun
 
 _USAGE = """usage: msjax SCRIPT [ARGS ...]     run a MindSpore program on msjax
        msjax -m MODULE [ARGS ...]  run a module, such as pytest, in the same way
        msjax demo [--data DIR]     train a small network on handwritten digits
        msjax msrun [FLAGS] SCRIPT  run a program as a job of several processes
        msjax check [--json] PATH   list what a project needs that msjax lacks
+       msjax convert IN OUT        turn a .mindir file into a .onnx or .stablehlo one
        msjax info                  print versions and devices
        msjax --version"""
 
@@ -90,6 +91,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             from msjax.cli.check import command
 
             return command.main(args)
+        case ["convert", *args]:
+            return convert.main(args)
         case ["info"]:
             return info.main()
         case ["-m", module, *args]:

@@ -37,14 +37,14 @@ def _check_options(function: Any, options: dict[str, Any], owner: str) -> None:
         raise unsupported(f"the option {name!r} of {owner}")
 
 
-@wide
 def export(net: Any, *inputs: Any, file_name: Any, file_format: str = "STABLEHLO", **kwargs: Any) -> None:
     """Write a Cell or function, with its weights, to `file_name` plus the format's suffix.
 
     Args:
         inputs: Examples, or `Tensor(shape=..., dtype=...)` with None for each size that is to stay open.
         file_format: "MINDIR", "ONNX" or "STABLEHLO".
-        kwargs: For ONNX, those of `onnx.export`. For StableHLO, `platforms`: those of JAX on which the program can run.
+        kwargs: For ONNX, those of `onnx.export`. For StableHLO, `platforms`, those of JAX on which the program
+            can run, and `any_batch`, whether an example's first axis is left open.
     """
     name = check_type("file_format", file_format, str).upper()
     if name not in _WRITERS:
@@ -55,8 +55,12 @@ def export(net: Any, *inputs: Any, file_name: Any, file_format: str = "STABLEHLO
     if not callable(net):
         raise bad_type(f"'net' must be a Cell or a function, but got {net!r:.80}.")
     suffix = f".{name.lower()}"
-    path = os.path.realpath(path_text("file_name", file_name).removesuffix(suffix) + suffix)
-    write_whole(_WRITERS[name](net, inputs, path, **kwargs))
+    write(net, inputs, path_text("file_name", file_name).removesuffix(suffix) + suffix, name, kwargs)
+
+
+@wide
+def write(net: Any, inputs: tuple[Any, ...], path: str, file_format: str, options: dict[str, Any]) -> None:
+    write_whole(_WRITERS[file_format](net, inputs, os.path.realpath(path), **options))
 
 
 @wide

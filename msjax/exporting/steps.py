@@ -163,11 +163,11 @@ class _Flattener:
             return self._run(ClosedJaxpr(body, getattr(body, "consts", ())), inputs, call)
         if name == "cond" and inputs[0].is_constant:
             return self._run(params["branches"][np.asarray(inputs[0].array).item()], inputs[1:], call)
-        if (body := call_body(equation)) is not None and (name := f"call:{params.get('name')}") not in self._rewrites:
-            found = self._recognize(params.get("name", ""), inputs, [_like(x.aval) for x in equation.outvars])
-            return (
-                self._added(found[0], equation, inputs, found[1], source) if found else self._run(body, inputs, source)
-            )
+        if (body := call_body(equation)) is not None:
+            label = params.get("name", "")
+            if found := self._recognize(label, inputs, [_like(x.aval) for x in equation.outvars]):
+                return self._added(found[0], equation, inputs, found[1], source)
+            return self._rewritten(f"call:{label}", equation, inputs, params, source) or self._run(body, inputs, source)
         key = name, tuple(inputs), repr(params) if not any(map(_is_code, params.values())) else object()
         if key not in self._known:
             self._known[key] = (
@@ -198,7 +198,8 @@ class _Flattener:
             return () if result is NotImplemented else result
 
         closed = jax.make_jaxpr(run)(*(jax.ShapeDtypeStruct(x.shape, x.dtype) for x in inputs))
-        return self._run(closed, inputs, source)
+        found, wanted = ([(x.aval.shape, x.aval.dtype) for x in y.outvars] for y in (closed.jaxpr, equation))
+        return self._run(closed, inputs, source) if found == wanted else []  # a call's derivative has its name too
 
     def _added(self, name: str, equation: JaxprEqn, inputs: list[Value], params: Any, source: Any) -> list[Value]:
         if name == "cond":

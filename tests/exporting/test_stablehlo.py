@@ -2,11 +2,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 
 import msjax as ms
 from msjax import nn, ops
+from msjax.exporting import splicing
 
 JAX_ALONE = """
 import sys, jax, numpy as np
@@ -105,3 +107,49 @@ def test_a_file_that_an_earlier_release_wrote_still_runs():
     """It holds `x @ [[1, 2], [3, 4]].T + [0.5, -0.5]`, as msjax 0.1 exported it with JAX 0.10."""
     net = nn.GraphCell(ms.load(Path(__file__).with_name("stored") / "dense.stablehlo"))
     assert net(ms.Tensor([[1.0, 0.0], [1.0, 1.0], [0.0, 2.0]])).tolist() == [[1.5, 2.5], [3.5, 6.5], [4.5, 7.5]]
+
+
+@pytest.mark.parametrize("dtype", [ms.float32, ms.float16, ms.bfloat16, ms.int64, ms.int8])
+def test_large_weights_reach_the_file_whole(dtype, tmp_path, rng):
+    first, second = (rng.integers(-99, 99, (300, 256)) for _ in range(2))
+    weight, constant = ms.Parameter(ms.Tensor(first, dtype)), ms.Tensor(second.T, dtype)
+    ms.export(lambda x: (weight.reshape(-1), constant.T * x), ms.Tensor(1, dtype), file_name=tmp_path / "net")
+    found = nn.GraphCell(ms.load(tmp_path / "net.stablehlo"))(ms.Tensor(1, dtype))
+    assert [x.astype(ms.int64).tolist() for x in found] == [first.ravel().tolist(), second.tolist()]
+
+
+def test_large_weights_are_not_copied_into_the_program(tmp_path, monkeypatch):
+    sizes, serialize = [], jax.export.Exported.serialize
+    monkeypatch.setattr(jax.export.Exported, "serialize", lambda self: sizes.append(len(x := serialize(self))) or x)
+    ms.export(nn.Dense(256, 256), ops.ones((1, 256)), file_name=tmp_path / "net")
+    assert max(sizes) < 2**14 and (tmp_path / "net.stablehlo").stat().st_size > 2**18
+
+
+def test_a_constant_that_looks_like_a_stand_in_is_kept(tmp_path):
+    weight = ms.Parameter(ops.ones((300, 256)))
+    (number,) = np.frombuffer(splicing.marks_for([weight.asnumpy()])[0], np.float32).tolist()
+    ms.export(lambda x: (weight.sum(), x * number), ms.Tensor(1.0), file_name=tmp_path / "net")
+    found = nn.GraphCell(ms.load(tmp_path / "net.stablehlo"))(ms.Tensor(1.0))
+    assert [x.item() for x in found] == [300 * 256, number]
+
+
+def test_a_file_names_no_source_file(tmp_path):
+    ms.export(Encoder(), ops.ones((1, 2), ms.int32), ops.ones((1, 2)), 2.0, file_name=tmp_path / "net")
+    assert b".py" not in (tmp_path / "net.stablehlo").read_bytes()
+
+
+def test_any_changed_byte_is_caught_by_the_checksum(tmp_path):
+    ms.export(nn.Dense(3, 2), ops.ones((2, 3)), file_name=tmp_path / "net")
+    whole = (tmp_path / "net.stablehlo").read_bytes()
+    for place in [*range(4), *range(8, len(whole), 7)]:
+        (tmp_path / "bad.stablehlo").write_bytes(whole[:place] + bytes([whole[place] ^ 4]) + whole[place + 1 :])
+        with pytest.raises(ValueError, match="checksum"):
+            ms.load(tmp_path / "bad.stablehlo")
+
+
+def test_a_file_from_a_newer_jax_is_called_newer(tmp_path):
+    whole = (Path(__file__).with_name("stored") / "dense.stablehlo").read_bytes()
+    newer = whole.replace(b"StableHLO_v1.", b"StableHLO_v9.").replace(b"dot_general_v", b"dot_general_w")
+    (tmp_path / "new.stablehlo").write_bytes(newer)
+    with pytest.raises(ValueError, match=r"new\.stablehlo' was written by a newer JAX"):
+        ms.load(tmp_path / "new.stablehlo")

@@ -145,7 +145,20 @@ def _put_rows(b: Builder, result: Value, x: Value, rows: Value, updates: Value, 
         return b.op("ScatterElements", x, places, updates, axis=0)
     wide = np.float32 if x.dtype == np.float16 else working_type(x.dtype)
     table, given = (b.cast(array, x.dtype, wide) for array in (x, updates))
-    return b.cast(b.op("ScatterElements", table, places, given, axis=0, reduction=combine), wide, x.dtype)
+    found = b.op("ScatterElements", table, places, given, axis=0, reduction=combine)
+    if combine in ("max", "min") and is_float(x.dtype):
+        marks = b.op("ScatterElements", _nans(b, table), places, _nans(b, given), axis=0, reduction="max")
+        found = b.op("Where", b.cast(marks, np.int32, bool), np.array(np.nan, wide), found)
+    return b.cast(found, wide, x.dtype)
+
+
+def _nans(b: Builder, array: ir.Value) -> ir.Value:
+    """Mark each NaN with 1. ONNX leaves open what an extreme makes of them, and onnxruntime skips most."""
+    return b.cast(b.op("IsNaN", array), bool, np.int32)
+
+
+def _any(b: Builder, marks: ir.Value, axes: Sequence[int]) -> ir.Value:
+    return b.cast(b.op("ReduceMax", marks, b.sizes(axes), keepdims=0), np.int32, bool)
 
 
 def _reduce(name: str, b: Builder, result: Value, x: Value, *, axes: Any) -> Any:
@@ -155,6 +168,8 @@ def _reduce(name: str, b: Builder, result: Value, x: Value, *, axes: Any) -> Any
         return Held(b.constant(result.dtype.type(name in ("prod", "and"))), ())
     wide = b.widened(x)
     found = b.op(f"Reduce{_REDUCTIONS[name]}", wide, b.sizes(axes), keepdims=0)
+    if name in ("max", "min") and is_float(x.dtype):
+        found = b.op("Where", _any(b, _nans(b, wide), axes), working_type(x.dtype).type(np.nan), found)
     return b.narrowed(found, result)
 
 
@@ -163,7 +178,11 @@ for _name in _REDUCTIONS:
 
 
 def _position(kind: str, b: Builder, result: Value, x: Value, *, axes: Any, **_: Any) -> ir.Value:
-    return b.cast(b.op(kind, b.widened(x), axis=int(axes[0]), keepdims=0), np.int64, result.dtype)
+    found = b.op(kind, b.widened(x), axis=int(axes[0]), keepdims=0)
+    if is_float(x.dtype):
+        marks = _nans(b, b.widened(x))
+        found = b.op("Where", _any(b, marks, axes), b.op("ArgMax", marks, axis=int(axes[0]), keepdims=0), found)
+    return b.cast(found, np.int64, result.dtype)
 
 
 rule("argmax")(functools.partial(_position, "ArgMax"))
@@ -172,8 +191,11 @@ rule("argmin")(functools.partial(_position, "ArgMin"))
 
 @rule("top_k")
 def _top_k(b: Builder, results: list[Value], x: Value, *, k: Any, axis: int = -1, **_: Any) -> list[ir.Value]:
-    values, indices = b.ops("TopK", [b.widened(x), b.sizes([k])], 2, axis=int(axis))
-    return [b.narrowed(values, x), b.cast(indices, np.int64, results[1].dtype)]
+    keys = b.widened(x)
+    if is_float(x.dtype):
+        keys = b.op("Where", b.op("IsNaN", keys), working_type(x.dtype).type(np.inf), keys)
+    indices = b.ops("TopK", [keys, b.sizes([k])], 2, axis=int(axis))[1]
+    return [b.op("GatherElements", x, indices, axis=int(axis)), b.cast(indices, np.int64, results[1].dtype)]
 
 
 @rule("cumsum")

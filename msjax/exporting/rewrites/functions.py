@@ -33,6 +33,16 @@ def _signbit(x: Array) -> Array:
     return (x < 0) | (1 / x < 0) if is_float(x.dtype) else x < 0
 
 
+def _frexp(x: Array) -> tuple[Array, Array]:
+    """The logarithm may round to the next whole number. Scaling takes two steps, since one could overflow."""
+    plain = (x != 0) & (abs(x) < jnp.inf)
+    power = jnp.where(plain, jnp.floor(jnp.log2(abs(x))) + 1, 0)
+    half = jnp.floor(power / 2)
+    part = x * 2**-half * 2 ** (half - power)
+    error = jnp.where(plain, (abs(part) >= 1).astype(x.dtype) - (abs(part) < 0.5), 0)
+    return part * 2**-error, (power + error).astype(jnp.int32)
+
+
 def _atan2(y: Array, x: Array) -> Array:
     both_infinite = (abs(x) == jnp.inf) & (abs(y) == jnp.inf)
     ratio = jnp.where((y == 0) & (x == 0), 0, jnp.where(both_infinite, 1, abs(y / x)))
@@ -116,6 +126,7 @@ _FORMULAS: dict[str, Callable[..., Any]] = {
     "digamma": _digamma,
     "is_finite": lambda x: abs(x) < jnp.inf,
     "call:signbit": _signbit,
+    "call:frexp": lambda x, *tangents: NotImplemented if tangents else _frexp(x),
     "clamp": lambda low, x, high: lax.min(lax.max(x, low), high),
     "add_any": lax.add,
     "lt_to": _less_in_total_order,

@@ -103,6 +103,8 @@ def check_output_size(output_size: Any, rank: int) -> tuple[int, ...]:
 @kernel(FLOAT)
 def _adaptive_avg_pool(x: Array, *, sizes: tuple[int, ...]) -> Array:
     regions, first = _even_regions(x, sizes), x.ndim - len(sizes)
+    if set(sizes) == {1}:
+        return x.mean(tuple(range(first, x.ndim)), keepdims=True)
     splits = [(starts.shape[0], longest) for starts, _, longest in regions]
     if tuple(count * longest for count, longest in splits) == x.shape[first:]:
         tiles = x.reshape(*x.shape[:first], *(size for split in splits for size in split))
