@@ -16,7 +16,7 @@ from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 from msjax.mint.nn import functional
 from msjax.mint.optim import adam
-from msjax.ops.linalg.grouped import grouped_matmul
+from msjax.ops.linalg import grouped
 from msjax.ops.optim.adam_updates import adamw_rule
 
 
@@ -330,11 +330,21 @@ class GroupedMatmul(Primitive):
         x = [rows.mT if self.transpose_a else rows for rows in x]
         weight = [matrices.mT if self.transpose_b else matrices for matrices in weight]
         if (self.split_item, self.group_type) == (3, 0):
-            return [grouped_matmul(*x, *weight, bias[0] if bias else None, group_list)]
+            return [grouped.grouped_matmul(*x, *weight, bias[0] if bias else None, group_list)]
         if (self.split_item, self.group_type) != (0, -1):
             raise unsupported(f"GroupedMatmul with split_item={self.split_item} and group_type={self.group_type}")
         products = [ops.matmul(*pair) for pair in zip(x, weight, strict=True)]
         return [product + added for product, added in zip(products, bias, strict=True)] if bias else products
+
+
+def grouped_matmul(
+    x: Sequence[Tensor], weight: Sequence[Tensor], bias: Sequence[Tensor] | None = None, scale: None = None,
+    offset: None = None, antiquant_scale: None = None, antiquant_offset: None = None, group_list: Tensor | None = None,
+    split_item: int = 0, group_type: int = -1, transpose_a: bool = False, transpose_b: bool = False,
+) -> list[Tensor]:  # fmt: skip
+    """Function form of `GroupedMatmul`."""
+    operator = GroupedMatmul(split_item, group_type, transpose_a, transpose_b)
+    return operator(x, weight, bias, scale, offset, antiquant_scale, antiquant_offset, group_list)
 
 
 class AdamW(Primitive):

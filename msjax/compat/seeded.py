@@ -45,6 +45,10 @@ def _operator(name: str, function: Callable[..., Any], count: int) -> type[Primi
     return type(name, (Primitive,), {"__call__": __call__, "__doc__": f"Operator form of `{function.__name__}`."})
 
 
+def _uniform_like(tensor: Tensor, a: Any, b: Any, *, generator: Generator) -> Tensor:
+    return ops.uniform_(ops.zeros_like(tensor), a, b, generator=generator)
+
+
 BernoulliExt = _operator("BernoulliExt", mint.bernoulli, 1)
 InplaceBernoulliScalar = _operator("InplaceBernoulliScalar", ops.bernoulli_, 2)
 InplaceBernoulliTensor = _operator("InplaceBernoulliTensor", ops.bernoulli_, 2)
@@ -61,3 +65,4 @@ RandExt = _operator("RandExt", mint.rand, 1)
 RandInt = _operator("RandInt", mint.randint, 3)
 Randn = _operator("Randn", mint.randn, 1)
 RandpermExt = _operator("RandpermExt", mint.randperm, 1)
+UniformExt = _operator("UniformExt", _uniform_like, 3)

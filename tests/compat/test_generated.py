@@ -86,3 +86,9 @@ def test_a_seed_and_an_offset_fix_a_draw(wrap):
     assert (draw(*first).asnumpy() == values).all()
     assert not (draw(*second).asnumpy() == values).all()
     assert sorted(g.randperm_ext_op(5, *first, ms.int32).tolist()) == [0, 1, 2, 3, 4]
+
+
+def test_grouped_matmul_as_a_function():
+    weight = np.stack([X.T, 2 * X.T])
+    (found,) = g.grouped_matmul([Tensor(X)], [Tensor(weight)], group_list=Tensor([1, 4]), split_item=3, group_type=0)
+    assert_allclose(found.asnumpy(), X @ X.T * [[1], [2], [2], [2]], rtol=1e-5)
