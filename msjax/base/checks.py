@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from typing import Any, TypeVar
 
+import jax
 import numpy as np
 
 from msjax.base.errors import bad_type, bad_value
@@ -30,6 +31,11 @@ def plain(value: Any) -> Any:
     if hasattr(value, "tolist") and not isinstance(value, type):
         return plain(value.tolist())
     return value
+
+
+def is_open(*sizes: Any) -> bool:
+    """Whether any is one of JAX's symbolic sizes, which equals no number and has no value until the program runs."""
+    return any(type(size) is not int and jax.export.is_symbolic_dim(size) for size in sizes)
 
 
 def check_type(name: str, value: _T, *types: type) -> _T:

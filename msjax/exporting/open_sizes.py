@@ -8,6 +8,7 @@ to assume in the next trace. A guess cannot give a wrong program, since each tra
 from __future__ import annotations
 
 import ast
+import contextlib
 import dataclasses
 import keyword
 import re
@@ -32,6 +33,7 @@ class Range(NamedTuple):
     low: int = 1
     high: int | None = None
     multiple: int = 1  # JAX's variable of the same name stands for the size divided by this
+    is_chosen: bool = False  # smaller sizes work too, in another way
 
     def of_variable(self) -> tuple[int, int | None]:
         return -(-self.low // self.multiple), self.high and self.high // self.multiple
@@ -64,15 +66,16 @@ class Assumptions:
         """Describe the limits that an ordinary input may break."""
         limits = [f"{name} is a multiple of {x.multiple}" for name, x in self.ranges.items() if x.multiple > 1]
         limits += [f"{name} is at most {x.high}" for name, x in self.ranges.items() if x.high is not None]
+        limits += [f"{name} is at least {x.low}" for name, x in self.ranges.items() if x.is_chosen]
         return " and ".join(limits)
 
     def described(self) -> str:
-        lows = [f"{name} is at least {x.low}" for name, x in self.ranges.items() if x.low > 1]
+        lows = [f"{name} is at least {x.low}" for name, x in self.ranges.items() if x.low > 1 and not x.is_chosen]
         shapes = " and ".join(f"[{', '.join(map(str, shape))}]" for shape in self.shapes)
         limits = " and ".join(filter(None, [*lows, self.surprises()]))
         return f"the shapes {shapes}{limits and ', where '}{limits}"
 
-    def limited(self, name: str, **limits: int) -> Assumptions:
+    def limited(self, name: str, **limits: Any) -> Assumptions:
         return dataclasses.replace(self, ranges=self.ranges | {name: self.range_of(name)._replace(**limits)})
 
 
@@ -105,18 +108,28 @@ def evaluate(size: Any, variables: Mapping[str, Any], library: Any = np) -> Any:
     return value(ast.parse(str(size).replace("^", "**"), mode="eval").body)
 
 
-def search(assumed: Assumptions, attempt: Callable[[Assumptions], _T]) -> _T:
-    """Return the first attempt that succeeds, or raise the error of the first that suggested nothing further."""
+def search(assumed: Assumptions, attempt: Callable[[Assumptions], _T]) -> tuple[_T, Assumptions]:
+    """Return the first attempt that succeeds and its assumptions, or raise the first error that suggested nothing."""
     pending, tried, errors = [assumed], [], []
     while pending and len(tried) < _MOST_TRACES:
         tried.append(assumed := pending.pop())
         try:
-            return attempt(assumed)
+            return attempt(assumed), _with_choices(assumed, attempt)
         except Exception as error:
             guesses = [guess for guess in _guesses(assumed, str(error)) if guess not in tried]
             errors.append((bool(guesses), error))
             pending += reversed(guesses)
     raise min(errors, key=lambda entry: entry[0])[1]
+
+
+def _with_choices(assumed: Assumptions, attempt: Callable[[Assumptions], Any]) -> Assumptions:
+    """Mark each least size below which the network would work too, as with `if length > 1`."""
+    for name, limits in assumed.ranges.items():
+        if below := (limits.of_variable()[0] - 1) * limits.multiple:
+            with contextlib.suppress(Exception):
+                attempt(dataclasses.replace(assumed.limited(name, low=below, high=below), facts=()))
+                assumed = assumed.limited(name, is_chosen=True)
+    return assumed
 
 
 def _named_in(text: str, assumed: Assumptions) -> list[str]:

@@ -20,11 +20,11 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from msjax.base.checks import is_open
 from msjax.base.errors import unsupported
 from msjax.base.jax_internals import ClosedJaxpr, Jaxpr, JaxprEqn, eval_context, scan_counts
 from msjax.core.state import read
 from msjax.exporting.tracing import Network
-from msjax.ops.array.sizes import is_open
 from msjax.runtime.jaxprs import bind, call_body, walk
 
 _LARGEST_FOLDED = 4096  # elements of a constant that is worked out from smaller ones, and so makes the file larger

@@ -76,9 +76,9 @@ def trace(net: Any, inputs: tuple[Any, ...], shapes: Sequence[Sizes] | None = No
         return _trace(net, inputs, dict(zip(named, likes, strict=True)), assumed)
 
     first = Assumptions(tuple(named.values() if shapes is None else shapes))
-    network = search(first, attempt) if adapts else attempt(first)
-    if limits := network.assumed.surprises():
-        warn_once(f"The exported network takes only inputs where {limits}, since its shapes fit no others.")
+    network, assumed = search(first, attempt) if adapts else (attempt(first), first)
+    if limits := assumed.surprises():
+        warn_once(f"The exported network takes only inputs where {limits}. For others, its shapes or its steps differ.")
     return network
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from msjax import ops
 from msjax.base import dtypes
-from msjax.base.checks import check_bool, check_type
+from msjax.base.checks import check_bool, check_type, is_open
 from msjax.base.dtypes import Type
 from msjax.base.errors import bad_value, unsupported
 from msjax.core.casting import astype
@@ -57,7 +57,7 @@ def item(input: Tensor) -> bool | int | float | complex:
 
 def arange(start: Any = 0, end: Any = None, step: Any = 1, *, dtype: Type | None = None) -> Tensor:
     """Return the values from `start` up to `end`, which is left out. Python ints give int64."""
-    whole = all(isinstance(bound, int) for bound in (start, 0 if end is None else end, step))
+    whole = all(isinstance(bound, int) or is_open(bound) for bound in (start, 0 if end is None else end, step))
     return ops.arange(start, end, step, dtype=dtypes.int64 if whole and dtype is None else dtype)
 
 

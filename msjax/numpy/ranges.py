@@ -11,7 +11,7 @@ from jax import Array
 
 from msjax import ops
 from msjax.base import dtypes
-from msjax.base.checks import check_axis, check_bool, check_int, check_number, plain
+from msjax.base.checks import check_axis, check_bool, check_int, check_number, is_open, plain
 from msjax.base.dtypes import is_inexact, is_integer
 from msjax.base.wide_types import widest_float
 from msjax.core.dispatch import kernel
@@ -27,6 +27,10 @@ __all__ = ["arange", "linspace", "logspace", "geomspace", "bartlett", "blackman"
 def arange(start: Any, stop: Any = None, step: Any = None, dtype: Any = None) -> Tensor:
     """Return the numbers from `start` up to `stop`, which is left out, or from 0 up to `start`."""
     start, stop = (0, start) if stop is None else (start, stop)
+    if is_open(start, stop):
+        return ops.arange(
+            start, stop, 1 if step is None else step, dtype=to_dtype(np.int32 if dtype is None else dtype)
+        )
     start, stop = check_number("start", plain(start)), check_number("stop", plain(stop))
     step = 1 if step is None else check_number("step", plain(step))
     dtype = to_dtype(host_data([start, stop, step]).dtype if dtype is None else dtype)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import msjax as ms
-from msjax import nn, ops
+from msjax import mint, nn, ops
 from msjax.exporting.open_sizes import evaluate
 from tests.exporting.spatial import OPEN_IMAGE, SPATIAL, Pyramid, assert_same, images
 
@@ -67,3 +67,20 @@ def test_an_expression_for_a_size_gives_what_python_does():
     size = formula(*jax.export.symbolic_shape("a, b"), jax.core.max_dim, jax.core.min_dim)
     a, b = np.meshgrid(np.arange(1, 12), np.arange(1, 5))
     np.testing.assert_array_equal(evaluate(size, {"a": a, "b": b}), formula(a, b, np.maximum, np.minimum))
+
+
+def test_a_branch_on_a_size_warns_of_the_side_that_is_left_out(tmp_path):
+    with pytest.warns(ms.MsjaxWarning, match="x_1 is at least 5"):
+        exported(lambda x: x if x.shape[1] > 4 else -x, SEQUENCE, folder=tmp_path)
+
+
+@pytest.mark.filterwarnings("error::msjax.MsjaxWarning")
+def test_positions_masks_and_quotients_follow_an_open_length(tmp_path):
+    def masked(x):
+        length = x.shape[1]
+        places = ops.arange(length), mint.arange(length, 0, -2), ms.numpy.arange(length)
+        return *places, ops.tril(ops.ones((length, length))), x / x.sum(1, keepdims=True), ops.dyn_shape(x)
+
+    again = exported(masked, SEQUENCE, folder=tmp_path)
+    for x in images((1, 1), (2, 5)):
+        assert_same(again(x), masked(x))

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import onnx_ir as ir
 
+from msjax.base.checks import is_open
 from msjax.base.dtypes import is_float
 from msjax.exporting.onnx.builder import Builder, Held, rule, working_type
 from msjax.exporting.steps import Value
-from msjax.ops.array.sizes import is_open
 
 _REDUCTIONS = {"sum": "Sum", "prod": "Prod", "max": "Max", "min": "Min", "or": "Max", "and": "Min"}
 _BEFORE_THE_START = np.iinfo(np.int64).min

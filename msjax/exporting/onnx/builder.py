@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnx_ir as ir
 
+from msjax.base.checks import is_open
 from msjax.base.dtypes import is_float
 from msjax.exporting.matching import compact
 from msjax.exporting.open_sizes import evaluate
 from msjax.exporting.steps import Graph, Step, Value
 from msjax.exporting.tracing import unique
-from msjax.ops.array.sizes import is_open
 
 _SMALL = 64  # elements of a constant that is stored once, however often it is made
 

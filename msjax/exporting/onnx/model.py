@@ -12,6 +12,7 @@ import numpy as np
 import onnx
 import onnx_ir as ir
 
+from msjax.base.checks import is_open
 from msjax.base.errors import bad_value, unsupported
 from msjax.base.protobuf import framed
 from msjax.exporting.files import Files
@@ -21,7 +22,6 @@ from msjax.exporting.rewrites import functions, indexed
 from msjax.exporting.rewrites import windows as window_rewrites
 from msjax.exporting.steps import Value, flatten
 from msjax.exporting.tracing import Network, unique
-from msjax.ops.array.sizes import is_open
 
 _WITH_RULES = arrays, control, elementwise, patterns, windows
 _REWRITES = functions.REWRITES | indexed.REWRITES | window_rewrites.REWRITES

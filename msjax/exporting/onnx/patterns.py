@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 import onnx_ir as ir
 
+from msjax.base.checks import is_open
 from msjax.exporting.matching import as_softmax, made_by, number_in, unshaped, with_number
 from msjax.exporting.onnx.arrays import reshaped
 from msjax.exporting.onnx.builder import Builder, Held, pattern
 from msjax.exporting.onnx.windows import pooled
 from msjax.exporting.steps import Step, Value
-from msjax.ops.array.sizes import is_open
 
 
 def _is_single(step: Step) -> bool:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import onnx_ir as ir
 
+from msjax.base.checks import is_open
 from msjax.exporting.onnx.arrays import flipped, padded
 from msjax.exporting.onnx.builder import Builder, NoRule, rule, working_type
 from msjax.exporting.steps import Value
-from msjax.ops.array.sizes import is_open
 from msjax.ops.image.resizing import read_label
 
 

@@ -11,9 +11,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from msjax.base.checks import is_open
 from msjax.base.dtypes import is_float
 from msjax.exporting.steps import Rewrite
-from msjax.ops.array.sizes import is_open
 
 _SHIFT = 10  # past this, six terms of the series for the gamma functions reach double precision
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730)

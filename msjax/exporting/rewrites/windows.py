@@ -17,10 +17,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from msjax.base.checks import is_open
 from msjax.base.dtypes import is_float
 from msjax.base.jax_internals import eval_jaxpr
 from msjax.exporting.steps import Rewrite
-from msjax.ops.array.sizes import is_open
 
 
 def _pad(x: Array, value: Array, *, padding_config: Any) -> Any:

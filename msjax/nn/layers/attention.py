@@ -27,7 +27,7 @@ def _heads(x: Array, extra: Array | None, heads: int, batch_first: bool, zero: b
     """Return (batch, head, position, depth), with `extra` and then with `zero` a position of zeros at the end."""
     x = x[None] if x.ndim == 2 else x if batch_first else x.swapaxes(0, 1)
     if extra is not None:
-        x = jnp.concatenate([x, jnp.broadcast_to(extra, (len(x), 1, x.shape[2]))], 1)
+        x = jnp.concatenate([x, jnp.broadcast_to(extra, (x.shape[0], 1, x.shape[2]))], 1)
     if zero:
         x = jnp.pad(x, ((0, 0), (0, 1), (0, 0)))
     return x.reshape(*x.shape[:2], heads, x.shape[2] // heads).swapaxes(1, 2)

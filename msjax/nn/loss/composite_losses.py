@@ -77,7 +77,7 @@ class MultiClassDiceLoss(LossBase):
 def _focal(logits: Array, labels: Array, weight: Array | None, *, gamma: float, reduction: str) -> Array:
     check_rank("logits", logits, at_least=2)
     numbered = labels.shape[1:2] == (1,)
-    check_shape("labels", labels, (len(logits), 1, *logits.shape[2:]) if numbered else logits.shape)
+    check_shape("labels", labels, (logits.shape[0], 1, *logits.shape[2:]) if numbered else logits.shape)
     log_probs = jax.nn.log_softmax(logits.reshape(*logits.shape[:2], -1), 1)
     labels = labels.reshape(*labels.shape[:2], -1)
     # The floor keeps the slope finite for a certain prediction and a gamma below 1.

@@ -22,6 +22,7 @@ from msjax.base.checks import (
     check_number,
     check_rank,
     check_type,
+    is_open,
     plain,
 )
 from msjax.base.dtypes import is_float, is_inexact, to_numpy
@@ -198,7 +199,19 @@ def _count(start: float, end: float, step: float, bounds: tuple[Any, Any, Any]) 
     return count - (count > 1 and abs(end - start - (count - 1) * step) <= min(rounding, abs(step) / 2))
 
 
+def _open_sequence(bounds: tuple[Any, Any, Any], dtype: Any) -> Tensor:
+    """Count between sizes that an export leaves open."""
+    start, end, step = (check_int(name, plain(x)) for name, x in zip(("start", "end", "step"), bounds, strict=True))
+    if step == 0:
+        raise bad_value(f"the step must not be 0, but the bounds are {bounds}.")
+    first, stride = (Tensor(jnp.asarray(x)) if is_open(x) else x for x in (start, step))
+    count = check_int("the count of elements", -((start - end) // step), 0)
+    return _progression(first, stride, count=count, dtype=to_numpy(dtypes.int64 if dtype is None else dtype))
+
+
 def _sequence(bounds: tuple[Any, Any, Any], dtype: Any, longest: int | None = None) -> Tensor:
+    if is_open(*bounds):
+        return _open_sequence(bounds, dtype)
     start, end, step = (
         check_number(name, plain(x.reshape(()) if isinstance(x, Tensor) else x))
         for name, x in zip(("start", "end", "step"), bounds, strict=True)
@@ -221,7 +234,7 @@ def arange(
     """Count from `start` to just before `end`: int64 from ints, float32 from floats. 1.8 says `stop` and `rtype`."""
     end, dtype = stop if end is None else end, rtype if dtype is None else dtype
     bounds = (0, start, step) if end is None else (start, end, step)
-    if dtype is None and versions.before("arange_dtype") and all(isinstance(x, int) for x in bounds):
+    if dtype is None and versions.before("arange_dtype") and all(isinstance(x, int) or is_open(x) for x in bounds):
         dtype = dtypes.int32
     return _sequence(bounds, dtype)
 

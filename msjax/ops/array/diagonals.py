@@ -49,7 +49,7 @@ def _integer(name: str, value: Any) -> int:
 def _band(x: Array, low: Array | None, high: Array | None) -> Array:
     """Keep the diagonals from `low` to `high`. None is no bound."""
     check_rank("input", x, at_least=2)
-    rows, columns = jnp.indices(x.shape[-2:], jnp.int32, sparse=True)
+    rows, columns = jnp.arange(x.shape[-2], dtype=jnp.int32)[:, None], jnp.arange(x.shape[-1], dtype=jnp.int32)
     if low is not None:
         x = jnp.where(columns - rows >= low, x, jnp.zeros_like(x))
     return x if high is None else jnp.where(columns - rows <= high, x, jnp.zeros_like(x))

@@ -91,7 +91,7 @@ class SpaceToDepth(_Blocks):
 def _channel_shuffle(x: Array, *, groups: int) -> Array:
     check_rank("x", x, at_least=3)
     each = _divided(x.shape[1], groups, "the number of channels")
-    return x.reshape(len(x), groups, each, *x.shape[2:]).swapaxes(1, 2).reshape(x.shape)
+    return x.reshape(x.shape[0], groups, each, *x.shape[2:]).swapaxes(1, 2).reshape(x.shape)
 
 
 def channel_shuffle(x: Tensor, groups: int) -> Tensor:
@@ -123,13 +123,13 @@ def _space_to_batch(x: Array, *, block: tuple[int, ...], margins: _Pairs) -> Arr
     sizes = [_divided(size, b, "a padded size") for size, b in zip(x.shape[kept:], block, strict=True)]
     cut = x.reshape(*x.shape[:kept], *(n for pair in zip(sizes, block, strict=True) for n in pair))
     moved = jnp.moveaxis(cut, range(kept + 1, cut.ndim, 2), range(len(block)))
-    return moved.reshape(math.prod(block) * len(x), *x.shape[1:kept], *sizes)
+    return moved.reshape(math.prod(block) * x.shape[0], *x.shape[1:kept], *sizes)
 
 
 @kernel(MOVE)
 def _batch_to_space(x: Array, *, block: tuple[int, ...], margins: _Pairs) -> Array:
     check_rank("input_x", x, at_least=len(block) + 1)
-    kept, batch = x.ndim - len(block), _divided(len(x), math.prod(block), "the batch size")
+    kept, batch = x.ndim - len(block), _divided(x.shape[0], math.prod(block), "the batch size")
     cut = x.reshape(*block, batch, *x.shape[1:])
     moved = jnp.moveaxis(cut, range(len(block)), range(kept + 1, cut.ndim, 2))
     whole = moved.reshape(batch, *x.shape[1:kept], *(n * b for n, b in zip(x.shape[kept:], block, strict=True)))

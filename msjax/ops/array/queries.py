@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+import jax.numpy as jnp
+
 from msjax.base import dtypes
-from msjax.base.checks import check_shape, check_type
+from msjax.base.checks import check_shape, check_type, is_open
 from msjax.base.errors import bad_type
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor, is_tensor
@@ -34,7 +36,8 @@ shape_ = Shape()
 
 def dyn_shape(input_x: Tensor) -> Tensor:
     """Return the shape as an int64 vector."""
-    return Tensor(shape(input_x), dtypes.int64)
+    sizes = shape(input_x)
+    return Tensor(jnp.stack(list(map(jnp.asarray, sizes))) if is_open(*sizes) else sizes, dtypes.int64)
 
 
 class TensorShape(Primitive):

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 
+from msjax.base.checks import is_open
 from msjax.base.errors import bad_value, unsupported
 from msjax.runtime.host.sizes import Size
 
@@ -24,11 +24,6 @@ def check_size(shape: Iterable[int]) -> tuple[int, ...]:
     if math.prod(size for size in shape if isinstance(size, (int, Size)) and size > 0) > _MOST_ELEMENTS:
         raise bad_value(f"a tensor of shape {shape} has too many elements to count in bytes. Check the sizes.")
     return shape
-
-
-def is_open(*sizes: Any) -> bool:
-    """Whether any is one of JAX's symbolic sizes, which equals no number and has no value until the program runs."""
-    return any(type(size) is not int and jax.export.is_symbolic_dim(size) for size in sizes)
 
 
 def arrays_for(*sizes: Any) -> Any:

@@ -16,6 +16,7 @@ from jax.custom_derivatives import SymbolicZero
 from msjax.base import versions
 from msjax.base.checks import (
     check_choice,
+    is_open,
 )
 from msjax.base.dtypes import is_inexact, is_integer
 from msjax.base.promotion import ARITHMETIC, FLOAT, INTEGER, is_scalar
@@ -56,7 +57,8 @@ def quotient(x: Array, y: Array | float) -> Array:
     of 1. A barrier hides the pattern. Off the CPU that would cost memory, so a select that changes no result does.
     """
     divisor = jnp.asarray(y, x.dtype)
-    return _rounded_once(x, divisor) if divisor.size < max(x.size, 2) else x / divisor
+    repeats = is_open(divisor.size, x.size) or divisor.size < max(x.size, 2)
+    return _rounded_once(x, divisor) if repeats else x / divisor
 
 
 def _integer_quotient(x: Array, y: Array, *, floor: bool) -> Array:

@@ -95,7 +95,7 @@ def _sample(
 def _grid_sample(x: Array, grid: Array, *, mode: str, padding: str, corners: bool) -> Array:
     check_rank("input", x, *((4,) if mode == "bicubic" else (4, 5)))
     check_rank("grid", grid, x.ndim)
-    check_shape("grid", grid, (len(x), *grid.shape[1:-1], x.ndim - 2))
+    check_shape("grid", grid, (x.shape[0], *grid.shape[1:-1], x.ndim - 2))
     unit = [grid[..., axis] + 1 for axis in reversed(range(x.ndim - 2))]
     places = [u / 2 * (n - 1) if corners else (u * n - 1) / 2 for u, n in zip(unit, x.shape[2:], strict=True)]
     which = lax.broadcasted_iota(jnp.int32, grid.shape[:-1], 0)

@@ -121,7 +121,7 @@ class ROIAlign(Primitive):
 
     def __call__(self, features: Tensor, rois: Tensor) -> Tensor:
         pooled = _roi_align(features, rois, **self._options())
-        _check_images(rois, len(features))
+        _check_images(rois, features.shape[0])
         return pooled
 
 
@@ -199,7 +199,7 @@ class PSROIPooling(Primitive):
 
     def __call__(self, features: Tensor, rois: Tensor) -> Tensor:
         pooled = _ps_roi_pool(features, rois, **self._options())
-        _check_images(rois, len(features))
+        _check_images(rois, features.shape[0])
         return pooled
 
 

@@ -12,14 +12,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from msjax.base.checks import check_bool, check_choice, check_ints, check_number, check_rank, check_type, plain
+from msjax.base.checks import check_bool, check_choice, check_ints, check_number, check_rank, check_type, is_open, plain
 from msjax.base.errors import bad_value, unsupported
 from msjax.base.jax_internals import max_dim
 from msjax.base.promotion import FLOAT, MOVE
 from msjax.core.dispatch import gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
-from msjax.ops.array.sizes import arrays_for, as_ratio, check_size, is_open, scaled
+from msjax.ops.array.sizes import arrays_for, as_ratio, check_size, scaled
 from msjax.ops.nn.adaptive_pooling import adaptive_avg_pool1d, adaptive_avg_pool2d, adaptive_avg_pool3d
 from msjax.ops.nn.pooling import placeholder
 

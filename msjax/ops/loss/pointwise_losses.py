@@ -255,7 +255,7 @@ def _kl_div(x: Array, y: Array, *, reduction: str) -> Array:
     absent = y <= 0
     losses = jnp.where(absent, 0, y) * (jnp.log(jnp.where(absent, 1, y)) - jnp.where(absent & jnp.isinf(x), 0, x))
     if check_kl_reduction(reduction) == "batchmean":
-        return losses.sum() / (len(x) if x.ndim else 1)
+        return losses.sum() / (x.shape[0] if x.ndim else 1)
     return reduced(losses, reduction)
 
 

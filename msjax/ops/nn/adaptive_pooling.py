@@ -21,6 +21,7 @@ from msjax.base.checks import (
     check_rank,
     check_shape,
     check_type,
+    is_open,
     plain,
 )
 from msjax.base.errors import bad_value
@@ -32,7 +33,7 @@ from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.random import key_of, next_key, seeded_generator
 from msjax.core.state import is_known
 from msjax.core.tensor import Tensor
-from msjax.ops.array.sizes import arrays_for, check_size, is_open
+from msjax.ops.array.sizes import arrays_for, check_size
 from msjax.ops.nn.pooling import flatten_from, max_pool_with_indices, pick, pick_grad, placeholder, positions
 from msjax.ops.nn.windows import Window, is_channels_last, make_window, per_axis
 from msjax.ops.seeds import Drawing
@@ -475,8 +476,8 @@ def _max_unpool(x: Array, indices: Array, *, lengths: tuple[int, ...]) -> Array:
         for a in (x, indices)
     )
     check_size(leading + lengths)
-    result = jnp.zeros((len(values), math.prod(lengths)), x.dtype)
-    return result.at[jnp.arange(len(values))[:, None], where].set(values, mode="drop").reshape(*leading, *lengths)
+    result = jnp.zeros((values.shape[0], math.prod(lengths)), x.dtype)
+    return result.at[jnp.arange(values.shape[0])[:, None], where].set(values, mode="drop").reshape(*leading, *lengths)
 
 
 def _unpool(x: Tensor, indices: Tensor, window: Window, output_size: Any) -> Tensor:

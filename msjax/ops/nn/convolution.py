@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.base.checks import check_choice, check_int, check_ints, check_rank, check_shape, check_type
+from msjax.base.checks import check_choice, check_int, check_ints, check_rank, check_shape, check_type, is_open
 from msjax.base.dtypes import is_inexact
 from msjax.base.errors import bad_value
 from msjax.base.promotion import COMMON, MOVE
@@ -17,7 +17,7 @@ from msjax.base.wide_types import widest_float
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
-from msjax.ops.array.sizes import check_size, is_open
+from msjax.ops.array.sizes import check_size
 from msjax.ops.linalg.matmul import add_per_channel
 from msjax.ops.nn.windows import Window, make_window, per_axis
 

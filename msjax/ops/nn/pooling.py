@@ -10,14 +10,14 @@ import numpy as np
 from jax import Array, lax
 
 from msjax.base import dtypes
-from msjax.base.checks import check_bool, check_choice, check_int, check_number, check_rank
+from msjax.base.checks import check_bool, check_choice, check_int, check_number, check_rank, is_open
 from msjax.base.errors import bad_value
 from msjax.base.promotion import COMMON, FLOAT
 from msjax.base.wide_types import widest_int
 from msjax.core.dispatch import gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
-from msjax.ops.array.sizes import arrays_for, check_size, is_open
+from msjax.ops.array.sizes import arrays_for, check_size
 from msjax.ops.nn.windows import Window, make_window
 
 __all__ = [

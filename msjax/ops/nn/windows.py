@@ -6,10 +6,10 @@ import functools
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from msjax.base.checks import check_bool, check_choice, check_ints, plain
+from msjax.base.checks import check_bool, check_choice, check_ints, is_open, plain
 from msjax.base.errors import bad_value
 from msjax.base.jax_internals import max_dim, min_dim
-from msjax.ops.array.sizes import check_size, is_open
+from msjax.ops.array.sizes import check_size
 
 Pairs = tuple[tuple[int, int], ...]
 _FORMATS = {1: ("NCW",), 2: ("NCHW", "NHWC"), 3: ("NCDHW", "NDHWC")}

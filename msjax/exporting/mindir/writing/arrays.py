@@ -11,13 +11,13 @@ import jax
 import numpy as np
 from jax import lax
 
+from msjax.base.checks import is_open
 from msjax.base.dtypes import is_float
 from msjax.base.jax_internals import max_dim
 from msjax.exporting.matching import number_in
 from msjax.exporting.mindir.writing.builder import Builder, NoRule, Term, rule, type_id, working_type
 from msjax.exporting.mindir.writing.elementwise import each
 from msjax.exporting.steps import Value
-from msjax.ops.array.sizes import is_open
 
 _INDEX = np.dtype(np.int64)
 _LONGEST_RANGE = 2**31 - 1

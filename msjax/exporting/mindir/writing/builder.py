@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from msjax.base.checks import is_open
 from msjax.base.dtypes import from_numpy, is_float
 from msjax.exporting.matching import compact
 from msjax.exporting.mindir.functions import CALL, Function, Node
@@ -19,7 +20,6 @@ from msjax.exporting.mindir.schema import TYPE_IDS, Kind
 from msjax.exporting.mindir.values import Declared, Monad
 from msjax.exporting.open_sizes import evaluate
 from msjax.exporting.steps import Graph, Step, Value
-from msjax.ops.array.sizes import is_open
 
 _SMALL = 64  # elements of a constant that is stored once, however often it is made
 _TYPE_IDS = {dtype.numpy: number for number, dtype in TYPE_IDS.items()}

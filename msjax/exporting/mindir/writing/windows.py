@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 from jax import lax
 
+from msjax.base.checks import is_open
 from msjax.exporting.mindir.writing.arrays import flipped, padded
 from msjax.exporting.mindir.writing.builder import Builder, NoRule, Term, rule, working_type
 from msjax.exporting.mindir.writing.elementwise import each
 from msjax.exporting.rewrites import windows
 from msjax.exporting.steps import Value
-from msjax.ops.array.sizes import is_open
 
 _VALID, _NCHW = 2, 0  # as `AvgPool` takes them
 
