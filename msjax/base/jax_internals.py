@@ -136,6 +136,13 @@ def gloo_listening_on(address: str) -> Iterator[None]:
         jaxlib._jax.make_gloo_tcp_collectives = make
 
 
+def coordinator() -> Any:
+    """Return the client of the job's coordinator, which has barriers and a store of keys and values."""
+    from jax._src import distributed
+
+    return distributed.global_state.client
+
+
 def replace_cache_writer(folder: str, writing: Callable[[str], contextlib.AbstractContextManager[Any]]) -> None:
     """Have each compiled program stored in `folder` inside `writing(name of its file)`, by whichever process made it.
 

@@ -8,8 +8,16 @@ from typing import Any
 from msjax import ops
 from msjax.base.checks import check_shape, check_type
 from msjax.base.errors import bad_type, bad_value, unsupported
-from msjax.communication import comm_func, management
-from msjax.communication.comm_func import CommHandle
+from msjax.communication import comm_func, management, unequal
+from msjax.communication.comm_func import Arrival, CommHandle, P2POp, awaited
+from msjax.communication.objects import (
+    all_gather_object,
+    broadcast_object_list,
+    gather_object,
+    recv_object_list,
+    scatter_object_list,
+    send_object_list,
+)
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
 from msjax.ops.collectives import ReduceOp
@@ -20,7 +28,10 @@ __all__ = [
     "init_process_group", "destroy_process_group", "is_available", "is_initialized", "get_backend", "get_rank",
     "get_world_size", "new_group", "get_global_rank", "get_group_rank", "get_process_group_ranks", "all_reduce",
     "reduce", "all_gather", "all_gather_into_tensor", "reduce_scatter", "reduce_scatter_tensor", "all_to_all",
-    "all_to_all_single", "broadcast", "barrier", "ReduceOp",
+    "all_to_all_single", "broadcast", "barrier", "ReduceOp", "gather", "scatter", "all_gather_into_tensor_uneven",
+    "reduce_scatter_tensor_uneven", "send", "recv", "isend", "irecv", "P2POp", "batch_isend_irecv",
+    "all_gather_object", "gather_object", "broadcast_object_list", "scatter_object_list", "send_object_list",
+    "recv_object_list",
 ]  # fmt: skip
 
 
@@ -151,8 +162,50 @@ def all_gather_into_tensor(
 def all_gather(
     tensor_list: Sequence[Tensor], tensor: Tensor, group: str | None = None, async_op: bool = False
 ) -> CommHandle | None:
-    """Write each rank's tensor into its place in `tensor_list`. They must have one shape."""
-    return _store(tensor_list, ops.unstack(ops.AllGather(_named(group))(ops.expand_dims(tensor, 0))), async_op)
+    """Write each rank's tensor into its place in `tensor_list`. Their shapes may differ."""
+    return _store(tensor_list, unequal.gathered(tensor, _shapes(tensor_list), _named(group)), async_op)
+
+
+def _shapes(tensors: Sequence[Tensor]) -> list[tuple[int, ...]]:
+    return [check_type("the output", x, Tensor).shape for x in check_type("the list", tensors, list, tuple)]
+
+
+def all_gather_into_tensor_uneven(
+    output: Tensor,
+    input: Tensor,
+    output_split_sizes: Sequence[int] | None = None,
+    group: str | None = None,
+    async_op: bool = False,
+) -> CommHandle | None:
+    """As `all_gather_into_tensor`, where the sizes say how many rows each rank has."""
+    shapes = unequal.row_shapes(_shapes([output])[0], output_split_sizes, _named(group))
+    return _store([output], [ops.cat(unequal.gathered(input, shapes, _named(group)))], async_op)
+
+
+def gather(
+    tensor: Tensor, gather_list: Sequence[Tensor] | None, dst: int = 0, group: str | None = None, async_op: bool = False
+) -> CommHandle | None:
+    """As `all_gather` for tensors of one shape, but only rank `dst` needs a list, and has it written."""
+    is_target = get_group_rank(group, dst) == get_rank(group)
+    parts = unequal.gathered(tensor, _shapes([tensor]) * get_world_size(group), _named(group))
+    if is_target:
+        return _store(unequal.one_each(gather_list, _named(group)), parts, async_op)
+    return _store([tensor], [parts[get_rank(group)]], async_op)  # its own values, so that the collective is not dropped
+
+
+def scatter(
+    tensor: Tensor,
+    scatter_list: Sequence[Tensor] | None,
+    src: int = 0,
+    group: str | None = None,
+    async_op: bool = False,
+) -> CommHandle | None:
+    """Write into `tensor` what rank `src` has at this rank's place in `scatter_list`. No other needs a list."""
+    root = get_group_rank(group, src)
+    parts = (
+        unequal.one_each(scatter_list, _named(group)) if root == get_rank(group) else [tensor] * get_world_size(group)
+    )
+    return _store([tensor], ops.unstack(ops.CollectiveScatter(root, _named(group))(ops.stack(parts))), async_op)
 
 
 def reduce_scatter_tensor(
@@ -162,10 +215,16 @@ def reduce_scatter_tensor(
     return _store([output], [ops.ReduceScatter(op, _named(group))(input)], async_op)
 
 
-def _one_each(tensors: Sequence[Tensor], group: str | None) -> Tensor:
-    if len(tensors) != get_world_size(group):
-        raise bad_value(f"the group has {get_world_size(group)} ranks, but the list has {len(tensors)} tensors.")
-    return ops.stack(tensors)
+def reduce_scatter_tensor_uneven(
+    output: Tensor,
+    input: Tensor,
+    input_split_sizes: Sequence[int] | None = None,
+    op: str = ReduceOp.SUM,
+    group: str | None = None,
+    async_op: bool = False,
+) -> CommHandle | None:
+    """As `reduce_scatter_tensor`, where the sizes say how many rows each rank gets."""
+    return reduce_scatter(output, unequal.rows_of(input, input_split_sizes, _named(group)), op, group, async_op)
 
 
 def reduce_scatter(
@@ -176,11 +235,7 @@ def reduce_scatter(
     async_op: bool = False,
 ) -> CommHandle | None:
     """Combine the tensors that the ranks have at this rank's place in `input_list`, into `output`."""
-    return _store([output], ops.unstack(ops.ReduceScatter(op, _named(group))(_one_each(input_list, group))), async_op)
-
-
-def _swapped(x: Tensor, group: str | None) -> Tensor:
-    return ops.AlltoAll(get_world_size(group), 0, 0, _named(group))(x)
+    return _store([output], [unequal.scattered(input_list, op, _named(group))], async_op)
 
 
 def all_to_all(
@@ -189,8 +244,9 @@ def all_to_all(
     group: str | None = None,
     async_op: bool = False,
 ) -> CommHandle | None:
-    """Send one tensor to each rank, and take one from each. They must have one shape."""
-    return _store(output_tensor_list, ops.unstack(_swapped(_one_each(input_tensor_list, group), group)), async_op)
+    """Send one tensor to each rank, and take one from each. Their shapes may differ."""
+    parts = unequal.swapped(input_tensor_list, _shapes(output_tensor_list), _named(group))
+    return _store(output_tensor_list, parts, async_op)
 
 
 def all_to_all_single(
@@ -201,11 +257,9 @@ def all_to_all_single(
     group: str | None = None,
     async_op: bool = False,
 ) -> CommHandle | None:
-    """`ops.AlltoAll` along the first axis, into `output`."""
-    equal = [len(input) // get_world_size(group)] * get_world_size(group)
-    if any(sizes and list(sizes) != equal for sizes in (output_split_sizes, input_split_sizes)):
-        raise unsupported("parts of unequal sizes")
-    return _store([output], [_swapped(input, group)], async_op)
+    """Send some rows to each rank, and write those that arrive into `output`. By default their numbers are equal."""
+    sizes = output_split_sizes, input_split_sizes
+    return _store([output], [comm_func.all_to_all_single_with_output_shape(output, input, *sizes, group)[0]], async_op)
 
 
 def broadcast(tensor: Tensor, src: int, group: str | None = None, async_op: bool = False) -> CommHandle | None:
@@ -217,3 +271,29 @@ def barrier(group: str | None = None, async_op: bool = False, device_ids: Any = 
     """Return once every rank of the group has called this."""
     comm_func.barrier(_named(group))
     return CommHandle(Tensor(False)) if async_op else None
+
+
+def send(tensor: Tensor, dst: int = 0, group: str | None = None, tag: int = 0) -> None:
+    """Send a tensor to rank `dst`. This does not wait for that rank."""
+    comm_func.send(tensor, dst, group, tag)
+
+
+def isend(tensor: Tensor, dst: int = 0, group: str | None = None, tag: int = 0) -> CommHandle:
+    """As `send`, with a handle."""
+    return comm_func.isend(tensor, dst, group, tag)
+
+
+def irecv(tensor: Tensor, src: int = 0, group: str | None = None, tag: int = 0) -> CommHandle:
+    """Return a handle, whose `wait` writes into `tensor` the next that rank `src` sends with `tag`."""
+    return Arrival([awaited(tensor, src, group, tag)])
+
+
+def recv(tensor: Tensor, src: int = 0, group: str | None = None, tag: int = 0) -> int:
+    """As `irecv`, at once. It returns 0."""
+    irecv(tensor, src, group, tag).wait()
+    return 0
+
+
+def batch_isend_irecv(p2p_op_list: Sequence[P2POp]) -> list[CommHandle]:
+    """Start several sends and receives, and return a list of one handle for them all."""
+    return [Arrival(comm_func.start_batch(p2p_op_list))]

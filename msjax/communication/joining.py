@@ -20,10 +20,8 @@ from msjax.core.state import rebind
 from msjax.core.tensor import Tensor
 from msjax.runtime import context, devices, process_groups
 from msjax.runtime.process_groups import ARRIVALS, Place, number_from
-from msjax.runtime.processes import multiprocess
+from msjax.runtime.processes import liveness, multiprocess, store
 from msjax.runtime.processes.watchdog import patience
-
-HEARTBEAT_SECONDS = 60  # a process that is silent for so long counts as dead
 
 
 def join(place: Place) -> None:
@@ -40,6 +38,7 @@ def join(place: Place) -> None:
         if not jax.distributed.is_initialized():
             _connect(place, place.host)
     process_groups.joined = place
+    liveness.start(place.host)
     # Gloo gives the ranks 30 s to meet for their first message, so that is sent while they are in step.
     host = zlib.crc32(socket.gethostname().encode()) >> 1
     process_groups.hosts = tuple(theirs for theirs, _ in multiprocess.announce(tuple(range(place.size)), host))
@@ -69,7 +68,7 @@ def _connect(place: Place, host: str) -> None:
         place.rank,
         cluster_detection_method="deactivate",
         initialization_timeout=number_from("MS_TOPO_TIMEOUT", default=600),
-        heartbeat_timeout_seconds=HEARTBEAT_SECONDS,
+        heartbeat_timeout_seconds=liveness.timeout(),
         shutdown_timeout_seconds=patience(),
         coordinator_bind_address=address,
     )
@@ -113,9 +112,11 @@ def _leave(pid: int) -> None:
     if _ended_by_exception():
         os._exit(1)  # JAX's own exit would wait for the others, and they for this one
     everyone = tuple(range(process_groups.joined.size))
+    store.say_farewell()
     try:
         while any(plan != multiprocess.LEAVING for plan, _ in multiprocess.announce(everyone, multiprocess.LEAVING)):
             pass
     except RuntimeError as error:
         print(error, file=sys.stderr, flush=True)
         os._exit(1)  # JAX's own exit would wait for the rank that is lost
+    liveness.stop()

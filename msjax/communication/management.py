@@ -9,7 +9,7 @@ from typing import Any
 
 from msjax.base.checks import check_int, check_type
 from msjax.base.errors import bad_value
-from msjax.runtime import context, parallel_context, process_groups
+from msjax.runtime import context, process_groups
 from msjax.runtime.process_groups import (
     HCCL_WORLD_COMM_GROUP,
     MCCL_WORLD_COMM_GROUP,
@@ -40,7 +40,6 @@ def init(backend_name: str | None = None) -> None:
     if process_groups.joined.size == 1 and (place := process_groups.launched()).size > 1:
         from msjax.communication.joining import join
 
-        parallel_context.check_mode(parallel_context.get_auto_parallel_context("parallel_mode"), place.size)
         join(place)
         os.environ.update(RANK_ID=str(place.rank), RANK_SIZE=str(place.size))
         os.environ.setdefault("DEVICE_ID", str(place.local_rank))

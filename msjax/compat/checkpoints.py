@@ -13,6 +13,7 @@ from msjax.base import dtypes
 from msjax.base.errors import bad_value, unsupported
 from msjax.base.protobuf import message_classes
 from msjax.core.state import transaction
+from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
 from msjax.train.checkpoint import ckpt_format, restoring
 from msjax.train.checkpoint.contents import Damage, raw
@@ -70,6 +71,13 @@ def _exec_save(
                 file.writelines(ckpt_format.sliced_records(name, dims, dtype, raw(np.asarray(elements))))
 
     replace(os.path.realpath(ckpt_file_name), write)
+
+
+def _get_merged_param_data(
+    net: Cell, parameter_layout_dict: Any, param_name: Any, param_data: Any, integrated_save: Any = None
+) -> Tensor:
+    """Return a Parameter's data, which a read has already gathered. Earlier releases lack the second argument."""
+    return param_name if integrated_save is None else param_data
 
 
 def _load_dismatch_prefix_params(

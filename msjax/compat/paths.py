@@ -8,7 +8,10 @@ _GENERATED = ("msjax.compat.generated", "msjax.compat.seeded", *_FUNCTIONS, "msj
 _LAYERS = (*_NN, "msjax.compat.layers", "msjax.nn.layers.recurrent")
 _DATA = ("msjax.dataset", "msjax.compat.data_names")
 _CONTEXT = ("msjax.runtime.context", "msjax.runtime.parallel_context")
-_PARALLEL = ("msjax.communication.parallel", "msjax.runtime.parallel_context", "msjax.core.sharding")
+_PARALLEL = (
+    "msjax.communication.parallel", "msjax.runtime.parallel_context", "msjax.core.sharding", "msjax.compat.parallel",
+    "msjax.train.checkpoint.distributed", "msjax.train.checkpoint.strategy_files",
+)  # fmt: skip
 _METRIC_FILES = "metrics metrics.metric metrics.accuracy metrics.error metrics.fbeta metrics.loss metrics.topk"
 
 
@@ -27,6 +30,9 @@ MODULES: dict[str, tuple[str, ...]] = {
     **_each(".mint.distributed", "distributed", ("msjax.communication.distributed",)),
     ".parallel": _PARALLEL,
     **_each(".parallel", "_utils _auto_parallel_context _cost_model_context algo_parameter_config shard", _PARALLEL),
+    **_each(".parallel", "checkpoint_convert checkpoint_transform function transform_safetensors", _PARALLEL),
+    ".parallel.auto_parallel": ("msjax.nn.training.auto_parallel",),
+    ".parallel.nn": ("msjax.nn.training.micro_batches", "msjax.compat.parallel"),
     ".ops.operations.comm_ops": (*_OPS, "msjax.communication"),
     ".nn.wrap.grad_reducer": _NN,
     ".dtype": ("msjax.dtype",),
@@ -134,6 +140,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".train.serialization.context": _CONTEXT,
     ".train._utils": ("msjax.train.checkpoint.disk",),
     ".train.dataset_helper": ("msjax.train.feeding",),
+    ".train.node_strategy_pb2": ("msjax.train.checkpoint.strategy_files",),
     ".train.summary_pb2": ("msjax.train.events",),
     ".train.callback": ("msjax.train.callback", "msjax.compat.training"),
     **_each(
@@ -175,7 +182,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     **_each(".nn", "layer layer.math", ("msjax.nn.layers.reductions", *_NN)),
     **_each(".nn", "loss loss.loss", (*_NN, "msjax.nn.loss.loss")),
     **_each(".nn", "utils utils.init", ("msjax.nn.cell.decorators",)),
-    ".nn.wrap.cell_wrapper": (*_NN, "msjax.nn.training.wrappers"),
+    ".nn.wrap.cell_wrapper": (*_NN, "msjax.nn.training.wrappers", "msjax.nn.training.micro_batches"),
     ".nn.optim.optimizer": (*_NN, "msjax.nn.optim.subclassing"),
     **_each(
         ".nn.layer",

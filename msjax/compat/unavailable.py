@@ -69,24 +69,15 @@ GROUPS = (
     Group(
         "an operator for a parameter server or a pipeline of devices",
         {
-            ".ops": "Push Pull Send Receive",
+            ".ops": "Push Pull",
             ".ops.operations.comm_ops": "_VirtualDataset",
             ".ops.auto_generate": "inner_comm_irecv_op inner_comm_isend_op",
         },
         operators=True,
     ),
     Group(
-        "a part of pipeline and model parallelism",
-        {
-            "": "load_distributed_checkpoint merge_pipeline_strategys rank_list_for_transform transform_checkpoints "
-            "transform_checkpoint_by_rank build_searched_strategy merge_sliced_parameter",
-            ".train.serialization": "load_distributed_checkpoint build_searched_strategy merge_sliced_parameter "
-            "_get_merged_param_data",
-            ".train.node_strategy_pb2": "ParallelStrategyMap",
-            ".nn": "PipelineCell PipelineGradReducer AdaSumByDeltaWeightWrapCell AdaSumByGradWrapCell",
-            ".nn.wrap.cell_wrapper": "_MicroBatch",
-            ".communication.comm_func": "all_to_all_single_with_output_shape",
-        },
+        "a part of the adaptive summation of gradients",
+        {".nn": "AdaSumByDeltaWeightWrapCell AdaSumByGradWrapCell"},
     ),
     Group(
         "a part of 1.x's library of parallel transformers",

@@ -14,9 +14,12 @@ from msjax.base.checks import check_bool, check_type
 from msjax.base.errors import bad_type, bad_value, unsupported
 from msjax.core.casting import detach
 from msjax.core.initializer import initializer
-from msjax.core.state import watch
-from msjax.core.tensor import Tensor, alias
+from msjax.core.parts import cut_if_large, parts_of
+from msjax.core.state import current, watch
+from msjax.core.tensor import Tensor, alias, wrap
 from msjax.core.views import replace, sharing
+from msjax.runtime import parallel_context, process_groups
+from msjax.runtime.processes.global_arrays import is_cut
 
 UNNAMED = "Parameter"
 
@@ -29,6 +32,8 @@ class Parameter(Tensor):
     _requires_grad = True
     layerwise_parallel = False
     parallel_optimizer = True
+    _origin: Parameter | None = None  # in a job, the Parameter that this is a clone of, and is cut like
+    _part: Any = None  # if it was loaded from one rank's file, what it is a part of
     # Marks for MindSpore's own parallel runtime, which scripts read and set.
     comm_fusion = 0
     sliced = cache_enable = is_param_ps = False
@@ -53,6 +58,8 @@ class Parameter(Tensor):
         self._requires_grad = check_bool("requires_grad", requires_grad)
         self.layerwise_parallel = check_bool("layerwise_parallel", layerwise_parallel)
         self.parallel_optimizer = check_bool("parallel_optimizer", parallel_optimizer)
+        if self.init is not None:
+            cut_if_large(self)
 
     @property
     def name(self) -> str:
@@ -106,9 +113,17 @@ class Parameter(Tensor):
 
     def clone(self, init: Any = "same") -> Self:
         """Return an independent Parameter with the same name, and the same values or those of `init`."""
-        twin = copy.copy(self)
-        if not (isinstance(init, str) and init == "same"):
+        same = isinstance(init, str) and init == "same"
+        if is_cut(self._value) and current.scope is None:
+            twin = self._twin(wrap(self._value))  # a read would gather it
+            parts_of(twin)
+        else:
+            twin = copy.copy(self)
+        if not same:
             twin._value = initializer(init, self.shape, self.dtype)._value
+            cut_if_large(twin)
+        if process_groups.joined.size > 1 or parallel_context.is_automatic():
+            twin._origin = self
         return twin
 
     def copy(self) -> Self:

@@ -69,8 +69,8 @@ class Primitive(Watched):
         return self.add_prim_attr("recompute", check_bool("mode", mode))
 
     def shard(self, in_strategy: Any = None, out_strategy: Any = None) -> Self:
-        """Cut the inputs and outputs over this process's devices, by a strategy or Layout for each."""
-        self._plan = Plan(in_strategy, out_strategy)
+        """Cut the inputs and outputs over the devices, by a strategy or Layout for each."""
+        self._plan = Plan(in_strategy, out_strategy, operator=type(self).__name__)
         honour_plans(type(self))
         return self.add_prim_attr("in_strategy", in_strategy).add_prim_attr("out_strategy", out_strategy)
 

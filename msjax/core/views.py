@@ -151,6 +151,9 @@ class View:
         elif not (is_plain(base, source) and (values := on_host(source)) is not None and self._put(values)):
             write(base, _scatter(base, self.replay(_positions(shape=base.shape)), source))
 
+    def renew(self, tensor: Tensor) -> None:
+        tensor._value, tensor._view = read(tensor), None
+
     def _put(self, values: np.ndarray) -> bool:
         def put(array: np.ndarray) -> None:
             self.layout(array)[...] = values
@@ -220,8 +223,10 @@ def renew(tensor: Tensor) -> None:
     if current.scope is not None:
         return
     value = tensor._value
-    if tensor._view is not None or type(value) is Shared:
-        tensor._value, tensor._view = read(tensor), None
+    if tensor._view is not None:
+        tensor._view.renew(tensor)
+    elif type(value) is Shared:
+        tensor._value = read(tensor)
     if memory := tensor._memory and tensor._memory():
         memory.owner, tensor._memory = wrap(value if type(value) is Shared else read(tensor)), None
 

@@ -36,6 +36,7 @@ from msjax.nn.optim import *
 from msjax.nn.optim.dynamic_lr import *
 from msjax.nn.optim.schedules import *
 from msjax.nn.training.distributed import *
+from msjax.nn.training.micro_batches import *
 from msjax.nn.training.wrappers import *
 
 

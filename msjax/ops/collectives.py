@@ -4,24 +4,30 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Sequence
+import zlib
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.base.checks import check_axis, check_choice, check_int, check_rank, check_type
-from msjax.base.errors import bad_value
+from msjax.base.checks import check_axis, check_choice, check_int, check_ints, check_rank, check_type
+from msjax.base.errors import Unstageable, bad_value
 from msjax.core.dispatch import Kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.state import current
 from msjax.core.tensor import Tensor
 from msjax.runtime import process_groups
 from msjax.runtime.process_groups import GlobalComm, Ranks, members
+from msjax.runtime.processes import store
 from msjax.runtime.processes.exchange import exchange, position
+from msjax.transforms.autodiff.custom_gradient import with_gradient
 
-__all__ = ["ReduceOp", "AllReduce", "AllGather", "ReduceScatter", "Broadcast", "AlltoAll"]
+__all__ = [
+    "ReduceOp", "AllReduce", "AllGather", "ReduceScatter", "Broadcast", "AlltoAll", "Reduce", "CollectiveGather",
+    "CollectiveScatter", "Send", "Receive",
+]  # fmt: skip
 
 Arrays = tuple[Array, ...]
 
@@ -213,3 +219,138 @@ class AlltoAll(_Collective):
         if self.split_count != self.rank_size:
             raise bad_value(f"'split_count' must be the group's size, {self.rank_size}, but got {self.split_count}.")
         return self._run(_all_to_all, input_x, split=self.split_dim, concat=self.concat_dim)
+
+
+class _Rooted(_Collective):
+    def _on_root(self, root: int, result: Tensor) -> Tensor:
+        """Return `result` on one rank of the group, and on the others MindSpore's tensor of one zero."""
+        if check_int("dest_rank", root, 0, self.rank_size - 1) == self.rank:
+            return result
+        return _zero_after(result)
+
+
+@kernel()
+def _zero_after(x: Array) -> Array:
+    """XLA must not drop the collective that gave `x`, which the other ranks wait for."""
+    return lax.optimization_barrier((jnp.zeros(1, x.dtype), x))[0]
+
+
+class Reduce(_Rooted):
+    """As `AllReduce`, but only `dest_rank`, counted within the group, gets the result."""
+
+    @prim_attr_register
+    def __init__(self, dest_rank: int, op: str = ReduceOp.SUM, group: str = GlobalComm.WORLD_COMM_GROUP) -> None:
+        self.dest_rank, self.op, self.group = dest_rank, check_op(op), check_type("group", group, str)
+
+    def __call__(self, input_x: Tensor) -> Tensor:
+        return self._on_root(self.dest_rank, self._run(_all_reduce, input_x, op=self.op))
+
+
+class CollectiveGather(_Rooted):
+    """As `AllGather`, but only `dest_rank`, counted within the group, gets the result."""
+
+    @prim_attr_register
+    def __init__(self, dest_rank: int, group: str = GlobalComm.WORLD_COMM_GROUP) -> None:
+        self.dest_rank, self.group = dest_rank, check_type("group", group, str)
+
+    def __call__(self, input_x: Tensor) -> Tensor:
+        return self._on_root(self.dest_rank, self._run(_all_gather, input_x))
+
+
+@kernel(tuned=True)
+def _scatter(x: Array, *, root: int, ranks: Ranks) -> Array:
+    return _reduce_scatter.function(jnp.where(position(ranks) == root, x, jnp.zeros_like(x)), op="sum", ranks=ranks)
+
+
+class CollectiveScatter(_Collective):
+    """Give each rank its own part of the first axis of the tensor that `src_rank`, counted within the group, holds."""
+
+    @prim_attr_register
+    def __init__(self, src_rank: int = 0, group: str = GlobalComm.WORLD_COMM_GROUP) -> None:
+        self.src_rank, self.group = src_rank, check_type("group", group, str)
+
+    def __call__(self, input_x: Tensor) -> Tensor:
+        return self._run(_scatter, input_x, root=check_int("src_rank", self.src_rank, 0, self.rank_size - 1))
+
+
+def check_eager() -> None:
+    if current.scope is not None:
+        raise Unstageable("it sends to one rank, or exchanges objects or parts of unequal sizes")
+
+
+def channel_with(peer: int, group: str | None, tag: int | str) -> str:
+    """Return the name under which messages to and from another rank of a group are kept in order."""
+    check_eager()
+    if check_int("the other rank", peer) not in (ranks := members(group)) or peer == process_groups.joined.rank:
+        raise bad_value(f"rank {process_groups.joined.rank} needs another rank of {list(ranks)}, but got {peer}.")
+    return f"{zlib.crc32(repr(ranks).encode())} {tag}"
+
+
+def send(x: Tensor, target: int, group: str | None, tag: int | str) -> None:
+    """Send a tensor to a rank, as the whole job counts them, without waiting for it to be taken."""
+    store.post(target, channel_with(target, group, tag), check_type("tensor", x, Tensor).asnumpy())
+
+
+def expect(shape: Sequence[int], dtype: Any, source: int, group: str | None, tag: int | str) -> Callable[[], Tensor]:
+    """Claim the next tensor that a rank sends, and return the function that waits for it."""
+    collect = store.expect(source, channel_with(source, group, tag))
+
+    def checked() -> Tensor:
+        if ((x := Tensor(collect())).shape, x.dtype) != (tuple(shape), dtype):
+            raise bad_value(f"rank {source} sent {x.dtype}{[*x.shape]}, but {dtype}{[*shape]} was expected.")
+        return x
+
+    return checked
+
+
+class Send(_Collective):
+    """Send a tensor to the `Receive` of `dest_rank`, counted within the group. Its gradient comes back."""
+
+    @prim_attr_register
+    def __init__(
+        self,
+        sr_tag: int,
+        dest_rank: int,
+        group: str = GlobalComm.WORLD_COMM_GROUP,
+        group_back: str = GlobalComm.WORLD_COMM_GROUP,
+    ) -> None:
+        self.sr_tag, self.dest_rank, self.group = check_int("sr_tag", sr_tag), dest_rank, group
+
+    def __call__(self, input_x: Tensor) -> Tensor:
+        peer = members(self.group)[check_int("dest_rank", self.dest_rank, 0, self.rank_size - 1)]
+        send(input_x, peer, self.group, self.sr_tag)
+
+        def backward(*_: Any) -> list[Tensor]:
+            return [expect(input_x.shape, input_x.dtype, peer, self.group, f"back {self.sr_tag}")()]
+
+        return with_gradient(input_x.value, [input_x], backward)
+
+
+class Receive(_Collective):
+    """Return the tensor that `src_rank`, counted within the group, sends.
+
+    If it is called on a tensor that is being differentiated, the result's gradient is sent back.
+    """
+
+    @prim_attr_register
+    def __init__(
+        self,
+        sr_tag: int,
+        src_rank: int,
+        shape: Sequence[int],
+        dtype: Any,
+        group: str = GlobalComm.WORLD_COMM_GROUP,
+        group_back: str = GlobalComm.WORLD_COMM_GROUP,
+    ) -> None:
+        self.sr_tag, self.src_rank, self.group = check_int("sr_tag", sr_tag), src_rank, group
+        self.shape, self.dtype = check_ints("shape", shape, low=0), dtype
+
+    def __call__(self, x: Tensor | None = None) -> Tensor:
+        peer = members(self.group)[check_int("src_rank", self.src_rank, 0, self.rank_size - 1)]
+        result = expect(self.shape, self.dtype, peer, self.group, self.sr_tag)()
+
+        def backward(inputs: Any, output: Tensor, gradient: Tensor) -> list[None]:
+            send(gradient, peer, self.group, f"back {self.sr_tag}")
+            return [None]
+
+        return result if x is None else with_gradient(result.value, [x], backward)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeVar, cast
 
 from msjax import log
 from msjax.base import versions
@@ -14,10 +15,11 @@ from msjax.core.tensor import Tensor
 from msjax.nn.amp.levels import build_train_network
 from msjax.nn.cell.cell import Cell
 from msjax.nn.metrics import Loss, Metric, get_metrics
+from msjax.nn.training.auto_parallel import options_of
 from msjax.nn.training.distributed import broadcast_if_asked
 from msjax.nn.training.wrappers import WithEvalCell, WithLossCell
 from msjax.runtime import context
-from msjax.runtime.parallel_context import get_auto_parallel_context, replicas
+from msjax.runtime.parallel_context import get_auto_parallel_context, is_automatic, replicas
 from msjax.train.callback.base import (
     OLD_HOOKS,
     Callback,
@@ -32,6 +34,7 @@ from msjax.train.feeding import Connected, DatasetHelper, check_sink_size, size_
 __all__ = ["Model"]
 
 Callbacks = Callback | Iterable[Callback] | None
+_F = TypeVar("_F", bound=Callable[..., Any])
 _AMP_OPTIONS = ("loss_scale_manager", "keep_batchnorm_fp32")
 
 
@@ -61,6 +64,17 @@ def _is_built_in(callback: Callback) -> bool:
 def _rewind(dataset: Any) -> None:
     if hasattr(dataset, "reset"):
         dataset.reset()
+
+
+def _with_own_options(method: _F) -> _F:
+    """Have the options of an `AutoParallel` network hold for the steps that a Model builds around it."""
+
+    @functools.wraps(method)
+    def run(self: Model, *args: Any, **kwargs: Any) -> Any:
+        with options_of(self._network):
+            return method(self, *args, **kwargs)
+
+    return cast(_F, run)
 
 
 class Model:
@@ -173,6 +187,7 @@ class Model:
             validation = _Validation(valid_dataset, valid_frequency, sinks)
         self._train(epoch, train_dataset, listed, dataset_sink_mode, sink_size, initial_epoch, validation)
 
+    @_with_own_options
     def _train(
         self,
         epoch: int,
@@ -202,7 +217,7 @@ class Model:
             cur_step_num=0,
             list_callback=callbacks,
             parallel_mode=get_auto_parallel_context("parallel_mode"),
-            device_number=replicas(),
+            device_number=get_auto_parallel_context("device_num") if is_automatic() else replicas(),
         )
         run = RunContext(state)
         with CallbackManager(callbacks) as hooks:
@@ -283,6 +298,7 @@ class Model:
         with CallbackManager(state.list_callback) as hooks:
             return self._evaluate(valid_dataset, _sinks("dataset_sink_mode", dataset_sink_mode), hooks, state)
 
+    @_with_own_options
     def _evaluate(
         self, dataset: Any, sinks: bool, hooks: CallbackManager, state: InternalCallbackParam, with_loss: bool = False
     ) -> dict[str, Any]:
@@ -341,6 +357,7 @@ class Model:
                 raise bad_value(f"'predict_data' must not be empty, but one has shape {item.shape}.")
         return self._in_mode(self._predict_network, False)(*predict_data)
 
+    @_with_own_options
     def build(
         self,
         train_dataset: Any = None,
@@ -361,6 +378,24 @@ class Model:
                 step = self._in_mode(self._train_network if training else self._eval_network, training)
                 step.compile(*_inputs(next(iter(DatasetHelper(dataset, False)))))
                 _rewind(dataset)
+
+    def infer_train_layout(self, train_dataset: Any, dataset_sink_mode: bool = True, sink_size: int = -1) -> Any:
+        """Cut the Parameters as training on the dataset will, and return `parameter_layout_dict`."""
+        size_of("train_dataset", train_dataset)
+        layouts = self._layouts(self._train_network, True, _inputs(next(iter(DatasetHelper(train_dataset, False)))))
+        _rewind(train_dataset)
+        return layouts
+
+    def infer_predict_layout(self, *predict_data: Any, skip_backend_compile: bool = False) -> Any:
+        """Cut the Parameters as `predict` will, and return `parameter_layout_dict`."""
+        return self._layouts(self._predict_network, False, predict_data)
+
+    @_with_own_options
+    def _layouts(self, network: Cell, training: bool, inputs: Sequence[Any]) -> Any:
+        if not is_automatic():
+            raise named(RuntimeError, "Parameters have layouts only under SEMI_AUTO_PARALLEL and AUTO_PARALLEL.")
+        self._in_mode(network, training).compile(*inputs)
+        return network.parameter_layout_dict
 
 
 def _inputs(batch: Any) -> Sequence[Any]:

@@ -8,7 +8,7 @@ import functools
 import inspect
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import numpy as np
@@ -22,6 +22,7 @@ from msjax.core.guards import CONTAINERS, MISSING, Guards
 from msjax.core.state import current, transaction
 from msjax.core.tensor import Tensor
 from msjax.runtime.memory import no_collections
+from msjax.runtime.process_groups import is_launched
 from msjax.transforms.executable import Executable, RunEagerly
 from msjax.transforms.graphs import call_as_graph, new_compilation, run_eagerly, stage_graph
 from msjax.transforms.mutable import MutableFloat, MutableInt, number_tensor
@@ -86,6 +87,9 @@ def _described_call(function: Callable[..., Any], args: tuple[Any, ...], kwargs:
 
 class Programs:
     """The programs compiled from one function."""
+
+    in_job: ClassVar[type[Programs]]  # the subclass for a process that is one of several, which `sharded` gives
+    _executable: type[Executable] = Executable
 
     def __init__(self, owner: Any, method: Any = None) -> None:
         self._described = getattr(owner, "construct", owner) if method is None else method.__get__(owner)
@@ -200,7 +204,7 @@ class Programs:
             program = stage_graph(body, inputs, compilation, differentiated=differentiated, met=met)
         except Unstageable as problem:
             return _Entry(None, guards), problem
-        return _Entry(Executable(program, stand_ins, compilation, self.name), guards, outer, made), None
+        return _Entry(self._executable(program, stand_ins, compilation, self.name), guards, outer, made), None
 
     def _fall_back(self, entry: _Entry, problem: Unstageable, call: _Call) -> Any:
         """Run eagerly. A call that changes what it reads may be filling a cache, so it gets a second trace."""
@@ -256,8 +260,9 @@ def programs_of(owner: Any, method: Any = None, transforms: Hashable = None) -> 
             return caches[method, transforms]
     except (AttributeError, KeyError):
         pass
+    kind = Programs.in_job if is_launched() else Programs
     if isinstance(owner, type) or (fields := getattr(owner, "__dict__", None)) is None:
-        return Programs(owner, method)
+        return kind(owner, method)
     tag, caches = (method, transforms), fields.get("_programs")
     if caches is None or caches.owner_id != id(owner):
         caches = fields["_programs"] = _Caches()
@@ -265,7 +270,7 @@ def programs_of(owner: Any, method: Any = None, transforms: Hashable = None) -> 
     if tag not in caches:
         if len(caches) >= MOST_PROGRAMS:
             del caches[next(iter(caches))]
-        caches[tag] = Programs(owner, method)
+        caches[tag] = kind(owner, method)
     return caches[tag]
 
 

@@ -87,7 +87,7 @@ class Executable:
 
         in_place.__name__ = on_cpu.__name__ = flat.__name__ = name
         self._in_place = Launcher(in_place, on_cpu, donate_argnums=0)
-        self._recorded = _Recorded(flat, ["prints"], tuned=True, on_host=False)
+        self._flat, self._recorded = flat, _Recorded(flat, ["prints"], tuned=True, on_host=False)
         self._last_kinds: list[type] | None = None  # of the arguments, since each new mix is a first call to JAX
 
     @wide

@@ -35,6 +35,7 @@ def test_two_processes_with_half_a_batch_each_end_as_one_with_the_whole(launcher
 
 
 @covers(ops.AllReduce, ops.AllGather, ops.ReduceScatter, ops.Broadcast, ops.AlltoAll, ops.ReduceOp)
+@covers(ops.Reduce, ops.CollectiveGather, ops.CollectiveScatter, ops.Send, ops.Receive)
 def test_collectives_among_three_processes_started_by_hand(tmp_path):
     script, port = PROGRAMS / "collectives.py", free_port()
     command = [sys.executable, "-m", "msjax", str(script)]

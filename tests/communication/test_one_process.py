@@ -96,8 +96,9 @@ def test_options_are_stored_and_reset():
 @pytest.mark.parametrize(
     ("option", "error"),
     [
-        ({"pipeline_stages": 2}, NotImplementedError),
-        ({"enable_parallel_optimizer": True}, NotImplementedError),
+        ({"pipeline_stages": 0}, ValueError),
+        ({"dataset_strategy": "rows"}, ValueError),
+        ({"dump_local_norm": True}, NotImplementedError),
         ({"parallel_mode": "fast"}, ValueError),
         ({"mirror_mean": True}, ValueError),
         ({"device_num": 0}, ValueError),

@@ -21,15 +21,15 @@ def test_every_name_imports_and_raises_on_use():
 
 
 def test_a_class_can_be_subclassed_and_tested_for_but_not_made():
-    from mindspore.nn import PipelineCell
-    from mindspore.nn.wrap.cell_wrapper import PipelineCell as deeper
+    from mindspore.nn import DenseThor
+    from mindspore.nn.layer import DenseThor as deeper
 
-    class Mine(PipelineCell):
+    class Mine(DenseThor):
         def __init__(self):
             pass
 
-    assert deeper is PipelineCell and not isinstance(ops.Add(), PipelineCell)
-    with pytest.raises(NotImplementedError, match=r"'PipelineCell', which is .* parallelism"):
+    assert deeper is DenseThor and not isinstance(ops.Add(), DenseThor)
+    with pytest.raises(NotImplementedError, match=r"'DenseThor', which is .* THOR"):
         Mine()
 
 

@@ -24,6 +24,7 @@ from msjax.nn.layers.convolution import Conv1d, Conv1dTranspose, Conv2d, Conv2dT
 from msjax.nn.layers.linear import Dense
 from msjax.nn.layers.normalization import BatchNorm1d, BatchNorm2d, BatchNorm3d, LayerNorm
 from msjax.nn.layers.recurrent import GRUCell, LSTMCell, RNNCell
+from msjax.nn.training.micro_batches import micro_batches_in
 from msjax.nn.training.wrappers import TrainOneStepCell, WithLossCell
 
 __all__ = [
@@ -207,4 +208,7 @@ def build_train_network(
         network = (_WithFloat32Loss if lowered else WithLossCell)(network, loss_fn)
     if manager is not None and (update_cell := manager.get_update_cell()) is not None:
         return TrainOneStepWithLossScaleCell(network, optimizer, update_cell).set_train()
-    return TrainOneStepCell(network, optimizer, None if manager is None else manager.get_loss_scale()).set_train()
+    sens = None if manager is None else manager.get_loss_scale()
+    if (parts := micro_batches_in(network)) > 1:  # the step follows their mean, though it returns their sum
+        sens = (sens or 1) / parts
+    return TrainOneStepCell(network, optimizer, sens).set_train()

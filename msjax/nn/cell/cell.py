@@ -14,6 +14,7 @@ from msjax.base.checks import check_bool, check_choice, check_int, check_type
 from msjax.base.errors import Unstageable, bad_type, missing
 from msjax.core.guards import Watched, same
 from msjax.core.parameter import UNNAMED, Parameter, ParameterTuple
+from msjax.core.parts import layout_dict
 from msjax.core.sharding import Plan, plan_for
 from msjax.core.state import current, read, setting, touch, watch
 from msjax.core.tensor import Tensor
@@ -22,12 +23,13 @@ from msjax.nn.cell import state_dict as state_dicts
 from msjax.nn.cell.hooks import HookHandle
 from msjax.ops.array.cast import Cast
 from msjax.ops.graph.higher_order import mixed_precision_cast
-from msjax.runtime import context
+from msjax.runtime import context, parallel_context
 from msjax.transforms.autodiff.custom_gradient import with_bprop
 from msjax.transforms.compiled import programs_of
 from msjax.transforms.jit import JitConfig, check_signature
 from msjax.transforms.program import traceable
 from msjax.transforms.recompute import checkpointed
+from msjax.transforms.sharded.gradients import with_partial_sums
 from msjax.transforms.structure import call_with_tensors, flatten
 
 _PRECISION_FLAGS = {"fp16": dtypes.float16, "bf16": dtypes.bfloat16, "fp32": dtypes.float32}
@@ -118,7 +120,9 @@ class Cell(Watched):
     def _run_with_bprop(self, forward: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         weights = vars(self).get("internal_params") or self.trainable_params()
         name = f"{type(self).__name__}.bprop"
-        return with_bprop(functools.partial(forward, **kwargs), self.bprop, args, weights, name)  # type: ignore[attr-defined]
+        run = functools.partial(with_bprop, bprop=self.bprop, args=args, weights=weights, name=name)  # type: ignore[attr-defined]
+        forward = functools.partial(forward, **kwargs)
+        return with_partial_sums(run, forward) if parallel_context.is_automatic() else run(forward)
 
     if not TYPE_CHECKING:
 
@@ -260,7 +264,7 @@ class Cell(Watched):
         self._recomputes = True
 
     def shard(self, in_strategy: Any, out_strategy: Any = None, parameter_plan: dict[str, Any] | None = None) -> Self:
-        """Cut the inputs, the outputs and the named Parameters over this process's devices."""
+        """Cut the inputs, the outputs and the named Parameters over the devices."""
         self._shard_plan = plan_for(self, in_strategy, out_strategy, parameter_plan)
         return self
 
@@ -350,8 +354,8 @@ class Cell(Watched):
 
     @property
     def parameter_layout_dict(self) -> dict[str, Any]:
-        """How automatic parallelism has sliced the Parameters. It slices none."""
-        return {}
+        """By name, how each Parameter is cut over the ranks, once a sharded program has been compiled for any."""
+        return layout_dict(self.get_parameters())
 
     def _get_name(self) -> str:
         return type(self).__name__

@@ -7,8 +7,8 @@ from typing import Any
 
 from msjax import ops
 from msjax.base import dtypes
-from msjax.base.checks import check_bool, check_int, check_number, check_type
-from msjax.base.errors import bad_type, bad_value
+from msjax.base.checks import check_bool, check_number, check_type
+from msjax.base.errors import bad_type
 from msjax.core.parameter import Parameter, ParameterTuple
 from msjax.core.state import current
 from msjax.core.tensor import Tensor
@@ -20,7 +20,7 @@ from msjax.transforms.structure import map_tensors
 
 __all__ = [
     "WithLossCell", "WithEvalCell", "WithGradCell", "ForwardValueAndGrad", "TrainOneStepCell", "ParameterUpdate",
-    "Jvp", "Vjp", "VirtualDatasetCellTriple", "GradAccumulationCell", "MicroBatchInterleaved",
+    "Jvp", "Vjp", "VirtualDatasetCellTriple",
 ]  # fmt: skip
 
 
@@ -109,7 +109,7 @@ class TrainOneStepCell(Cell):
         # Subclasses that write their own step use these.
         self.grad = ops.GradOperation(get_by_list=True, sens_param=True)
         self.grad_no_sens = ops.GradOperation(get_by_list=True)
-        self.parallel_mode, self.sense_flag = get_auto_parallel_context("parallel_mode"), sens is None
+        self.parallel_mode, self.sense_flag = get_auto_parallel_context("parallel_mode"), sens is not None
         self.mean, self.degree = get_auto_parallel_context("gradients_mean"), replicas()
         self.reducer_flag = reduces_gradients()
         self.grad_reducer: Callable[..., Any] = (
@@ -145,29 +145,6 @@ class _VirtualDatasetCell(Cell):
 
 
 VirtualDatasetCellTriple = _VirtualDatasetCell
-
-
-class GradAccumulationCell(Cell):
-    """Cuts each input's batch into `micro_size` equal parts, and returns the sum of the network's results on them."""
-
-    def __init__(self, network: Cell, micro_size: int) -> None:
-        super().__init__(auto_prefix=False)
-        self.network = check_type("network", network, Cell)
-        self.micro_size = check_int("the number of parts", micro_size, 1)
-
-    def construct(self, *inputs: Tensor) -> Tensor:
-        if not inputs or any(len(x) % self.micro_size for x in inputs):
-            raise bad_value(f"inputs of shapes {[x.shape for x in inputs]} do not cut into {self.micro_size} parts.")
-        parts = zip(*(ops.chunk(x, self.micro_size) for x in inputs), strict=True)
-        return ops.addn([self.network(*part) for part in parts])
-
-
-class MicroBatchInterleaved(GradAccumulationCell):
-    """`GradAccumulationCell`, whose parts MindSpore overlaps with communication."""
-
-    def __init__(self, network: Cell, interleave_num: int = 2) -> None:
-        super().__init__(network, interleave_num)
-        self.interleave_num = interleave_num
 
 
 class ParameterUpdate(Cell):

@@ -23,9 +23,19 @@ from msjax.runtime import devices, process_groups
 from msjax.runtime.process_groups import Ranks
 from msjax.runtime.processes.exchange import AXIS, NeedsPeers, exchange_p, exchanges
 from msjax.runtime.processes.stepwise import Stepwise
-from msjax.runtime.processes.watchdog import waiting_for
+from msjax.runtime.processes.watchdog import lost_touch, waiting_for
 
 LEAVING = -1  # what a process that has finished announces in place of its next collectives
+
+
+def everyone() -> Ranks:
+    return tuple(range(process_groups.joined.size))
+
+
+@functools.cache
+def device_of_each_rank(platform: str) -> tuple[jax.Device, ...]:
+    first = {device.process_index: device for device in reversed(jax.devices(platform))}
+    return tuple(first[rank] for rank in sorted(first))
 
 
 class _OverMesh:
@@ -39,7 +49,7 @@ class _OverMesh:
         donated: Sequence[int] = (),
         tuning: dict[str, Any] | None = None,
     ) -> None:
-        first = {device.process_index: device for device in reversed(jax.devices(platform))}
+        first = device_of_each_rank(platform)
         mesh, spec = Mesh(np.array([first[rank] for rank in sorted(ranks)]), (AXIS,)), PartitionSpec()
         self._sharding, self._local = NamedSharding(mesh, spec), jax.sharding.SingleDeviceSharding(*mesh.local_devices)
         self._compiled = jax.jit(
@@ -71,17 +81,32 @@ def _collective(platform: str, *, kind: str, ranks: Ranks) -> _OverMesh:
     return _OverMesh(lambda x: [exchange_p.bind(x, kind=kind, ranks=ranks)], ranks, platform)
 
 
-def announce(ranks: Ranks, first: int, second: int = 0) -> list[list[int]]:
-    """Return the two 32-bit numbers that each of `ranks` gives. They go by the CPU, so that no GPU is waited for."""
+def _on_cpus(kind: str, array: np.ndarray, ranks: Ranks) -> np.ndarray:
+    """Run a collective by way of the CPU, so that no GPU is waited for."""
     try:
         # A thread's own choice of 64-bit types must not make this another program than its peers'.
         with eval_context(), jax.enable_x64(False), waiting_for(ranks):
-            (numbers,) = _collective("cpu", kind="gather", ranks=ranks)(np.array([first, second], np.int32))
-            return np.asarray(numbers).tolist()
+            return np.asarray(_collective("cpu", kind=kind, ranks=ranks)(array)[0])
     except (jax.errors.JaxRuntimeError, ValueError) as error:
-        raise RuntimeError(
-            f"Rank {process_groups.joined.rank} has lost touch with the ranks {list(ranks)}: one has died. {error}"
-        ) from None
+        raise lost_touch(ranks, error) from None
+
+
+def from_each_rank(array: np.ndarray, ranks: Ranks | None = None) -> np.ndarray:
+    """Return the ranks' small arrays, stacked. They must agree on the shape, and on a dtype of at most 32 bits."""
+    ranks = ranks or everyone()
+    return _on_cpus("gather", array, ranks) if array.size and len(ranks) > 1 else np.stack([array] * len(ranks))
+
+
+def from_first_rank(value: Any) -> np.ndarray:
+    """Return the array that rank 0 has. The ranks must have agreed on its shape and dtype."""
+    data = np.ascontiguousarray(value).reshape(-1).view(np.uint8)
+    total = _on_cpus("sum", np.zeros_like(data) if process_groups.joined.rank else data, everyone())
+    return total.view(value.dtype).reshape(value.shape)
+
+
+def announce(ranks: Ranks, first: int, second: int = 0) -> list[list[int]]:
+    """Return the two 32-bit numbers that each of `ranks` gives."""
+    return from_each_rank(np.array([first, second], np.int32), ranks).tolist()
 
 
 def agree(plan: str, ranks: Ranks, program: int = 0) -> bool:

@@ -10,8 +10,11 @@ import threading
 import time
 from collections.abc import Iterator
 
+import jax
+
 from msjax.runtime import process_groups
 from msjax.runtime.process_groups import Ranks, number_from
+from msjax.runtime.processes import liveness
 
 LONGEST_WAIT = 1800  # seconds, after which Gloo gives up by itself
 _waits: dict[int, tuple[float, int, Ranks]] = {}  # for each thread: since when, for how long at most, and for whom
@@ -25,6 +28,28 @@ def patience() -> int:
             f"MSJAX_COLLECTIVE_TIMEOUT={seconds} is out of range. Set it from 1 to {LONGEST_WAIT} seconds."
         )
     return seconds
+
+
+def _name_the_lost() -> None:
+    """While this rank waits, say if another has gone silent, before `jax.distributed` ends the job for that."""
+    told, seconds = "", liveness.timeout()
+    while True:
+        time.sleep(seconds / 12)
+        waits = any(time.monotonic() - since > seconds / 12 for since, _, _ in list(_waits.values()))
+        if (lost := liveness.lost() if waits else "") and lost != told:
+            print(
+                f"Rank {process_groups.joined.rank} hears nothing from {lost}. If that is lost, the job ends within "
+                f"{seconds} s, and can be started again from its last checkpoint.",
+                file=sys.stderr,
+                flush=True,
+            )
+        told = lost
+
+
+def lost_touch(ranks: Ranks, error: Exception) -> RuntimeError:
+    """Return the error for a collective that broke off."""
+    lost = liveness.lost() or f"one of the ranks {list(ranks)}"
+    return RuntimeError(f"Rank {process_groups.joined.rank} has lost touch with {lost}, which has died. {error}")
 
 
 def _watch() -> None:
@@ -46,14 +71,19 @@ def _watch() -> None:
 @functools.cache
 def _start() -> None:
     threading.Thread(target=_watch, name="msjax watchdog", daemon=True).start()
+    threading.Thread(target=_name_the_lost, name="msjax lookout", daemon=True).start()
 
 
 @contextlib.contextmanager
 def waiting_for(ranks: Ranks) -> Iterator[None]:
-    """End the process if the block takes longer than `patience` allows."""
+    """End the process if the block takes longer than `patience` allows, and name a rank that dies during it."""
     _start()
     _waits[threading.get_ident()] = time.monotonic(), patience(), ranks
     try:
         yield
+    except (jax.errors.JaxRuntimeError, ValueError) as error:
+        if "Gloo" not in str(error) and "NCCL" not in str(error):
+            raise
+        raise lost_touch(ranks, error) from None
     finally:
         del _waits[threading.get_ident()]

@@ -9,10 +9,14 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from msjax import log
 from msjax.base.checks import check_bool, check_choice, check_int, check_type
 from msjax.base.errors import bad_type, bad_value, unsupported
+from msjax.core.parts import Parts
 from msjax.nn.cell.cell import Cell
+from msjax.runtime.processes.multiprocess import agree, everyone, from_first_rank
 from msjax.train.callback.base import Callback, RunContext
 from msjax.train.callback.kept_files import CheckpointManager
 from msjax.train.checkpoint.disk import background, make_directory, remove
@@ -175,7 +179,11 @@ class ModelCheckpoint(Callback):
         if steps := self._config.save_checkpoint_steps:
             return force_to_save or cb_params.cur_step_num >= self._last_triggered_step + steps
         seconds = self._config.save_checkpoint_seconds
-        if due := bool(seconds and (force_to_save or time.time() - self._last_time > seconds)):
+        due = bool(seconds and (force_to_save or time.time() - self._last_time > seconds))
+        if seconds and Parts.exist:  # the ranks save together, by one clock
+            agree("the choice of whether to save a checkpoint", everyone())
+            due = bool(from_first_rank(np.array([due]))[0])
+        if due:
             self._last_time = time.time()
         return due
 
@@ -208,6 +216,8 @@ class ModelCheckpoint(Callback):
             append_dict=self._extras(cb_params),
             crc_check=config.crc_check,
             format=config.format,
+            integrated=config.integrated_save,
+            later=bool(config.async_save),
         )
 
         def write_and_prune() -> None:

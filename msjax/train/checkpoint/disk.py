@@ -72,6 +72,10 @@ def replace(path: str, write: Callable[[str], object]) -> None:
     finally:
         with contextlib.suppress(OSError):
             remove(temporary)
+    sync_folder(folder)
+
+
+def sync_folder(folder: str) -> None:
     with contextlib.suppress(OSError):  # Windows and some file systems cannot sync a folder
         _sync(folder, os.O_RDONLY)
 

@@ -16,9 +16,11 @@ from msjax.core.tensor import wrap
 from msjax.nn.cell.cell import Cell
 from msjax.runtime import devices
 from msjax.runtime.memory import return_freed_memory
+from msjax.runtime.processes.global_arrays import is_cut
 from msjax.train.checkpoint import ckpt_format, safetensors_format
-from msjax.train.checkpoint.contents import TEXT, Contents, Damage
+from msjax.train.checkpoint.contents import TEXT, Contents, Damage, Entry
 from msjax.train.checkpoint.disk import background, path_text
+from msjax.train.checkpoint.part_files import Part, check_own, joined, take_note
 from msjax.train.checkpoint.restoring import assign, check_whole_network, plan
 from msjax.train.checkpoint.saving import FORMATS, check_unencrypted
 
@@ -32,7 +34,7 @@ _TRIM_EVERY = 1 << 26  # bytes of Parameters replaced
 
 
 @contextlib.contextmanager
-def _opened(source: Any, format: str) -> Iterator[Contents]:
+def opened(source: Any, format: str) -> Iterator[Contents]:
     """Open and check a file, after any pending save. Damage found now or in the block is a ValueError."""
     background.finish()
     with contextlib.ExitStack() as stack:
@@ -63,24 +65,35 @@ def _prefixes(name: str, given: Prefixes) -> tuple[str, ...]:
     return listed  # type: ignore[return-value]
 
 
-def _value(contents: Contents, name: str) -> Parameter | str:
+def _value(contents: Contents, name: str, part: Part | None) -> Any:
     entry = contents.entries[name]
     if entry.dtype == TEXT:
         return entry.read_text(contents.file)
-    return Parameter(wrap(devices.put(entry.read(contents.file))), name)
+    parameter = Parameter(wrap(devices.put(entry.read(contents.file))), name)
+    if part is not None:
+        parameter._part = part
+    return parameter
 
 
-def _load_into(net: Cell, contents: Contents, names: list[str], strict: bool) -> dict[str, Any]:
+def _load_into(net: Cell, contents: Contents, names: list[str], parts: dict[str, Part], strict: bool) -> dict[str, Any]:
     """Replace one Parameter at a time, so that the old and new weights are never both held whole."""
+    check_own(parts)
     saved = {name: None if contents.entries[name].dtype == TEXT else contents.entries[name] for name in names}
+    for name in parts.keys() & saved.keys():
+        saved[name] = Entry(
+            contents.entries[name].dtype, parts[name].tiling.whole_shape(contents.entries[name].shape), []
+        )
     sources = plan(net, saved, strict).sources
     wanted = set(sources.values())
-    loaded: dict[str, Any] = {name: _value(contents, name) for name in names if name not in wanted}
+    loaded = {name: _value(contents, name, parts.get(name)) for name in names if name not in wanted}
     freed = 0
     for parameter, name in sources.items():
         if name not in loaded:
-            loaded[name] = _value(contents, name)
-        assign(parameter, loaded[name])
+            loaded[name] = _value(contents, name, parts.get(name))
+        assign(parameter, joined(parts[name], loaded[name]._value) if name in parts else loaded[name])
+        if is_cut(parameter._value) and name not in parts:  # or the result would hold the whole network
+            loaded[name] = parameter.clone()
+            loaded[name].name = name
         if (freed := freed + parameter.nbytes) >= _TRIM_EVERY:
             return_freed_memory()  # glibc keeps the block of a replaced Parameter, though the next seldom fits into it
             freed = 0
@@ -111,16 +124,17 @@ def load_checkpoint(
     check_unencrypted("dec", dec_key, dec_mode)
     check_whole_network(remove_redundancy)
     kept, dropped = _prefixes("specify_prefix", specify_prefix) or "", _prefixes("filter_prefix", filter_prefix)
-    with _opened(ckpt_file_name, check_choice("format", format, FORMATS)) as contents:
+    with opened(ckpt_file_name, check_choice("format", format, FORMATS)) as contents:
         if crc_check and not contents.has_crc:
             log.warning("'%s' has no CRC: it was saved without one, or has lost its end.", ckpt_file_name)
+        parts = take_note(contents)
         names = [name for name in contents.entries if name.startswith(kept) and not name.startswith(dropped)]
         names = [name for name in names if choice_func is None or choice_func(name)]
         if not names:
             raise bad_value(f"the filters leave nothing of '{ckpt_file_name}', which has {[*contents.entries]!r:.200}.")
         if net is not None:
-            return _load_into(net, contents, names, strict_load)
-        return {name: _value(contents, name) for name in names}
+            return _load_into(net, contents, names, parts, strict_load)
+        return {name: _value(contents, name, parts.get(name)) for name in names}
 
 
 def load_checkpoint_async(
@@ -147,7 +161,7 @@ def load_checkpoint_async(
 def check_checkpoint(ckpt_file_name: str | os.PathLike[str]) -> bool:
     """Whether a file exists, is whole as far as its format shows, and matches its CRC if it has one."""
     try:
-        with _opened(ckpt_file_name, "ckpt"):
+        with opened(ckpt_file_name, "ckpt"):
             return True
     except ValueError as error:
         log.warning("%s", error)

@@ -15,10 +15,14 @@ from msjax.base import dtypes, versions
 from msjax.base.checks import check_bool, check_type
 from msjax.base.errors import named, unsupported
 from msjax.core.parameter import Parameter
+from msjax.core.parts import in_parts, take_parts
 from msjax.core.state import transaction
 from msjax.core.tensor import Tensor, wrap
 from msjax.nn.cell.cell import Cell
 from msjax.runtime import devices
+from msjax.runtime.processes import global_arrays
+from msjax.runtime.processes.global_arrays import is_cut
+from msjax.train.checkpoint.part_files import check_own, joined
 
 __all__ = ["load_param_into_net"]
 
@@ -111,6 +115,11 @@ def plan(net: Cell, saved: Mapping[str, Any], strict: bool) -> Plan:
 
 def assign(parameter: Parameter, value: Tensor) -> None:
     """Write a value that fits. It is shared as it is or converted on the host, so nothing is compiled."""
+    if is_cut(array := value._value) and value.shape == parameter.shape:
+        own = array.addressable_data(0)
+        own = own if value.dtype == parameter.dtype else np.array(own, parameter._value.dtype)
+        take_parts(parameter, global_arrays.from_part(own, array.sharding, array.shape))
+        return
     if (value.shape, value.dtype) != (parameter.shape, parameter.dtype):
         array = np.array(value._concrete("loading a Parameter"), parameter._value.dtype)
         value = wrap(devices.put(array.reshape(parameter.shape)))
@@ -134,9 +143,14 @@ def load_param_into_net(
     check_whole_network(remove_redundancy)
     for name, value in check_type("parameter_dict", parameter_dict, dict).items():
         check_type(check_type("name", name, str), value, Tensor, str, list)
-    saved = {name: value._value if isinstance(value, Tensor) else None for name, value in parameter_dict.items()}
+    parts = {name: x._part for name, x in parameter_dict.items() if isinstance(x, Parameter) and x._part is not None}
+    check_own(parts)
+    given = parameter_dict | {name: joined(part, parameter_dict[name]._value) for name, part in parts.items()}
+    saved = {name: value._value if isinstance(value, Tensor) else None for name, value in given.items()}
     decided = plan(net, saved, check_bool("strict_load", strict_load))
-    values = {name: parameter_dict[name].value() for name in decided.sources.values()}  # they may be the net's own
+    values = {  # they may be the net's own
+        name: in_parts(saved[name]) if is_cut(saved[name]) else given[name].value() for name in decided.sources.values()
+    }
     with transaction():
         for parameter, name in decided.sources.items():
             assign(parameter, values[name])

@@ -18,11 +18,12 @@ from msjax.core.sparse import SparseBase
 from msjax.core.state import current, watch
 from msjax.core.tensor import Tensor
 from msjax.core.views import sharing
-from msjax.runtime import context
+from msjax.runtime import context, parallel_context
 from msjax.transforms.autodiff.reverse import gradient_for, record
 from msjax.transforms.compiled import Transformed
 from msjax.transforms.mutable import Mutable, MutableFloat, MutableInt
 from msjax.transforms.program import traceable
+from msjax.transforms.sharded import gradients as sharded_gradients
 from msjax.transforms.structure import carried_back, flatten, has_changed, map_tensors, opened, unflatten
 
 
@@ -108,6 +109,9 @@ class Differentiated:
         for weight in self._order:
             if weight not in of_weights or not getattr(weight, "requires_grad", True):
                 of_weights[weight] = gradient_for(weight, None, nested=False)
+        if parallel_context.chosen and parallel_context.is_automatic() and of_weights:
+            sharded_gradients.check_whole_batch()
+            sharded_gradients.accumulate(of_weights)
         of_inputs = _with_positions(unflatten(self._structure, found[: self._count]), self._sparse)
         return _unmarked(of_inputs), tuple(of_weights[w] for w in self._order)
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import pickle
 import sys
 from pathlib import Path
 
@@ -195,6 +196,90 @@ def two_groups_in_one_program():
 
 
 @check
+def sends_in_a_ring_and_out_of_order():
+    after, before, got = (RANK + 1) % 3, (RANK - 1) % 3, [ops.zeros((6, 3)) for _ in range(3)]
+    handles = [dist.irecv(got[0], before), dist.irecv(got[1], before), dist.isend(Tensor(W[RANK]), after, tag=1)]
+    dist.send(Tensor(X[RANK]), after)
+    dist.barrier()
+    dist.send(Tensor(2 * X[RANK]), after)
+    dist.recv(got[2], before, tag=1)
+    for handle in reversed(handles):
+        handle.wait()
+    close(ops.stack(got), [X[before], 2 * X[before], W[before]])
+    batch = [dist.P2POp(dist.irecv, got[0], after), dist.P2POp("isend", Tensor(W[RANK]), before)]
+    dist.batch_isend_irecv(batch)[0].wait()
+    close(got[0], W[after])
+    batch = [comm_func.P2POp("irecv", (), before, recv_dtype=ms.bfloat16)]
+    batch.append(comm_func.P2POp("isend", Tensor(RANK, ms.bfloat16), after))
+    assert float(comm_func.batch_isend_irecv(batch)[0]) == before
+    comm_func.send(Tensor(np.arange(3 << 20) + RANK), after)  # more than one piece
+    assert_array_equal(comm_func.recv(ops.zeros(3 << 20, ms.int64), before).asnumpy(), np.arange(3 << 20) + before)
+    dist.send(ops.ones(2), after)
+    with pytest.raises(ValueError, match=r"sent Float32\[2\], but Float32\[6, 3\]"):
+        dist.recv(got[0], before)
+    with pytest.raises(ValueError, match="needs another rank"):
+        dist.send(got[0], RANK)
+
+
+@check
+def a_gradient_comes_back_through_a_send():
+    if RANK == 0:
+        close(ms.grad(lambda x: ops.Send(7, 2)(x * x))(Tensor(X[0])), 2 * X[0] * W[2])
+    elif RANK == 2:
+        with pytest.MonkeyPatch.context() as patch, pytest.warns(ms.MsjaxWarning, match="sends to one rank"):
+            patch.delenv("MSJAX_STRICT_GRAPH", False)
+            close(ms.jit(ms.grad(lambda w: ops.Receive(7, 0, [6, 3], ms.float32)(w) * w))(Tensor(W[2])), X[0] ** 2)
+
+
+@check
+def parts_of_unequal_sizes():
+    rows, ends = [1, 0, 5], [1, 1]
+    dist.all_gather(got := [ops.zeros((n, 3)) for n in rows], Tensor(X[RANK, : rows[RANK]]))
+    dist.all_gather_into_tensor_uneven(joined := ops.zeros((6, 3)), Tensor(X[RANK, : rows[RANK]]), rows)
+    for result in (ops.cat(got), joined):
+        close(result, np.concatenate([X[rank, :n] for rank, n in enumerate(rows)]))
+    dist.reduce_scatter_tensor_uneven(own := ops.zeros((rows[RANK], 3)), Tensor(X[RANK]), rows, "max")
+    close(own, np.split(X.max(0), ends)[RANK])
+    sent = np.array([[2, 2, 2], [2, 0, 4], [2, 3, 1]])  # rank 0 sees only equal parts
+    dist.all_to_all_single(
+        own := ops.zeros((int(sent[:, RANK].sum()), 3)), Tensor(X[RANK]), sent[:, RANK].tolist(), sent[RANK].tolist()
+    )
+    close(own, np.concatenate([np.split(X[rank], sent[rank].cumsum())[RANK] for rank in range(3)]))
+    with pytest.raises(ValueError, match="but expect"):
+        dist.all_to_all([ops.zeros(1 + RANK)] * 3, [ops.zeros(1)] * 3)
+
+
+@check
+def one_rank_gathers_or_scatters():
+    got = [ops.zeros((6, 3)) for _ in range(3)]
+    dist.gather(Tensor(X[RANK]), got if RANK == 1 else None, 1)
+    close(ops.stack(got), X * (RANK == 1))
+    dist.scatter(got[0], [*map(Tensor, W)] if RANK == 2 else None, 2)
+    close(got[0], W[RANK])
+    close(ms.jit(lambda x: comm_func.reduce(x, 1))(Tensor(X[RANK])), X.sum(0) if RANK == 1 else [0])
+    close(comm_func.gather_into_tensor(Tensor(X[RANK]), 2), np.concatenate(X) if RANK == 2 else [0])
+    close(comm_func.scatter_tensor(Tensor(X[RANK]), 1), np.split(X[1], 3)[RANK])
+
+
+@check
+def objects():
+    values, got = [{"rank": 0}, "long" * 999, Path("two")], [None] * 3
+    dist.all_gather_object(got, values[RANK])
+    assert got == values
+    dist.gather_object(RANK, got, 1)
+    assert got == ([0, 1, 2] if RANK == 1 else values)
+    dist.broadcast_object_list(got, 1)
+    dist.scatter_object_list(got, values if RANK == 2 else None, 2)
+    assert got == [values[RANK], 1, 2]
+    for objects in ([{RANK}, np.float32(2), Tensor([RANK])], [os.getcwd] * 3):
+        dist.send_object_list(objects, (RANK + 1) % 3)
+    source = dist.recv_object_list(got, (RANK - 1) % 3)
+    assert got == [{source}, 2, source]
+    with pytest.raises(pickle.UnpicklingError, match="getcwd"):
+        dist.recv_object_list(got, source)
+
+
+@check
 def unequal_batches_in_sync_batch_norm():
     rows = [X[rank, : rank + 2] + 100 for rank in range(3)]
     for lists, peers in ((None, [0, 1, 2]), ([[0, 1]], [0, 1] if RANK < 2 else [2])):
@@ -251,8 +336,6 @@ def decisions_are_shared():
     _, overflow, scale = ms.jit(step)(Tensor([[np.inf if RANK == 2 else 1.0]]))
     assert (bool(overflow), float(scale), float(net.weight)) == (True, 4.0, 1.0)
     assert ms.train.EarlyStopping("score")._get_monitor_value({"eval_results": {"score": RANK**2}}) == 5 / 3
-    with pytest.raises(NotImplementedError, match="across processes"):
-        ms.set_auto_parallel_context(parallel_mode="semi_auto_parallel")
 
 
 @check
@@ -280,5 +363,7 @@ def only_loopback_listens():
 @check
 def a_rank_that_has_finished_is_named():
     if RANK != 2:
+        with pytest.raises(RuntimeError, match="rank 2 has finished without sending"):
+            dist.recv(ops.zeros(1), 2)
         with pytest.raises(RuntimeError, match="rank 2 has finished"):
             ops.AllReduce()(Tensor(X[RANK]))
