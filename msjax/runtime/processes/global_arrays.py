@@ -11,7 +11,7 @@ from typing import Any
 import jax
 import numpy as np
 from jax import Array
-from jax.sharding import Mesh, NamedSharding, PartitionSpec, SingleDeviceSharding
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from msjax.base.errors import bad_value
 from msjax.base.jax_internals import Tracer, eval_context
@@ -92,9 +92,9 @@ def cut_further(sharding: NamedSharding, shape: Shape, names: list[str]) -> Name
 @wide
 def from_part(part: Any, sharding: NamedSharding, shape: Shape) -> Array:
     """Return the array of which this rank has `part`. Nothing is sent."""
-    local = SingleDeviceSharding(*sharding.addressable_devices)
     with eval_context():
-        part = part if getattr(part, "sharding", None) == local else jax.device_put(part, local)
+        if not (isinstance(part, Array) and part.devices() == sharding.addressable_devices):
+            part = jax.device_put(part, *sharding.addressable_devices)
         return jax.make_array_from_single_device_arrays(shape, sharding, [part])
 
 
