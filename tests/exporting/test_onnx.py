@@ -39,6 +39,8 @@ def test_a_resnet_keeps_its_weights_names_and_has_the_standard_operators(tmp_pat
     ("layer", "operator"),
     [
         (nn.ReLU6(), "Clip"),
+        (nn.HSigmoid(), "HardSigmoid"),
+        (nn.HSwish(), "HardSwish"),
         (nn.LeakyReLU(0.1), "LeakyRelu"),
         (nn.Softmax(1), "Softmax"),
         (nn.AdaptiveAvgPool2d(1), "GlobalAveragePool"),

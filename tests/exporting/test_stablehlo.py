@@ -83,9 +83,8 @@ def test_a_network_tied_to_its_batch_keeps_that_size_with_a_warning(tmp_path, fu
 
 def test_what_cannot_be_exported_is_named_and_writes_no_file(tmp_path):
     x = ms.Tensor(np.ones((2, 3), np.float32))
-    for name in ("AIR",):
-        with pytest.raises(NotImplementedError, match=f"{name}.*STABLEHLO"):
-            ms.export(nn.ReLU(), x, file_name=tmp_path / "net", file_format=name)
+    with pytest.raises(NotImplementedError, match=r"AIR.*MINDIR.*ONNX.*STABLEHLO"):
+        ms.export(nn.ReLU(), x, file_name=tmp_path / "net", file_format="AIR")
     for layer in (nn.Dropout(p=0.5), nn.BatchNorm1d(3)):
         with pytest.raises(ValueError, match=r"set_train\(False\)"):
             ms.export(layer.set_train(), x, file_name=tmp_path / "net")

@@ -72,6 +72,36 @@ def _rectifier(b: Builder, step: Step) -> ir.Value | None:
     return b.op("LeakyRelu", x, alpha=float(slope)) if limit == 0 and above is x and scaled is x else None
 
 
+class _Gate(NamedTuple):
+    """`clip(x + shift, 0, width) / width`"""
+
+    x: Value
+    shift: float
+    width: float
+
+
+@pattern("div")
+def _hard_sigmoid(b: Builder, step: Step) -> ir.Value | None:
+    (shifted, low, high), width = _clipped(b, step.inputs[0]), number_in(step.inputs[1])
+    x, shift = with_number(made_by(shifted, "add"))
+    if x is None or low != 0 or not 0 < high == width < np.inf or x.shape != step.outputs[0].shape:
+        return None
+    b.notes[step.outputs[0]] = _Gate(x, shift, width)
+    return b.op("HardSigmoid", x, alpha=1 / width, beta=shift / width)
+
+
+@pattern("mul")
+def _hard_swish(b: Builder, step: Step) -> ir.Value | None:
+    """The first factor may have been made 0 where the gate is."""
+    x, gate = step.inputs[0], b.notes.get(step.inputs[1])
+    if not isinstance(gate, _Gate) or gate[1:] != (3, 6) or x.shape != gate.x.shape:
+        return None
+    if (choice := made_by(x, "select_n")) and (test := made_by(choice.inputs[0], "le", "lt")):
+        is_masked = test.inputs[0] is gate.x and number_in(test.inputs[1]) == -3 and number_in(choice.inputs[2]) == 0
+        x = choice.inputs[1] if is_masked else x
+    return b.op("HardSwish", x) if x is gate.x else None
+
+
 @pattern("div")
 def _softmax(b: Builder, step: Step) -> ir.Value | None:
     found = as_softmax(step) if _is_single(step) else None
