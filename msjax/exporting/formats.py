@@ -10,10 +10,8 @@ from typing import Any
 from msjax.base.checks import check_type
 from msjax.base.errors import bad_type, bad_value, unsupported
 from msjax.base.wide_types import wide
-from msjax.exporting import stablehlo
+from msjax.exporting import mindir, stablehlo
 from msjax.exporting.files import Files, write_whole
-from msjax.exporting.mindir import reader as mindir_reader
-from msjax.exporting.mindir.writing import model as mindir_model
 from msjax.exporting.onnx import options as onnx_options
 from msjax.train.checkpoint.disk import path_text
 
@@ -21,12 +19,12 @@ __all__ = ["export", "load"]
 
 # Each takes the network, its inputs, the file's path and its own options. A format's suffix is its name.
 _WRITERS: dict[str, Callable[..., Files]] = {
-    "MINDIR": mindir_model.files,
+    "MINDIR": mindir.files,
     "ONNX": onnx_options.files,
     "STABLEHLO": stablehlo.files,
 }
 _READERS: dict[str, Callable[..., Any]] = {
-    ".mindir": mindir_reader.read,
+    ".mindir": mindir.read,
     ".stablehlo": stablehlo.read,
 }
 _FORMATS = "The formats are 'MINDIR', 'ONNX' and 'STABLEHLO'"

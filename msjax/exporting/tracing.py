@@ -20,7 +20,7 @@ from msjax.core.tensor import ANY_RANK, Tensor
 from msjax.exporting.open_sizes import Assumptions, Sizes, as_variable, search
 from msjax.nn.cell.cell import Cell
 from msjax.transforms.pure import is_array, run_pure
-from msjax.transforms.structure import flatten, statics
+from msjax.transforms.structure import flatten, map_tensors, statics
 
 
 class Network(NamedTuple):
@@ -30,6 +30,10 @@ class Network(NamedTuple):
     inputs: dict[str, Any]  # the shape and dtype of each array. An open size is one of JAX's symbolic sizes
     result: Any  # the containers that the network returns, with a shape and dtype for each Tensor
     assumed: Assumptions  # of the open sizes. The jaxpr is right for no others
+    layout: (
+        Any  # the result with the place of each Tensor among the leaves. Its dicts keep their order, which JAX sorts
+    )
+    written: tuple[str, ...]  # the weights whose new values follow the leaves of the result
 
 
 def unique(name: str, taken: Collection[str]) -> str:
@@ -60,10 +64,16 @@ def input_shapes(net: Any, inputs: tuple[Any, ...]) -> dict[str, Sizes]:
     }
 
 
-def trace(net: Any, inputs: tuple[Any, ...], shapes: Sequence[Sizes] | None = None, adapts: bool = True) -> Network:
+def trace(
+    net: Any,
+    inputs: tuple[Any, ...],
+    shapes: Sequence[Sizes] | None = None,
+    adapts: bool = True,
+    may_write: bool = False,
+) -> Network:
     """Trace a Cell or function. Numbers among the inputs keep their values. `shapes` replace those of the arrays.
 
-    If it `adapts`, the open sizes are limited as far as the network needs.
+    If it `adapts`, the open sizes are limited as far as the network needs. `may_write` is of its Parameters.
     """
     inputs = getattr(net, "_declared_inputs", None) or inputs
     for value in statics(flatten(inputs, is_array)[1]):
@@ -73,7 +83,7 @@ def trace(net: Any, inputs: tuple[Any, ...], shapes: Sequence[Sizes] | None = No
 
     def attempt(assumed: Assumptions) -> Network:
         likes = map(jax.ShapeDtypeStruct, assumed.symbolic_shapes(), dtypes)
-        return _trace(net, inputs, dict(zip(named, likes, strict=True)), assumed)
+        return _trace(net, inputs, dict(zip(named, likes, strict=True)), assumed, may_write)
 
     first = Assumptions(tuple(named.values() if shapes is None else shapes))
     network, assumed = search(first, attempt) if adapts else (attempt(first), first)
@@ -107,30 +117,38 @@ def _no_key(stream: int) -> NoReturn:
     raise bad_value("the network draws random numbers, which an exported program cannot. Call set_train(False) first.")
 
 
-def _trace(net: Any, inputs: tuple[Any, ...], avals: dict[str, Any], assumed: Assumptions) -> Network:
+def _trace(net: Any, inputs: tuple[Any, ...], avals: dict[str, Any], assumed: Assumptions, may_write: bool) -> Network:
     structure, parameters = flatten((inputs, {}), is_array)[1], list(dict.fromkeys(_parameters(net)))
+    layout, written = None, dict[Any, Any]()
 
     def run(weights: list[Array], arrays: list[Array]) -> Any:
+        nonlocal layout, written
         outcome = run_pure(net, structure, arrays, dict(zip(parameters, weights, strict=True)), _no_key)
-        if outcome.written:
-            name = getattr(next(iter(outcome.written)), "name", "a tensor")
+        allowed = set(parameters if may_write else ())
+        if refused := [tensor for tensor in outcome.written if tensor not in allowed]:
+            name = getattr(refused[0], "name", "a tensor")
             raise bad_value(
                 f"the network writes to {name}, which an exported program cannot. Call set_train(False) first."
             )
         if outcome.failed is not None:
             raise unsupported("exporting a network with a `raise` or an `assert` that depends on a tensor")
-        return outcome.result
+        places = {id(leaf): place for place, leaf in enumerate(jax.tree.leaves(outcome.result))}
+        layout = map_tensors(lambda leaf: places[id(leaf)], outcome.result, lambda value: id(value) in places)
+        written = outcome.written
+        return outcome.result, list(written.values())
 
-    closed, result = jax.make_jaxpr(run, return_shape=True)([aval_of(x._value) for x in parameters], [*avals.values()])
+    closed, (result, _) = jax.make_jaxpr(run, return_shape=True)(
+        [aval_of(x._value) for x in parameters], [*avals.values()]
+    )
     jaxpr = closed.jaxpr
     used = {id(atom) for atoms in (jaxpr.outvars, *(equation.invars for equation in jaxpr.eqns)) for atom in atoms}
     weights: dict[str, Parameter] = {}
     variables = []
     for parameter, variable in zip(parameters, jaxpr.invars, strict=False):
-        if id(variable) in used:
+        if id(variable) in used or parameter in written:
             weights[unique(parameter.name, weights)] = parameter
             variables.append(variable)
-    taken = dict.fromkeys(weights)
+    names, taken = {parameter: name for name, parameter in weights.items()}, dict.fromkeys(weights)
     for name in avals:
         taken[unique(name, taken)] = None
     variables += jaxpr.invars[len(parameters) :]
@@ -141,4 +159,6 @@ def _trace(net: Any, inputs: tuple[Any, ...], avals: dict[str, Any], assumed: As
         dict(zip(list(taken)[len(weights) :], avals.values(), strict=True)),
         result,
         assumed,
+        layout,
+        tuple(names[parameter] for parameter in written),
     )

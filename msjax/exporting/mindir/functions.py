@@ -97,7 +97,7 @@ def _check_order(function: Function, functions: Mapping[bytes, Function], shared
 def _callees(function: Function, functions: Mapping[bytes, Function]) -> dict[bytes, list[bytes]]:
     """Return, for each call, the functions among which it chooses, where the nodes tell."""
     options: dict[bytes, list[bytes]] = {}
-    calls = {}
+    calls: dict[bytes, list[bytes]] = {}
     for node in function.nodes:
         if node.operator in (CALL, "Partial", "Switch", "switch_layer", *SEQUENCES):
             sources = node.inputs[:1] if node.operator in (CALL, "Partial") else node.inputs

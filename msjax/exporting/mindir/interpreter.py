@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import collections
+import itertools
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from msjax.base.dtypes import is_inexact
-from msjax.base.errors import bad_type, bad_value
+from msjax.base.errors import Unstageable
 from msjax.core.dispatch import as_tensor
 from msjax.core.numbers import StagedNumber
 from msjax.core.parameter import Parameter
+from msjax.core.state import current
 from msjax.core.tensor import Tensor, alias
 from msjax.exporting.mindir import operators
 from msjax.exporting.mindir.functions import CALL, DEEPEST, Function, Node, reachable
@@ -23,8 +26,12 @@ from msjax.ops.array.creation import zeros
 from msjax.transforms.control.branching import choose, either, truth
 from msjax.transforms.control.looping import while_
 from msjax.transforms.control.variables import UNSET, Names
+from msjax.transforms.structure import flatten, opened
 
 _ERRORS = (NotImplementedError, IndexError, TypeError, RuntimeError, ValueError)
+_MOST_JUMPS = 100_000  # calls that follow one another outside any loop, which takes functions that are passed around
+_MOST_ROUNDS = 1000  # of a loop that is unrolled, because it counts with numbers
+_CULPRIT = re.compile(r"^For '\w+', ")  # which would be a function of this file
 _STATE = Names(("state",), ("state",))
 
 
@@ -68,12 +75,12 @@ class FuncGraph(LoadedGraph):
         constants: Mapping[bytes, Any],
         weights: Mapping[bytes, Parameter],
         inputs: Mapping[bytes, Any],
-        has_fixed_sizes: bool,
+        is_ours: bool,
     ) -> None:
         self.path, self.main, self.functions, self.constants = path, main, functions, constants
         self._keys, self.weights = tuple(weights), tuple(weights.values())
         self._inputs = {text(name.removeprefix(main + b":")): declared for name, declared in inputs.items()}
-        self._has_fixed_sizes = has_fixed_sizes
+        self._is_ours = is_ours
         self.successors = {name: function.successors for name, function in functions.items()}
         self.predecessors = collections.defaultdict(list)
         for name, function in functions.items():
@@ -88,8 +95,10 @@ class FuncGraph(LoadedGraph):
         return {name: _example(declared, name, self.path) for name, declared in self._inputs.items()}
 
     def run(self, weights: Sequence[Parameter], inputs: Sequence[Any]) -> Any:
+        if self._is_ours:  # which has an input for each Tensor in a container
+            inputs = flatten(tuple(inputs), lambda value: opened(value) is None)[0]
         if len(inputs) != len(self._inputs):
-            raise bad_type(f"'{self.path}' takes the inputs {list(self._inputs)}, but got {len(inputs)}.")
+            raise TypeError(f"'{self.path}' takes the inputs {list(self._inputs)}, but got {len(inputs)}.")
         given = [
             self._taken(name, declared, x) for (name, declared), x in zip(self._inputs.items(), inputs, strict=True)
         ]
@@ -105,10 +114,10 @@ class FuncGraph(LoadedGraph):
         if not isinstance(declared, Declared):
             return value
         if not _same_kind(value := as_tensor(value), declared):
-            raise bad_type(f"'{self.path}' takes {declared} as '{name}', but got {value.dtype}{list(value.shape)}.")
+            raise TypeError(f"'{self.path}' takes {declared} as '{name}', but got {value.dtype}{list(value.shape)}.")
         # MindSpore runs its own files at any size that their operators allow. Ours hold sizes in many more places.
-        if self._has_fixed_sizes and not declared.allows(value.shape):
-            raise bad_value(
+        if self._is_ours and not declared.allows(value.shape):
+            raise ValueError(
                 f"'{self.path}' takes {declared} as '{name}', but got shape {value.shape}. "
                 "To leave a size open, export with Tensor(shape=[None, ...], dtype=...)."
             )
@@ -116,7 +125,7 @@ class FuncGraph(LoadedGraph):
 
     def _given_back(self, result: Any, depth: int) -> Any:
         if isinstance(result, (_Closure, _Choice, Monad)) or depth > DEEPEST:
-            raise bad_value(f"'{self.path}' is damaged: its result is not made of tensors and numbers.")
+            raise ValueError(f"'{self.path}' is damaged: its result is not made of tensors and numbers.")
         if isinstance(result, dict):
             return {key: self._given_back(item, depth + 1) for key, item in result.items()}
         if isinstance(result, (tuple, list)):
@@ -126,7 +135,7 @@ class FuncGraph(LoadedGraph):
 
 def _example(declared: Any, name: str, path: Path) -> Any:
     if declared is None:
-        raise bad_value(f"the input '{name}' of '{path}' is not a tensor, so it needs an example.")
+        raise ValueError(f"the input '{name}' of '{path}' is not a tensor, so it needs an example.")
     if not isinstance(declared, Declared):
         return tuple(_example(item, name, path) for item in declared)
     shape = None if declared.shape == (-2,) else [None if size < 0 else size for size in declared.shape]
@@ -155,7 +164,7 @@ class _Run:
         """Return the result of a call, or inside a loop the outcome of the round."""
         if depth > DEEPEST:
             raise RecursionError(f"The calls in '{self._graph.path}' nest more than {DEEPEST} deep.")
-        while True:
+        for _ in range(_MOST_JUMPS):
             if not isinstance(callee, (_Closure, _Choice)):
                 raise self._damaged(f"it calls {callee!r:.80}, which is no function")
             arguments = (*callee.arguments, *arguments)
@@ -171,6 +180,7 @@ class _Run:
                 callee, arguments = self._repeat(function, arguments, inner, depth + 1)
             else:
                 callee, arguments = self._evaluate(function, arguments, depth)
+        raise self._damaged("its calls never end")
 
     def _branch(self, choice: _Choice, arguments: tuple[Any, ...], loop: _Loop | None, depth: int) -> Any:
         def arm(option: Any) -> Callable[[], Any]:
@@ -192,10 +202,12 @@ class _Run:
 
     def _repeat(self, function: Function, arguments: tuple[Any, ...], loop: _Loop, depth: int) -> tuple[Any, Any]:
         """Run a loop, and return the call that follows it as `_evaluate` does."""
-        state = loop.outcome(function.name, arguments)
+        state, rounds = loop.outcome(function.name, arguments), itertools.count().__next__
 
         def round_() -> None:
             nonlocal state
+            if current.scope is not None and rounds() > _MOST_ROUNDS:
+                raise Unstageable(f"a loop in '{self._graph.path}' counts more than {_MOST_ROUNDS} rounds")
             state = self.call(*self._evaluate(function, state[1], depth), loop, depth)
 
         while_(lambda: state[0] == 0, round_, _STATE, lambda: False)
@@ -253,7 +265,7 @@ class _Run:
             if node.operator == "raise":
                 raise
             kind = next((kind for kind in _ERRORS if isinstance(error, kind)), ValueError)
-            reason = f"{node.attributes.get(NOTE, '')} {error}".lstrip()
+            reason = f"{node.attributes.get(NOTE, '')} {_CULPRIT.sub('', str(error))}".lstrip()
             raise kind(f"The operator '{node.operator}' in '{self._graph.path}' failed. {reason}") from error
 
     def _conformed(self, result: Any, declared: Any) -> Any:

@@ -95,6 +95,16 @@ def _layer_norm(x: Tensor, shape: Any, weight: Any, bias: Any, eps: float) -> tu
     return _normalized(result, x.reshape(*outer, -1), eps, (*outer, *[1] * len(shape)))
 
 
+def _layer_norm_from(x: Tensor, weight: Tensor, bias: Tensor, *settings: Any) -> tuple[Tensor, ...]:
+    result, mean, variance = ops.LayerNorm(*settings)(x, weight, bias)
+    return result, mean, mint.rsqrt(variance + settings[2])
+
+
+def _nll_loss(x: Tensor, target: Tensor, weight: Tensor, reduction: str, ignored: int) -> tuple[Tensor, ...]:
+    loss, total = ops.NLLLoss(reduction, ignored)(x.movedim(1, -1).reshape(-1, x.shape[1]), target.reshape(-1), weight)
+    return loss.reshape(target.shape) if reduction == "none" else loss, total
+
+
 def _group_norm(x: Tensor, groups: int, weight: Any, bias: Any, eps: float) -> tuple[Tensor, ...]:
     shape = (x.shape[0], groups)
     return _normalized(functional.group_norm(x, groups, weight, bias, eps), x.reshape(*shape, -1), eps, shape)
@@ -227,7 +237,11 @@ _PURE: dict[str, _Function] = {
     "AdaptiveMaxPool1D": lambda x, size: functional.adaptive_max_pool1d(x, size, True),
     "LayerNormExt": _layer_norm, "GroupNorm": _group_norm, "BatchNormExt": _batch_norm,
     "LogSigmoid": lambda x: (functional.logsigmoid(x), mint.zeros_like(x)),
-    "FuncDropoutExt": _dropout,
+    "FuncDropoutExt": _dropout, "Dropout2dExt": lambda x, p, training, *unused: functional.dropout2d(x, p, training),
+    "DropoutExt": lambda x, p, *seeds: ops.Dropout(1 - p)(x), "NpuGelu": mint.npu_gelu,
+    "BatchNormStats": mint.batch_norm_stats, "BatchNormElemt": mint.batch_norm_elemt,
+    "LayerNormV3": _layer_norm_from, "AddRmsNorm": lambda x, y, gain, eps: (*ops.rms_norm(x + y, gain, eps), x + y),
+    "NLLLoss2d": _nll_loss,
 }  # fmt: skip
 
 _UPDATES: dict[str, _Function] = {

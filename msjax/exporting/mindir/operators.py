@@ -7,15 +7,18 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import jax.numpy as jnp
+
 from msjax import ops
 from msjax.base import dtypes
 from msjax.base.dtypes import is_inexact
 from msjax.core.primitive import Primitive
-from msjax.core.tensor import Tensor
+from msjax.core.tensor import Tensor, wrap
 from msjax.exporting.mindir import mint_operators, python_operators
 from msjax.exporting.mindir.functions import Node
 from msjax.exporting.mindir.schema import CHOICES, PAD_MODES, TYPE_IDS
 from msjax.exporting.mindir.values import Declared
+from msjax.ops.array.sizes import is_open
 
 Operator = Callable[[Node, list[Any]], Any]
 Settings = dict[str, Any]
@@ -40,6 +43,12 @@ _STORED_AS = {
     "kernel_size": ("ksize",), "transpose_a": ("transpose_x1", "adj_x1"), "transpose_b": ("transpose_x2", "adj_x2"),
     "reduction": ("reduce",),
 }  # fmt: skip
+# A number among the inputs of these is an operand, and never a size.
+_TAKE_NUMBERS = (
+    "Add", "AddScalar", "AddExt", "Sub", "SubScalar", "SubExt", "Mul", "Muls", "Div", "Divs", "RealDiv", "DivMods",
+    "FloorDivScalar", "RemainderTensorScalar", "PowTensorScalar", "Maximum", "Minimum", "ClampScalar", "EqScalar",
+    "LessScalar", "GreaterEqualScalar", "ScalarToTensor", "Cast",
+)  # fmt: skip
 _SCATTERS = {0: "none", 1: "add", 2: "mul", "multiply": "mul"}
 
 
@@ -93,6 +102,17 @@ def _div(node: Node, inputs: list[Any]) -> Any:
         return ops.TruncateDiv()(x, y)
     is_exact = isinstance(x, Tensor) and not is_inexact(x.dtype.numpy) and isinstance(node.declared, Declared)
     return ops.Div()(x.astype(node.declared.dtype) if is_exact else x, y)
+
+
+def _with_numbers(operator: Operator, node: Node, inputs: list[Any]) -> Any:
+    return operator(node, list(map(python_operators.as_number, inputs)))
+
+
+def _counting(operator: Operator, node: Node, inputs: list[Any]) -> Any:
+    """Count up to an open size."""
+    if not is_open(*inputs[:3]):
+        return operator(node, inputs)
+    return wrap(jnp.arange(*inputs[:3], dtype=node.declared.dtype.numpy))
 
 
 def _lstm(node: Node, inputs: list[Any]) -> Any:
@@ -158,7 +178,7 @@ def table() -> dict[str, Operator]:
         if isinstance(kind, type) and issubclass(kind, Primitive) and kind.__call__.__module__.startswith(rooms)
     }
     functions = mint_operators.FUNCTIONS | python_operators.FUNCTIONS
-    return {
+    found: dict[str, Operator] = {
         **{name: functools.partial(_primitive, kind) for name, kind in kinds.items()},
         **{name: functools.partial(_function, function) for name, function in functions.items()},
         "Cast": _cast,
@@ -166,3 +186,5 @@ def table() -> dict[str, Operator]:
         "LSTM": _lstm,
         "ScalarCast": lambda node, inputs: ops.ScalarCast()(inputs[0], TYPE_IDS.get(inputs[1], inputs[1])),
     }
+    found |= {name: functools.partial(_with_numbers, found[name]) for name in _TAKE_NUMBERS}
+    return found | {name: functools.partial(_counting, found[name]) for name in ("Range", "Arange")}

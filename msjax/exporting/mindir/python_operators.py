@@ -8,10 +8,16 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
+import jax.numpy as jnp
+
 from msjax import ops
 from msjax.base import dtypes
-from msjax.core.tensor import Tensor, alias
+from msjax.base.boxes import Number
+from msjax.base.jax_internals import max_dim, min_dim
+from msjax.base.wide_types import widest_int
+from msjax.core.tensor import Tensor, alias, wrap
 from msjax.exporting.mindir.functions import SEQUENCES
+from msjax.ops.array.sizes import is_open
 from msjax.transforms.control import statements
 from msjax.transforms.control.branching import choose
 
@@ -26,8 +32,19 @@ def _number(value: Any) -> Any:
     return value
 
 
+def as_number(value: Any) -> Any:
+    """While a graph is exported again, a size may be open. As an operand, it is a number known only at run time."""
+    return wrap(Number(jnp.asarray(value, widest_int()))) if is_open(value) else value
+
+
 def _on_numbers(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda *values: function(*map(_number, values))
+    def apply(*values: Any) -> Any:
+        if not is_open(*values):
+            return function(*map(_number, values))
+        is_size = function not in _FRACTIONAL and all(isinstance(x, int) or is_open(x) for x in values)
+        return _ON_SIZES.get(function, function)(*values) if is_size else function(*map(as_number, values))
+
+    return apply
 
 
 def _checked_length(length: int) -> int:
@@ -64,7 +81,7 @@ def _range(*bounds: Any) -> tuple[int, ...]:
 def _to_tensor(items: Sequence[Any], dtype: Any = None) -> Tensor:
     if all(isinstance(item, (int, float)) for item in items):
         return Tensor(list(items), dtype)
-    return ops.stack([ops.scalar_to_tensor(item, dtype or dtypes.int64) for item in items])
+    return ops.stack([ops.scalar_to_tensor(as_number(item), dtype or dtypes.int64) for item in items])
 
 
 def _to_numbers(x: Tensor) -> list[Any]:
@@ -90,6 +107,8 @@ _ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "ScalarBool": statements.truth, "BoolNot": statements.not_, "bool_not": statements.not_, "bool_and": ops.bool_and,
     "bool_or": ops.bool_or, "bool_eq": operator.eq, "bit_and": operator.and_, "bit_or": operator.or_,
 }  # fmt: skip
+_FRACTIONAL = (operator.truediv, ops.scalar_log)
+_ON_SIZES: dict[Any, Callable[..., Any]] = {ops.scalar_max: max_dim, ops.scalar_min: min_dim}
 _BEFORE_2_1 = {f"scalar_{name[6:].lower()}": x for name, x in _ON_NUMBERS.items() if name.startswith("Scalar")}
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from msjax.base.dtypes import is_inexact
+from msjax.base.dtypes import int32, int64, is_inexact
 from msjax.base.errors import bad_value, unsupported
 from msjax.core.parameter import Parameter
 from msjax.exporting.mindir import operators, values
@@ -23,7 +24,8 @@ from msjax.train.checkpoint.contents import Damage
 _LARGEST = 2**31  # bytes that protobuf can parse
 _ENCRYPTED = (b"\xd8\x5e\x3a\x7f", b"\xd9\x5e\x3a\x7f", b"\xda\x5e\x3a\x7f")
 _TOKEN = b"\0token"
-_WITHOUT_EFFECT = (*SEQUENCES, "Load", "TupleGetItem")
+_WITHOUT_EFFECT = (*SEQUENCES, "Load", "TupleGetItem", "TupleToTensor")
+_SIZED = ("PadV3", "Reshape", "BroadcastTo", "DynamicBroadcastTo", "Tile", "StridedSlice", "ResizeBilinearV2")
 _NORMS = ("BatchNorm", "BatchNormExt", "InstanceNorm")  # whose fourth and fifth inputs are statistics, not trained
 
 
@@ -68,6 +70,24 @@ def _attributes(protos: Iterable[Any]) -> dict[str, Any]:
 
 def _declared_input(info: Any) -> Any:
     return values.declared_tensor(info.tensor[0]) if info.tensor else values.declared(info.attr_info)
+
+
+def _with_plain_sizes(nodes: list[Node]) -> Iterator[Node]:
+    """Pass sizes as the numbers from which their tensors were made. A further export can then leave them open."""
+    sizes: set[bytes] = set()
+    sources: dict[bytes, bytes] = {}
+    for node in nodes:
+        first = node.inputs[0] if node.inputs else b""
+        if node.operator == "Shape" or (node.operator == "TupleGetItem" and first in sizes):
+            sizes.add(node.name)
+        elif node.operator == "TupleToTensor" or (node.operator == "ScalarToTensor" and first in sizes):
+            is_whole = node.declared is None or getattr(node.declared, "dtype", None) in (int32, int64)
+            sources |= {node.name: first} if is_whole else {}
+        elif node.operator == "TensorToScalar" and sources.get(first) in sizes:
+            node = node._replace(operator="identity", inputs=(sources[first],))
+        elif node.operator in _SIZED:
+            node = node._replace(inputs=(*node.inputs[:1], *(sources.get(name, name) for name in node.inputs[1:])))
+        yield node
 
 
 class _Reader:
@@ -116,7 +136,7 @@ class _Reader:
             self._arrays[self._new(tensor.name)] = values.array_of(tensor, path)
             if tensor.HasField("external_data") and not tensor.HasField("raw_data"):
                 where = tensor.external_data
-                if where.offset < ends.get(source := str((path.parent / text(where.location)).resolve()), 0):
+                if where.offset < ends.get(source := os.path.realpath(path.parent / text(where.location)), 0):
                     raise Damage(f"{shown(tensor.name)} overlaps another weight")
                 ends[source] = where.offset + where.length
         self._arrays = {tensor.name: self._arrays[tensor.name] for tensor in tensors}
@@ -152,10 +172,10 @@ class _Reader:
         """Leave out the nodes that only order side effects, so that a call whose result is returned comes last."""
         for function in self._functions.values():
             function.result = self._aliases.get(function.result, function.result)
-            function.nodes = [
-                node._replace(inputs=tuple(self._aliases.get(name, name) for name in node.inputs))
-                for node in function.nodes
+            nodes = [
+                x._replace(inputs=tuple(self._aliases.get(name, name) for name in x.inputs)) for x in function.nodes
             ]
+            function.nodes = list(_with_plain_sizes(nodes))
         uses = collections.Counter(name for function in self._functions.values() for name in function.names_read())
         for function in self._functions.values():
             kept = []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import math
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -57,9 +58,9 @@ def _dtype(tensor: Any) -> dtypes.Type:
 def _external(tensor: Any, path: Path) -> bytes:
     where = tensor.external_data
     name, folder = text(where.location), path.parent
-    if "\0" in name or not (source := (folder / name).resolve()).is_relative_to(folder):
+    if "\0" in name or not (source := Path(os.path.realpath(folder / name))).is_relative_to(folder):
         raise Damage(f"it asks for the weights {name!r:.200}, which are outside its folder")
-    if not source.is_file():
+    if not os.path.isfile(source):
         raise Damage(f"there is no file {str(source)!r:.300} with its weights. Keep the two together")
     if min(where.offset, where.length) < 0 or where.offset + where.length > source.stat().st_size:
         raise Damage(f"'{source}' lacks the {where.length} bytes at {where.offset} that hold {shown(tensor.name)}")
@@ -70,7 +71,7 @@ def _external(tensor: Any, path: Path) -> bytes:
 
 def array_of(tensor: Any, path: Path | None = None) -> np.ndarray:
     """Return a tensor's elements. Those of a weight may be in a file beside the one at `path`, which is resolved."""
-    dtype, shape = _dtype(tensor).numpy, tuple(tensor.dims)
+    dtype, shape = dtypes.to_numpy(_dtype(tensor)), tuple(tensor.dims)
     if tensor.compression_type:
         raise unsupported("the compressed weights of MindSpore Lite")
     is_external = path is not None and tensor.HasField("external_data") and not tensor.HasField("raw_data")

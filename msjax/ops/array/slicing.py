@@ -5,12 +5,17 @@ from __future__ import annotations
 import builtins
 from typing import Any
 
+from jax import Array
+
 from msjax.base.checks import check_int, check_ints, check_shape, check_type, plain
 from msjax.base.errors import bad_value
+from msjax.base.promotion import MOVE
+from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor, alias
 from msjax.ops.array.creation import zeros
 from msjax.ops.array.gathering import axis_of
+from msjax.ops.array.sizes import is_open
 
 __all__ = [
     "slice", "Slice", "tensor_slice", "SliceGrad", "narrow", "SelectView",
@@ -129,11 +134,22 @@ class _Strided(Primitive):
         return tuple(index)
 
 
+@kernel(MOVE)
+def _open_slice(x: Array, *, index: _Index) -> Array:
+    """JAX can slice the sizes that an export leaves open. Each slice is given as a tuple, which has a hash."""
+    return x[tuple(builtins.slice(*item) if isinstance(item, tuple) else item for item in index)]
+
+
 class StridedSlice(_Strided):
     """Operator form of `strided_slice`."""
 
     def __call__(self, input_x: Tensor, begin: Any, end: Any, strides: Any) -> Tensor:
-        return input_x[self._index(check_type("input_x", input_x, Tensor).ndim, begin, end, strides)]
+        index = self._index(check_type("input_x", input_x, Tensor).ndim, begin, end, strides)
+        if is_open(*input_x.shape):
+            return _open_slice(
+                input_x, index=tuple((x.start, x.stop, x.step) if type(x) is builtins.slice else x for x in index)
+            )
+        return input_x[index]
 
 
 def strided_slice(

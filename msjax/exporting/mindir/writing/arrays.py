@@ -1,15 +1,13 @@
-"""Rules for the primitives that move, pick, reduce and multiply arrays."""
+"""Rules for the primitives that move, pick and reduce elements."""
 
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import jax
 import numpy as np
-from jax import lax
 
 from msjax.base.checks import is_open
 from msjax.base.dtypes import is_float
@@ -145,16 +143,18 @@ def _dynamic_slice(b: Builder, result: Value, x: Value, *starts: Value, slice_si
 
 def padded(b: Builder, x: Term, value: Term, pads: Sequence[tuple[Any, Any]]) -> Term:
     """Pad with a tensor of rank 0. A negative width crops."""
-    added = [(max_dim(low, 0), max_dim(high, 0)) for low, high in pads]
-    first = next((axis for axis, pair in enumerate(added) if pair != (0, 0)), x.ndim)
-    widths = [width for pair in reversed(added[first:]) for width in pair]
-    if widths and not is_open(*widths) and x.ndim - first <= 3 and x.ndim <= 5 and x.dtype == np.float32:
-        shape = [size + sum(pair) for size, pair in zip(x.shape, added, strict=True)]
-        x = b.op("PadV3", [x, widths, value], shape, mode="constant", paddings_contiguous=True)
-    else:
-        for axis, pair in enumerate(added):
-            low, high = ([b.broadcast(value, _with(x.shape, axis, n))] if n != 0 else [] for n in pair)
-            x = _joined(b, [*low, x, *high], axis)
+    first = next((axis for axis, pair in enumerate(pads) if tuple(pair) != (0, 0)), x.ndim)
+    widths: Any = [width for pair in reversed(pads[first:]) for width in pair]
+    has_operator = x.ndim - first <= 3 and x.ndim <= 5 and x.dtype == np.float32
+    if has_operator and (is_open(*widths) or min(widths, default=-1) >= 0):
+        shape = [size + sum(pair) for size, pair in zip(x.shape, pads, strict=True)]
+        if is_open(*widths):
+            widths = b.op("TupleToTensor", [widths, type_id(_INDEX)], [len(widths)], _INDEX)
+        return b.op("PadV3", [x, widths, value], shape, mode="constant", paddings_contiguous=True)
+    added = [[max_dim(n, 0) + is_open(n) for n in pair] for pair in pads]  # `BroadcastTo` makes nothing empty
+    for axis, pair in enumerate(added):
+        low, high = ([b.broadcast(value, _with(x.shape, axis, n))] if n != 0 else [] for n in pair)
+        x = _joined(b, [*low, x, *high], axis)
     cuts = enumerate(zip(x.shape, pads, added, strict=True))
     return sliced(b, x, {axis: (new[0] - old[0], size + old[1] - new[1], 1) for axis, (size, old, new) in cuts})
 
@@ -206,31 +206,3 @@ def _top_k(b: Builder, results: list[Value], x: Value, *, k: Any, axis: int = -1
     likes = [jax.ShapeDtypeStruct(x.shape, dtype) for dtype in (working_type(x.dtype), np.dtype(np.int32))]
     found = b.many("Sort", [b.widened(x)], likes, axis=int(axis), descending=True)
     return [b.cast(sliced(b, y, {axis % x.ndim: (0, k, 1)}), z.dtype) for y, z in zip(found, results, strict=True)]
-
-
-@rule("dot_general")
-def _product(b: Builder, result: Value, x: Value, y: Value, *, dimension_numbers: Any, **_: Any) -> Term:
-    if 0 in x.shape:
-        return b.constant(result.dtype.type(0))
-    (summed_x, summed_y), (batch_x, batch_y) = dimension_numbers
-
-    def matrices(z: Value, batch: Sequence[int], summed: Sequence[int], is_left: bool) -> tuple[Term, bool, Any]:
-        """Return an operand as matrices, whether they are transposed, and the number of rows or columns."""
-        free = [axis for axis in range(z.ndim) if axis not in (*batch, *summed)]
-        groups = [free, summed] if is_left else [summed, free]
-        is_turned = bool(free and summed) and groups[0][0] > groups[1][0]
-        groups = groups[::-1] if is_turned else groups
-        term = b.transpose(b.cast(z, working_type(result.dtype)), [*batch, *groups[0], *groups[1]])
-        sizes = [math.prod(z.shape[axis] for axis in group) for group in (*[batch] * bool(batch), *groups)]
-        return b.reshape(term, sizes), is_turned, math.prod(z.shape[axis] for axis in free)
-
-    left, turns_left, rows = matrices(x, batch_x, summed_x, True)
-    right, turns_right, columns = matrices(y, batch_y, summed_y, False)
-    inputs, shape = [left, right, turns_left, turns_right], (*left.shape[:-2], rows, columns)
-    return b.reshape(b.op("BatchMatMul" if batch_x else "MatMul", inputs, shape), result.shape)
-
-
-@rule("fft")
-def _fourier(b: Builder, result: Value, x: Value, *, fft_type: Any, fft_lengths: Any) -> Term:
-    axes = tuple(range(x.ndim - len(fft_lengths), x.ndim))
-    return b.op(f"{lax.FftType(fft_type).name}N", [x, tuple(fft_lengths), axes, 0], result.shape, result.dtype)

@@ -53,7 +53,7 @@ class Term:
 RULES: dict[str, Callable[..., Any]] = {}
 # These are tried first, on the whole step. Each may write it together with the steps before it, or return None.
 PATTERNS: dict[str, Callable[[Builder, Step], Term | None]] = {}
-_MANY_RESULTS = {"split", "top_k", "cond", "while", "scan"}
+_MANY_RESULTS = {"split", "top_k", "qr", "svd", "cond", "while", "scan"}
 
 
 def rule(names: str) -> Callable[[Any], Any]:
@@ -73,6 +73,15 @@ def type_id(dtype: Any) -> int:
 def declare(shape: Sequence[Any], dtype: Any) -> Declared:
     type_id(dtype)
     return Declared(from_numpy(dtype), tuple(-1 if is_open(size) else int(size) for size in shape))
+
+
+def held_type(dtype: Any) -> np.dtype:
+    """On a CPU, MindSpore can only cast BFloat16. So inside a graph, such values are held rounded in Float32."""
+    return np.dtype(np.float32 if np.dtype(dtype).name == "bfloat16" else dtype)
+
+
+def _declare_all(likes: Sequence[Any]) -> tuple[Declared, ...]:
+    return tuple(declare(x.shape, held_type(x.dtype)) for x in likes)
 
 
 def working_type(dtype: np.dtype) -> np.dtype:
@@ -145,7 +154,7 @@ class Builder:
         self, operator: str, inputs: Sequence[Any], shape: Sequence[Any], dtype: Any = None, **attributes: Any
     ) -> Term:
         """Add a node that gives a tensor, by default of its first input's dtype."""
-        dtype = np.dtype(inputs[0].dtype if dtype is None else dtype)
+        dtype = self.term(inputs[0]).dtype if dtype is None else np.dtype(dtype)
         return self.node(operator, inputs, declare(shape, dtype), (tuple(shape), dtype), **attributes)
 
     def tuple_of(self, items: Iterable[Any], operator: str = "MakeTuple") -> Term:
@@ -153,17 +162,18 @@ class Builder:
         return self.node(operator, terms, (tuple if operator == "MakeTuple" else list)(x.declared for x in terms))
 
     def items(self, whole: Term, likes: Sequence[Any]) -> list[Term]:
-        return [self.op("TupleGetItem", [whole, i], x.shape, x.dtype) for i, x in enumerate(likes)]
+        return [self.op("TupleGetItem", [whole, i], x.shape, held_type(x.dtype)) for i, x in enumerate(likes)]
 
     def many(self, operator: str, inputs: Sequence[Any], likes: Sequence[Any], **attributes: Any) -> list[Term]:
         """Add a node that gives a tuple of tensors."""
-        declared = tuple(declare(x.shape, x.dtype) for x in likes)
-        return self.items(self.node(operator, inputs, declared, **attributes), likes)
+        return self.items(self.node(operator, inputs, _declare_all(likes), **attributes), likes)
 
     def call(self, callee: Term, arguments: Sequence[Any], likes: Sequence[Any]) -> Term:
-        return self.node(CALL, [callee, *arguments], tuple(declare(x.shape, x.dtype) for x in likes))
+        return self.node(CALL, [callee, *arguments], _declare_all(likes))
 
     def constant(self, value: Any) -> Term:
+        if isinstance(value, (np.ndarray, np.generic)):
+            value = value.astype(held_type(value.dtype), copy=False)
         if (key := _key(value)) not in self.module.stored:
             name, is_array = self.module.name("constant"), isinstance(value, (np.ndarray, np.generic))
             self.module.constants[name] = np.asarray(value) if is_array else value
@@ -203,13 +213,17 @@ class Builder:
             return self.reshape(x, shape)
         return self.op("BroadcastTo", [x, tuple(shape)], shape)
 
+    def converted(self, x: Term, dtype: Any) -> Term:
+        """Cast at the edge of the graph, where a tensor has its own dtype."""
+        if x.made[0] == "Cast" and x.made[1].dtype == dtype and np.can_cast(dtype, x.dtype) and x.dtype.itemsize == 4:
+            return x.made[1]
+        return x if x.dtype == dtype else self.op("Cast", [x, type_id(np.dtype(dtype))], x.shape, dtype)
+
     def cast(self, x: Any, dtype: Any) -> Term:
         x = self.term(x)
-        if x.dtype == dtype:
-            return x
         if x.name in self.module.constants and x.ndim == 0 and np.can_cast(x.dtype, dtype):
             return self.constant(self.module.constants[x.name].astype(dtype))
-        return self.op("Cast", [x, type_id(np.dtype(dtype))], x.shape, dtype)
+        return self.converted(self.converted(x, dtype), held_type(dtype))
 
     def widened(self, x: Any) -> Term:
         return self.cast(x, working_type(x.dtype))

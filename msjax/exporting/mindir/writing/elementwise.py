@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from msjax.base.dtypes import is_float
-from msjax.exporting.matching import as_softmax, with_number
+from msjax.exporting.matching import as_softmax, number_in, with_number
 from msjax.exporting.mindir.writing.builder import PATTERNS, Builder, NoRule, Term, rule, working_type
 from msjax.exporting.steps import Step, Value
 
@@ -21,7 +21,12 @@ _PLAIN = {
     "erf": "Erf", "erfc": "Erfc", "erf_inv": "Erfinv", "lgamma": "Lgamma", "digamma": "Digamma",
     "bessel_i0e": "BesselI0e", "bessel_i1e": "BesselI1e", "igamma": "Igamma", "igammac": "Igammac", "conj": "Conj",
 }  # fmt: skip
-_OF_ONE_SHAPE = {"zeta": "Zeta", "regularized_incomplete_beta": "Betainc", "nextafter": "NextAfter"}
+_OF_ONE_SHAPE = {
+    "zeta": "Zeta",
+    "regularized_incomplete_beta": "Betainc",
+    "nextafter": "NextAfter",
+    "igamma_grad_a": "IgammaGradA",
+}
 _COMPARISONS = {"eq": "Equal", "ne": "NotEqual", "lt": "Less", "le": "LessEqual", "gt": "Greater", "ge": "GreaterEqual"}
 _LOGIC = {"and": "And", "or": "Or", "xor": "Xor"}
 
@@ -48,7 +53,7 @@ def _plain(operator: str, b: Builder, result: Value, *operands: Value, **_: Any)
 def _of_one_shape(operator: str, b: Builder, result: Value, *operands: Value) -> Term:
     if operator == "NextAfter" and result.dtype.itemsize < 4:
         raise NoRule(f"in {result.dtype}")
-    return b.op(operator, list(map(b.widened, operands)), result.shape)
+    return b.op(operator, [b.broadcast(b.widened(b.held(x)), result.shape) for x in operands], result.shape)
 
 
 def _compare(operator: str, b: Builder, result: Value, *operands: Value) -> Term:
@@ -89,6 +94,13 @@ def _sign(b: Builder, result: Value, x: Value) -> Term:
     )
 
 
+@rule("polygamma")
+def _polygamma(b: Builder, result: Value, order: Value, x: Value) -> Term:
+    if (number := number_in(order)) is None:
+        raise NoRule("of an order that is not a constant")
+    return each(b, "Polygamma", np.int64(number), b.widened(x)) if number else each(b, "Digamma", b.widened(x))
+
+
 @rule("real")
 def _real(b: Builder, result: Value, x: Value) -> Term:
     return each(b, "Real", b.held(x), dtype=result.dtype)
@@ -101,7 +113,7 @@ def _imaginary(b: Builder, result: Value, x: Value) -> Term:
 
 @rule("complex")
 def _complex(b: Builder, result: Value, *parts: Value) -> Term:
-    return b.op("Complex", parts, result.shape, result.dtype)
+    return b.op("Complex", [b.broadcast(b.held(x), result.shape) for x in parts], result.shape, result.dtype)
 
 
 def select(b: Builder, condition: Term, chosen: Any, other: Any) -> Term:

@@ -21,7 +21,7 @@ _WITH_ATTRIBUTES = {
     "Conv2D", "Conv3D", "Conv2DTranspose", "MaxPool", "MaxPool3D", "AvgPool3D", "PadV3", "Sort",
     "TensorScatterUpdate", "TensorScatterMul", "TensorScatterMin", "TensorScatterMax", "Mod", "Rint", "Lgamma",
     "Digamma", "BesselI0e", "BesselI1e", "Igamma", "Igammac", "Zeta", "BitwiseAnd", "BitwiseOr", "BitwiseXor",
-    "Invert", "ComplexAbs", "Imag",
+    "Invert", "Polygamma", "IgammaGradA", "ComplexAbs", "Imag",
 }  # fmt: skip
 
 

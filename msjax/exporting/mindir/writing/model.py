@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,23 +10,25 @@ import numpy as np
 from msjax import log
 from msjax.base.errors import bad_value, unsupported
 from msjax.base.protobuf import framed
+from msjax.core.state import read
 from msjax.exporting.files import Files
 from msjax.exporting.mindir.functions import capture
 from msjax.exporting.mindir.schema import FROZEN, NOTE, Kind, messages
 from msjax.exporting.mindir.values import Monad
-from msjax.exporting.mindir.writing import arrays, control, elementwise, windows
+from msjax.exporting.mindir.writing import arrays, control, elementwise, matrices, windows
 from msjax.exporting.mindir.writing.builder import RULES, Builder, Module, NoRule, Term, declare
 from msjax.exporting.mindir.writing.encoding import Encoder, describe
 from msjax.exporting.open_sizes import Assumptions, Range
-from msjax.exporting.rewrites import functions, indexed
+from msjax.exporting.rewrites import functions, indexed, systems
 from msjax.exporting.rewrites import windows as window_rewrites
-from msjax.exporting.steps import Graph, Value, flatten
+from msjax.exporting.steps import Graph, Value, constant, flatten
 from msjax.exporting.tracing import Network, trace
 
-_WITH_RULES = arrays, control, elementwise, windows
+_WITH_RULES = arrays, control, elementwise, matrices, windows
 _REWRITES = {
     **{name: rewrite for name, rewrite in functions.REWRITES.items() if name not in RULES or name == "round"},
     **indexed.REWRITES,
+    **systems.REWRITES,
     **window_rewrites.REWRITES,
     "conv_general_dilated": windows.plain_convolution,
 }
@@ -60,16 +61,21 @@ def _checked_inputs(b: Builder, assumed: Assumptions, inputs: list[Term]) -> lis
     return checked
 
 
-def _result(b: Builder, like: Any, terms: Iterator[Term]) -> Term:
+def _result(b: Builder, like: Any, terms: list[Term]) -> Term:
     """As in MindSpore, a dict becomes the tuple of its values."""
     if isinstance(like, (tuple, list, dict)):
         items = [_result(b, x, terms) for x in (like.values() if isinstance(like, dict) else like)]
         return b.tuple_of(items, "make_list" if isinstance(like, list) else "MakeTuple")
-    if like is None:
-        return b.constant(None)
-    term = next(terms)
-    is_computed = term.made[0] not in (None, "Load")
-    return term if is_computed else b.op("Identity", [term], term.shape)
+    return b.constant(None) if like is None else terms[like]
+
+
+def _apart(b: Builder, term: Term) -> Term:
+    """In MindSpore a loaded weight, and any view of it, is the weight's own memory."""
+    source = term
+    while source.made[0] in ("Reshape", "Transpose", "StridedSlice", "BroadcastTo"):
+        source = source.made[1]
+    is_shared = source.made[0] in (None, "Load", "TupleGetItem")
+    return b.op("TensorMove", [term], term.shape) if is_shared else term
 
 
 def _prune(module: Module) -> None:
@@ -87,16 +93,26 @@ def _prune(module: Module) -> None:
 
 def _module(network: Network, steps: Graph) -> tuple[Module, dict[bytes, Value]]:
     b = Builder(Module(), "graph")
-    read = dict.fromkeys(x for x in steps.values_read() if x.array is not None and x.name is not None)
-    order = {name: place for place, name in enumerate(network.weights)}
-    weights = {b.function.name + f":{x.name}".encode(): x for x in sorted(read, key=lambda x: order[str(x.name)])}
-    for name, x in weights.items():
-        b.module.fixed[x] = b.op("Load", [Term(name, declare(x.shape, x.dtype)), Monad.TOKEN], x.shape, x.dtype)
-    loads = list(b.module.fixed.values())
-    inputs = _checked_inputs(b, network.assumed, [b.parameter(x, x.name) for x in steps.inputs])
-    result = _result(b, network.result, iter(b.write(steps, inputs)))
-    if loads:  # so that MindSpore reads the weights before a training step writes them
-        state = b.node("UpdateState", [Monad.TOKEN, b.tuple_of(loads)], Kind.UMONAD)
+    used = {x.name: x for x in steps.values_read() if x.array is not None and x.name is not None}
+    weights, references, loads = {}, {}, []
+    for name in [name for name in network.weights if name in used or name in network.written]:
+        key = b.function.name + f":{name}".encode()
+        x = weights[key] = used.get(name) or constant(read(network.weights[name]), name)
+        references[name] = Term(key, declare(x.shape, x.dtype), x.shape, x.dtype)
+        loads.append(b.op("Load", [references[name], Monad.TOKEN], x.shape))
+        b.module.fixed[x] = b.cast(loads[-1], x.dtype)
+    inputs = _checked_inputs(b, network.assumed, [b.cast(b.parameter(x, x.name), x.dtype) for x in steps.inputs])
+    outputs = [
+        b.converted(_apart(b, term), x.dtype) for term, x in zip(b.write(steps, inputs), steps.outputs, strict=True)
+    ]
+    result = _result(b, network.layout, outputs)
+    if loads:  # the chain of states has MindSpore read the weights before anything writes them
+        state = b.node(
+            "UpdateState", [Monad.TOKEN, b.tuple_of([*loads, *outputs * bool(network.written)])], Kind.UMONAD
+        )
+        for name, value in zip(network.written, outputs[len(outputs) - len(network.written) :], strict=True):
+            assigned = b.op("Assign", [references[name], value, state], value.shape, side_effect_mem=True)
+            state = b.node("UpdateState", [state, assigned], Kind.UMONAD)
         result = b.node("Depend", [result, state], result.declared, side_effect_propagate=1)
     b.finish(result)
     _prune(b.module)
@@ -105,7 +121,7 @@ def _module(network: Network, steps: Graph) -> tuple[Module, dict[bytes, Value]]
 
 
 def files(net: Any, inputs: tuple[Any, ...], path: str) -> Files:
-    network = trace(net, inputs)
+    network = trace(net, inputs, may_write=True)
     try:
         module, weights = _module(network, flatten(network, _REWRITES))
     except NoRule as error:
