@@ -1,14 +1,15 @@
-"""`_Function`: a forward and a backward function that share a context, as in PyTorch."""
+"""`_Function`, whose forward and backward functions share a context as in PyTorch, and `custom_vjp`."""
 
 from __future__ import annotations
 
 import inspect
+from collections.abc import Callable
 from typing import Any
 
 from msjax.base.checks import check_bool
 from msjax.core.state import current, write
 from msjax.core.tensor import Tensor
-from msjax.transforms.autodiff.custom_gradient import with_gradient
+from msjax.transforms.autodiff.custom_gradient import with_bprop, with_gradient
 from msjax.transforms.autodiff.grad import stop_gradient
 from msjax.transforms.autodiff.reverse import is_nested
 from msjax.transforms.program import traceable
@@ -102,6 +103,27 @@ class _Function:
             write(tensor, results[i])
         outputs = tuple(dirty.get(i, x) for i, x in enumerate(results))
         return outputs if isinstance(output, (tuple, list)) else outputs[0]
+
+
+class _CustomVjp:
+    def __init__(self, forward: Callable[..., Any]) -> None:
+        self.fwd = forward
+        self.bwd: Callable[..., Any] | None = None
+
+    def defbwd(self, bwd: Callable[..., Any]) -> None:
+        """Set the backward function, which takes the inputs, the output and its gradient."""
+        self.bwd = bwd
+
+    def __call__(self, *args: Any) -> Any:
+        return with_bprop(traceable(self.fwd), self.bwd or self._undefined, args)
+
+    def _undefined(self, *_: Any) -> None:
+        raise TypeError("A function under custom_vjp has no gradient until its defbwd has been called.")
+
+
+def custom_vjp(fn: Callable[..., Any] | None = None) -> Any:
+    """Decorate a function, so that `defbwd` can give it a backward function like a Cell's `bprop`."""
+    return _CustomVjp if fn is None else _CustomVjp(fn)
 
 
 def _several(value: Any) -> tuple[Any, ...]:

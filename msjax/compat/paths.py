@@ -89,6 +89,7 @@ MODULES: dict[str, tuple[str, ...]] = {
         "parameter_func sparse_func sparse_unary_func spectral_func vmap_func",
         _FUNCTIONS,
     ),
+    ".ops.function.grad.grad_func": (*_FUNCTIONS, "msjax.compat.function"),
     ".ops.function.nn_func": (*_FUNCTIONS, "msjax.compat.layers"),
     ".ops.function.random_func": (*_FUNCTIONS, "msjax.compat.operator_seeds", "msjax.compat.internals"),
     **_each(".ops.composite", "array_ops base clip_ops math_ops random_ops", _OPS),

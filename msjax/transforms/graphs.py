@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, ItemsView, Iterator, MappingView
+from contextvars import ContextVar
 from typing import Any
 
 import jax
@@ -15,6 +16,8 @@ from msjax.runtime import context
 from msjax.transforms.control.statements import callee
 from msjax.transforms.program import Program, explained, stage, stand_in, traceable
 from msjax.transforms.structure import map_tensors
+
+_arguments: ContextVar[tuple[Any, ...]] = ContextVar("arguments", default=())
 
 
 def new_compilation() -> Compilation:
@@ -69,7 +72,16 @@ def _listed(value: Any) -> Any:
 
 def call_as_graph(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     """Call `function`. An iterator or a view in its result becomes a tuple or list, as in MindSpore."""
-    return map_tensors(_listed, traceable(function)(*args, **kwargs), _is_lazy)
+    token = _arguments.set((*args, *kwargs.values()))
+    try:
+        return map_tensors(_listed, traceable(function)(*args, **kwargs), _is_lazy)
+    finally:
+        _arguments.reset(token)
+
+
+def is_argument(value: Any) -> bool:
+    """Whether this very object was given to the graph that is running."""
+    return any(value is argument for argument in _arguments.get())
 
 
 def run_eagerly(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:

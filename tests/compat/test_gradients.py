@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 import msjax as ms
 from msjax import Parameter, Tensor, nn, ops
 from msjax.compat.executor import _pynative_executor as executor
-from msjax.compat.function import _Function
+from msjax.compat.function import _Function, custom_vjp
 from msjax.compat.native import ParamInfo
 from msjax.core.state import current
 
@@ -153,3 +153,10 @@ def test_an_unused_output_may_have_no_gradient():
             return first * (5 if second is None else 0)
 
     assert float(ms.grad(lambda x: Pair.apply(x)[0])(Tensor(1.0))) == 5
+
+
+@BOTH
+def test_custom_vjp_gives_a_function_a_bprop(wrap):
+    product = custom_vjp(lambda x, y: x * y)
+    product.defbwd(lambda x, y, out, dout: (dout * out, dout * 7))
+    assert [float(x) for x in wrap(ms.grad(product, (0, 1)))(Tensor(2.0), Tensor(3.0))] == [6, 7]

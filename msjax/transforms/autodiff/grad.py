@@ -21,6 +21,7 @@ from msjax.core.views import sharing
 from msjax.runtime import context, parallel_context
 from msjax.transforms.autodiff.reverse import gradient_for, record
 from msjax.transforms.compiled import Transformed
+from msjax.transforms.graphs import is_argument
 from msjax.transforms.mutable import Mutable, MutableFloat, MutableInt
 from msjax.transforms.program import traceable
 from msjax.transforms.sharded import gradients as sharded_gradients
@@ -206,8 +207,10 @@ class _Gradient(Transformed):
         raise NotImplementedError
 
 
-def _is_plain_container(argument: Any) -> bool:
-    return isinstance(argument, (tuple, list, dict)) and not isinstance(argument, Mutable)
+def _is_constant_container(argument: Any) -> bool:
+    """A container is a variable only if it is `mutable`, or if a graph has made it."""
+    is_plain = isinstance(argument, (tuple, list, dict)) and not isinstance(argument, Mutable)
+    return is_plain and (current.graph is None or is_argument(argument))
 
 
 def _has_gradient(argument: Any, outermost_graph: bool = False) -> bool:
@@ -329,13 +332,7 @@ class _Operation(_Gradient):
         super().__init__(function, weights, flags.sens_param, self.get_all, self.get_by_list, with_value)
 
     def _positions(self, args: Sequence[Any], outermost_graph: bool) -> tuple[int, ...]:
-        # Only a container that is `mutable`, or that a graph has made, has a place among the gradients.
-        found = (
-            i
-            for i, argument in enumerate(args)
-            if _has_gradient(argument, outermost_graph)
-            and (current.graph is not None or not _is_plain_container(argument))
-        )
+        found = (i for i, x in enumerate(args) if _has_gradient(x, outermost_graph) and not _is_constant_container(x))
         return tuple(itertools.islice(found, None if self.get_all else 0 if self.get_by_list else 1))
 
     def _evaluate(self, args: Sequence[Any], kwargs: dict[str, Any], positions: tuple[int, ...], sens: Any) -> Any:

@@ -13,6 +13,7 @@ from jax import Array
 from msjax.base.boxes import Shadowed, Value, carrier, differentiable, unbox, with_carrier, with_tangent
 from msjax.base.checks import broadcasts_to
 from msjax.base.errors import bad_value
+from msjax.base.wide_types import widest_int
 from msjax.core.dispatch import Operation
 from msjax.core.state import current, read, rebind, setting, write
 from msjax.core.tape import Tape, pull_back
@@ -51,7 +52,8 @@ def as_gradient(value: Value, cotangent: Array | None, *, nested: bool) -> Value
     """Return a cotangent, or zeros, in the dtype of `value`. An enclosing gradient can go on through it."""
     if cotangent is None:
         return jnp.zeros(value.shape, value.dtype)
-    result = cotangent.astype(value.dtype)
+    wraps = value.dtype.kind == "u" and value.dtype.itemsize < 8  # a negative float would become 0
+    result = (cotangent.astype(widest_int()) if wraps else cotangent).astype(value.dtype)
     if nested and isinstance(value, Shadowed):
         return Shadowed(result, with_tangent(result.astype(cotangent.dtype), cotangent))
     return result

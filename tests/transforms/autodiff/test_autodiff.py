@@ -239,6 +239,7 @@ def test_mutable_containers_have_gradients(mode):
 def test_a_plain_container_has_a_place_among_all_gradients_only_if_a_graph_made_it(mode):
     every = ops.GradOperation(get_all=True)(lambda pair, y: pair[0] * pair[1] * y)
     assert lists(every((X, X), Y)) == [[1, 4]]
+    assert lists(ms.jit(lambda pair, y: every(pair, y))((X, X), Y)) == [[1, 4]]
     assert lists(ms.jit(lambda x, y: every((x, x), y))(X, Y)) == [[[5, 14], [5, 14]], [1, 4]]
 
 
@@ -324,3 +325,7 @@ def test_stopping_a_gradient_in_place(mode):
 
     for _ in range(2):
         assert lists(ms.grad(function, 0, w)(X)) == [[4, 10], [3]]
+
+
+def test_a_negative_gradient_of_unsigned_integers_wraps(mode):
+    assert ms.grad(lambda x, y: x - y, 1)(Tensor([3], ms.uint8), Tensor([1], ms.uint8)).tolist() == [255]
