@@ -17,6 +17,8 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     """Nearly all of a run is the compiling of tiny programs, so the quick one has XLA optimise them less."""
+    config.addinivalue_line("markers", "cpu_only: the test is of what msjax does only on a CPU")
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # the workers share a GPU
     os.environ["MSJAX_CACHE_MB"] = "0"  # tests leave the user's cache folder alone
     if not config.getoption("--all-dtypes"):
         jax.config.update("jax_disable_most_optimizations", True)
@@ -32,6 +34,11 @@ def pytest_collection_finish():
     gc.set_threshold(50_000)
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cpu_only") and jax.default_backend() != "cpu":
+        pytest.skip("it needs the CPU as the default device")
+
+
 def pytest_runtest_logfinish():
     """Drop compiled programs now and then. Thousands of them take gigabytes, and slow every garbage collection."""
     if next(_finished) % 200 == 0:
@@ -45,6 +52,8 @@ def _fresh_settings(monkeypatch):
     monkeypatch.setattr(versions, "version", "2.10")
     monkeypatch.setattr(versions, "dropped", {})
     monkeypatch.setattr(context, "options", context.options | {"mode": ms.PYNATIVE_MODE})
+    # So that a GPU too raises a check of values at its call, and convolves in true float32.
+    ms.set_context(pynative_synchronize=True, gpu_config={"conv_allow_tf32": jax.default_backend() == "cpu"})
     monkeypatch.setattr(errors, "_warned", set())
     ms.set_seed(0)
 

@@ -86,6 +86,7 @@ COMMON = Rule()
 ARITHMETIC = Rule(widen=True)
 FLOAT = Rule(widen=True, floating=True)
 FLOAT_ONLY = Rule(widen=True, accepts=is_inexact, described="floating point")
+FLOAT_KEPT = Rule(accepts=is_inexact, described="floating point")  # for products, where half precision stays half
 INTEGER = Rule(integer_gradients=False, accepts=lambda dtype: not is_inexact(dtype), described="integer or bool")
 LIKE_FIRST = Rule(widen=True, like_first=True)
 

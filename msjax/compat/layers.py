@@ -11,7 +11,7 @@ from msjax.base import dtypes
 from msjax.base.checks import check_choice, check_shape
 from msjax.base.errors import bad_value, unsupported
 from msjax.core.tensor import Tensor
-from msjax.nn.layers import attention
+from msjax.nn.layers.attention import attend_in_heads
 from msjax.ops.nn.recurrent import recurrent_step
 
 __all__ = ["linear", "multi_head_attention_forward"]
@@ -125,9 +125,9 @@ def multi_head_attention_forward(
         query, key, value = _in_projection_packed(query, key, value, in_proj_weight, in_proj_bias, k_is_v, q_is_k)
     if is_causal:
         attn_mask = ops.triu(ops.ones((len(query), len(key)), dtypes.bool_), 1)
-    layout = {"heads": num_heads, "batch_first": False, "zero": add_zero_attn}
-    weights = ops.dropout(
-        attention._weights(query, key, bias_k, attn_mask, key_padding_mask, **layout), dropout_p, training
-    )
-    output = linear(attention._mix(weights, value, bias_v, **layout), out_proj_weight, out_proj_bias)
+    mixed, weights = attend_in_heads(
+        query, key, value, bias_k, bias_v, attn_mask, key_padding_mask, heads=num_heads,
+        dropout=dropout_p if training else 0, batch_first=False, zero=add_zero_attn, with_weights=True,
+    )  # fmt: skip
+    output = linear(mixed, out_proj_weight, out_proj_bias)
     return output, weights.mean(-3) if average_attn_weights else weights

@@ -61,7 +61,7 @@ class Operation:
         return jax.jit(self._body, static_argnames=self._attributes)
 
     @functools.cached_property
-    def _launch(self) -> Any:
+    def _launcher(self) -> Launcher:
         """The form for eager calls, whose compilations are counted."""
 
         @functools.wraps(self._body)
@@ -69,7 +69,7 @@ class Operation:
             _compiled.append(weakref.ref(self))
             return self._body(*values, **attributes)
 
-        return (Launcher if self._tuned else jax.jit)(counted, static_argnames=self._attributes)
+        return Launcher(counted, static_argnames=self._attributes)
 
     @functools.cached_property
     def _host(self) -> HostKernel:
@@ -154,7 +154,8 @@ class Operation:
                 return self._run(*values, **attributes)
             if len(_compiled) > MOST_COMPILED:
                 _forget_compilations()
-            return self._launch(*values, **attributes)
+            has_forms = self._tuned or (devices.must_repeat and not devices.is_cpu)
+            return (self._launcher.chosen() if has_forms else self._launcher.plain)(*values, **attributes)
         finally:
             set_x64(before)
 
@@ -255,7 +256,7 @@ def _forget_compilations() -> None:
     operations = {reference() for reference in _compiled}
     _compiled.clear()
     for operation in filter(None, operations):
-        operation._launch.clear_cache()
+        operation._launcher.clear_cache()
 
 
 class Kernel(Operation):

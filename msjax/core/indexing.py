@@ -10,6 +10,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -20,10 +21,10 @@ from msjax.base.checks import broadcasts_to, check_axis
 from msjax.base.errors import bad_value, named
 from msjax.base.host_arrays import is_below
 from msjax.base.promotion import COMMON, MOVE, Rule
-from msjax.base.wide_types import widest_int
+from msjax.base.wide_types import wide, widest_int
 from msjax.core.casting import astype
 from msjax.core.dispatch import kernel
-from msjax.core.failure import refuse_if
+from msjax.core.failure import is_deferred, refuse_if
 from msjax.core.in_place import is_plain, on_host, overwrite
 from msjax.core.numbers import bounds_of
 from msjax.core.state import concrete, current, is_known, read, write
@@ -45,21 +46,30 @@ def surely_below(indices: Tensor, size: int) -> bool:
     return values.dtype.kind == "i" and is_below(values, size)
 
 
+def _outside(indices: Array, low: int, size: int) -> tuple[Array, Array]:
+    values = indices.astype(widest_int())
+    return (values < low) | (values >= size), values
+
+
+_outside_at_once = wide(jax.jit(_outside, static_argnums=(1, 2)))
+
+
 def check_indices(indices: Any, size: int, name: str = "indices", *, negative: bool = True) -> None:
-    """Raise IndexError for an index outside an axis of `size`: now, or in compiled code when the program has run."""
+    """Raise IndexError for an index outside an axis of `size`: as soon as `refuse_if` would."""
     if isinstance(indices, Tensor) and surely_below(indices, size):
         return
     low = -size if negative else 0
     if isinstance(indices, Tensor):
         if dtypes.is_inexact(indices._value.dtype):
             raise named(TypeError, f"'{name}' must be integers, but has dtype {indices.dtype}.")
-        if current.scope is not None:
+        if current.scope is not None or is_deferred(indices):
             bounds = bounds_of(indices)
             if not (bounds and isinstance(size, int) and low <= bounds[0] and bounds[1] < size):
-                values = unbox(read(indices)).astype(widest_int())
-                message = f"'{name}' must be in [{low}, {size}), but got {{value}}."
-                refuse_if(wrap((values < low) | (values >= size)), IndexError, message, wrap(values))
-        if current.scope is not None or not is_known(indices):
+                find = _outside if current.scope else _outside_at_once
+                wrong, values = map(wrap, find(unbox(read(indices)), low, size))
+                refuse_if(wrong, IndexError, f"'{name}' must be in [{low}, {size}), but got {{value}}.", values)
+            return
+        if not is_known(indices):
             return
         indices = concrete(indices, "checking indices")
     values = np.asarray(indices)

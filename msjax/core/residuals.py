@@ -20,12 +20,14 @@ from msjax.core.dispatch import Kernel, Operation
 from msjax.core.state import current, read
 from msjax.core.tape import Pullback, Tape
 from msjax.core.tensor import Tensor, wrap
+from msjax.runtime.launcher import Launcher
 
 
-@wide
-@jax.jit
-def _pull(pullback: Any, outputs: list[Any], seeds: list[Any]) -> Any:
+def _pulled(pullback: Any, outputs: list[Any], seeds: list[Any]) -> Any:
     return pullback([jnp.zeros_like(y) if seed is None else seed for y, seed in zip(outputs, seeds, strict=True)])
+
+
+_pull = wide(Launcher(_pulled, _pulled))
 
 
 class LoopKernel(Kernel):

@@ -49,6 +49,7 @@ class _Current(threading.local):
     precision: Any = None  # the dtype in which operators take Parameters, inside a Cell that had `to_float`
     # Set while a graph is traced, or runs eagerly instead. It gives the form of a user's function to call there.
     graph: Callable[[Any], Any] | None = None
+    portable = False  # the trace is for a file, so it may hold no kernel of one vendor
     pending: tuple[tuple[Any, Callable[[Any], None]], ...] = ()  # arrays still being computed, each with its check
 
 

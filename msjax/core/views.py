@@ -70,8 +70,14 @@ def _positions(*, shape: tuple[int, ...]) -> Array:
 
 
 @kernel(MOVE, raw="positions")
-def _scatter(base: Array, positions: Array, values: Array) -> Array:
-    return base.ravel().at[positions].set(values.astype(base.dtype)).reshape(base.shape)
+def _scatter(base: Array, positions: Array, values: Array, *, repeats: bool) -> Array:
+    """Where a broadcast `repeats` an element of the base, a copy that has changed wins over those that have not."""
+    values, flat = values.astype(base.dtype), base.ravel()
+    result = flat.at[positions].set(values)
+    if repeats:
+        is_same = (values == flat[positions]) | ((values != values) & (flat[positions] != flat[positions]))
+        result = result.at[jnp.where(is_same, base.size, positions)].set(values, mode="drop")
+    return result.reshape(base.shape)
 
 
 class View:
@@ -149,7 +155,8 @@ class View:
         elif self.last is None:
             write(base, source)
         elif not (is_plain(base, source) and (values := on_host(source)) is not None and self._put(values)):
-            write(base, _scatter(base, self.replay(_positions(shape=base.shape)), source))
+            positions = self.replay(_positions(shape=base.shape))
+            write(base, _scatter(base, positions, source, repeats=not self.layout().flags.writeable))
 
     def renew(self, tensor: Tensor) -> None:
         tensor._value, tensor._view = read(tensor), None

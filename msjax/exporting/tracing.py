@@ -16,6 +16,7 @@ from msjax.base.errors import bad_type, bad_value, unsupported, warn_once
 from msjax.base.jax_internals import ClosedJaxpr
 from msjax.core.living import enrolled
 from msjax.core.parameter import Parameter
+from msjax.core.state import setting
 from msjax.core.tensor import ANY_RANK, Tensor
 from msjax.exporting.open_sizes import Assumptions, Sizes, as_variable, search
 from msjax.nn.cell.cell import Cell
@@ -123,7 +124,8 @@ def _trace(net: Any, inputs: tuple[Any, ...], avals: dict[str, Any], assumed: As
 
     def run(weights: list[Array], arrays: list[Array]) -> Any:
         nonlocal layout, written
-        outcome = run_pure(net, structure, arrays, dict(zip(parameters, weights, strict=True)), _no_key)
+        with setting(portable=True):
+            outcome = run_pure(net, structure, arrays, dict(zip(parameters, weights, strict=True)), _no_key)
         allowed = set(parameters if may_write else ())
         if refused := [tensor for tensor in outcome.written if tensor not in allowed]:
             name = getattr(refused[0], "name", "a tensor")

@@ -26,6 +26,7 @@ from msjax.base.wide_types import widest_float
 from msjax.core.dispatch import kernel
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import floating, operands, to_tensor
+from msjax.runtime.precision import precision
 
 __all__ = ["diff", "ediff1d", "gradient", "trapz", "interp", "unwrap", "convolve", "correlate"]
 
@@ -110,7 +111,7 @@ def _slide(a: Array, v: Array, *, mode: str, flipped: bool) -> Array:
     mode = check_choice("mode", mode, ("full", "same", "valid"))
     wide = a.dtype if is_inexact(a.dtype) else widest_float()  # JAX would round int32 to float32
     slide = jnp.convolve if flipped else jnp.correlate
-    return slide(a.ravel().astype(wide), v.ravel().astype(wide), mode, precision="highest").astype(a.dtype)
+    return slide(a.ravel().astype(wide), v.ravel().astype(wide), mode, precision=precision("exact")).astype(a.dtype)
 
 
 def convolve(a: Any, v: Any, mode: str = "full") -> Tensor:

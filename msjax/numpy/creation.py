@@ -49,7 +49,7 @@ def full(shape: Any, fill_value: Any, dtype: Any = None) -> Tensor:
     """Return `fill_value`, a number or an array, repeated to fill `shape`."""
     if isinstance(fill_value, (int, float, complex)):
         return ops.full(shape, fill_value, dtype=to_dtype(host_data(fill_value).dtype if dtype is None else dtype))
-    return Tensor(ops.broadcast_to(to_tensor(fill_value, dtype), check_size(check_ints("shape", shape, low=0))))
+    return ops.broadcast_to(to_tensor(fill_value, dtype), check_size(check_ints("shape", shape, low=0))).value()
 
 
 def zeros(shape: Any, dtype: Any = dtypes.float32) -> Tensor:

@@ -14,6 +14,7 @@ from msjax.base.promotion import ARITHMETIC, COMMON
 from msjax.core.dispatch import kernel
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import cast, flag, floating, operands, to_tensor, to_tensors
+from msjax.runtime.precision import precision
 
 __all__ = ["matmul", "dot", "inner", "outer", "tensordot", "kron", "cross", "multi_dot", "matrix_power", "norm"]
 
@@ -72,7 +73,7 @@ def cross(a: Any, b: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axi
 
 @kernel(COMMON)
 def _multi_dot(*arrays: Array) -> Array:
-    return jnp.linalg.multi_dot(arrays, precision="highest")
+    return jnp.linalg.multi_dot(arrays, precision=precision())
 
 
 def multi_dot(arrays: Any) -> Tensor:

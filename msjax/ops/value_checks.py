@@ -1,7 +1,7 @@
 """Refusing an operator's inputs by their values, alike in eager and in compiled code.
 
 A condition is written once, with the operators that arrays and Tensors share. Eagerly it is worked out in NumPy, which
-compiles nothing and can show the wrong value. In a trace it becomes a part of the program.
+compiles nothing and can show the wrong value. In a trace it becomes a part of the program, and on a GPU it runs there.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from jax import Array, lax
 from msjax.base.dtypes import Int, UInt
 from msjax.base.errors import named
 from msjax.core.dispatch import kernel
-from msjax.core.failure import refuse_if
+from msjax.core.failure import is_deferred, refuse_if
 from msjax.core.state import current, is_known
 from msjax.core.tensor import Tensor
 from msjax.runtime import context
@@ -24,7 +24,7 @@ from msjax.runtime import context
 
 def inspected(*values: Any) -> list[Any]:
     """Return the values to write a condition on: all as NumPy arrays if they can be read now, or else as they are."""
-    if any(isinstance(x, Tensor) and (current.scope is not None or not is_known(x)) for x in values):
+    if any(isinstance(x, Tensor) and (current.scope is not None or is_deferred(x) or not is_known(x)) for x in values):
         return list(values)
     return [x.asnumpy() if isinstance(x, Tensor) else np.asarray(x) for x in values]
 

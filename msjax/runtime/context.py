@@ -8,7 +8,7 @@ from typing import Any
 from msjax.base import versions
 from msjax.base.checks import check_choice, check_int, check_type
 from msjax.base.errors import bad_value, unsupported
-from msjax.runtime import compile_cache, devices
+from msjax.runtime import compile_cache, devices, precision
 from msjax.runtime.parallel_context import ParallelMode as ParallelMode
 from msjax.runtime.parallel_context import get_auto_parallel_context as get_auto_parallel_context
 from msjax.runtime.parallel_context import reset_auto_parallel_context as reset_auto_parallel_context
@@ -39,7 +39,6 @@ NO_EFFECT: dict[str, Any] = {
     "enable_sparse": False,
     "env_config_path": "",
     "exec_order": "bfs",
-    "gpu_config": {},
     "graph_kernel_flags": "",
     "inter_op_parallel_num": 0,
     "jit_config": {},
@@ -53,7 +52,6 @@ NO_EFFECT: dict[str, Any] = {
     "mempool_block_size": "1GB",
     "op_timeout": 900,
     "profiling_options": "",
-    "pynative_synchronize": False,
     "reserve_class_name_in_scope": True,
     "runtime_num_threads": 30,
     "save_dump_path": "",
@@ -62,17 +60,20 @@ NO_EFFECT: dict[str, Any] = {
     "support_binary": False,
     "variable_memory_max_size": "0",
 }
+_TF32 = {"matmul_allow_tf32": False, "conv_allow_tf32": True}
 # These would change what a program does, so only the default is accepted.
 _FIXED: dict[str, Any] = {"precompile_only": False, "print_file_path": ""}
 
 options: dict[str, Any] = {
     "mode": GRAPH_MODE if versions.before("default_mode") else PYNATIVE_MODE,
     "device_target": None,
-    "device_id": 0,
+    "device_id": devices.FIRST_ID,
     "grad_for_scalar": False,
     "check_bprop": False,
     "infer_boost": "off",
     "deterministic": "OFF",
+    "gpu_config": {},
+    "pynative_synchronize": False,
     "enable_compile_cache": None,
     "save_compile_cache": None,  # an older name of the same
     "compile_cache_path": "",
@@ -91,6 +92,10 @@ def _checked(name: str, value: Any) -> Any:
         return check_choice(name, "Ascend" if value == "Davinci" else value, devices.TARGETS)
     if name == "device_id":
         return check_int(name, value, 0)
+    if name == "gpu_config":
+        for switch in _TF32.keys() & check_type(name, value, dict):
+            check_type(switch, value[switch], bool)
+        return options[name] | value
     if name == "deterministic":
         return check_choice(name, value, ("ON", "OFF"))
     if name in ("enable_compile_cache", "save_compile_cache"):
@@ -119,8 +124,8 @@ def set_context(**kwargs: Any) -> None:
         compile_cache.choose(enabled, after["compile_cache_path"])
     if "device_target" in changes or "device_id" in changes:
         devices.request(after["device_target"], after["device_id"])
-    if after["deterministic"] == "ON" and devices.current().platform != "cpu":
-        raise unsupported("deterministic='ON' on a GPU; set XLA_FLAGS=--xla_gpu_deterministic_ops=true instead")
+    devices.must_repeat, devices.is_synchronous = after["deterministic"] == "ON", after["pynative_synchronize"]
+    precision.allow_tf32(*(after["gpu_config"].get(name, default) for name, default in _TF32.items()))
     options.update(changes)
 
 
@@ -138,7 +143,7 @@ def _get_mode() -> int:
 
 def set_device(device_target: str, device_id: int | None = None) -> None:
     """Choose the device, as `set_context(device_target=..., device_id=...)` does."""
-    set_context(device_target=device_target, device_id=0 if device_id is None else device_id)
+    set_context(device_target=device_target, device_id=devices.FIRST_ID if device_id is None else device_id)
 
 
 def set_recursion_limit(recursion_limit: int = 1000) -> None:

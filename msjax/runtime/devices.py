@@ -18,10 +18,14 @@ from msjax.runtime.memory import keep_freed_memory, limit_gpus, run_on_calling_t
 
 TARGETS = ("CPU", "GPU", "Ascend")
 
-_request: tuple[str | None, int] | None = None
+FIRST_ID = int(text) if (text := os.environ.get("DEVICE_ID", "").strip()).isdecimal() else 0
+
+_request: tuple[str | None, int] | None = (None, FIRST_ID) if FIRST_ID else None
 _started = False
 _most_memory = 0
 is_cpu = tunes_for_cpu = False
+is_synchronous = False
+must_repeat = False  # a GPU may use no kernel whose sums come in an order of their own
 uses_host = False  # eager kernels run over NumPy where that is quicker than compiling them
 
 
@@ -69,6 +73,11 @@ def keep_to_host() -> bool:
     if not _started or is_cpu:
         _request, _started, is_cpu, uses_host = None, True, True, True
     return uses_host
+
+
+def defers_checks() -> bool:
+    """Whether an eager operator's check of its inputs' values is raised only once the device has done it."""
+    return _started and not (is_cpu or is_synchronous)
 
 
 def has_started() -> bool:

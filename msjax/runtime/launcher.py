@@ -18,6 +18,7 @@ from msjax.runtime.processes.multiprocess import Spread
 _CPU_OPTIONS: dict[str, Any] = {
     "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE"
 }
+_REPEATABLE: dict[str, Any] = {"xla_gpu_deterministic_ops": True}
 
 
 @functools.cache
@@ -45,6 +46,14 @@ class Launcher:
         return jax.jit(self._for_cpu, compiler_options=_cpu_options(), **self._options)
 
     @functools.cached_property
+    def _repeatable(self) -> Callable[..., Any]:
+        return jax.jit(self._function, compiler_options=_REPEATABLE, **self._options)
+
+    @functools.cached_property
+    def _repeatable_in_job(self) -> Spread:
+        return Spread(self._repeatable, self._function, "donate_argnums" in self._options, _REPEATABLE)
+
+    @functools.cached_property
     def _in_job(self) -> Spread:
         """The form for a process that is one of several, where the function may hold collectives."""
         donates = "donate_argnums" in self._options
@@ -53,15 +62,18 @@ class Launcher:
         return Spread(self.plain, self._function, donates, None)
 
     def clear_cache(self) -> None:
-        for name in ("plain", "_tuned"):
+        for name in ("plain", "_tuned", "_repeatable"):
             if name in vars(self):
                 vars(self)[name].clear_cache()
-        vars(self).pop("_in_job", None)
+        for name in ("_in_job", "_repeatable_in_job"):
+            vars(self).pop(name, None)
 
     def chosen(self) -> Callable[..., Any]:
         """Return the form to call here and now."""
         if not is_top_level():
             return self.plain
+        if devices.must_repeat and not devices.is_cpu:
+            return self._repeatable_in_job if process_groups.joined.size > 1 else self._repeatable
         return self._in_job if process_groups.joined.size > 1 else self._tuned if devices.tunes_for_cpu else self.plain
 
     def __call__(self, *args: Any, **static: Any) -> Any:

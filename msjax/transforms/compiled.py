@@ -21,6 +21,7 @@ from msjax.base.wide_types import callers_x64, is_wide, wide
 from msjax.core.guards import CONTAINERS, MISSING, Guards
 from msjax.core.state import current, transaction
 from msjax.core.tensor import Tensor
+from msjax.runtime import precision
 from msjax.runtime.memory import no_collections
 from msjax.runtime.process_groups import is_launched
 from msjax.transforms.executable import Executable, RunEagerly
@@ -81,7 +82,8 @@ def _described_call(function: Callable[..., Any], args: tuple[Any, ...], kwargs:
         arguments = [_as_argument(leaf) for leaf in leaves]
     values = [tensor._value for tensor in arguments]
     differentiated = current.tape is not None or any(map(_is_tracer, map(type, values)))
-    key = structure, tuple(map(signature, values)), differentiated, current.precision, is_wide(), callers_x64()
+    settings = current.precision, is_wide(), callers_x64(), precision.switches, current.portable
+    key = structure, tuple(map(signature, values)), differentiated, *settings
     return _Call(function, args, kwargs, key, arguments, containers)
 
 

@@ -38,7 +38,7 @@ class RunEagerly(Exception):
 
 class _Recorded(Operation):
     @functools.cached_property
-    def _launch(self) -> Any:
+    def _launcher(self) -> Launcher:
         return Launcher(self._body, static_argnames=self._attributes)
 
     def _replay(self, *values: Any, **attributes: Any) -> Any:
@@ -68,7 +68,6 @@ class Executable:
         self._refusal = ends.index(compilation.refused) if compilation.refused in program.writes else None
         self._can_fail, self._prints = compilation.failed in program.writes, compilation.prints in program.writes
         self._calls_back = compilation.calls_back
-        self._waits = devices.current().platform == "cpu"
         inputs = [*self._updated, *self._kept, *stand_ins]
 
         def run(values: Sequence[Value], prints: bool, *evaluate: Callable[..., Any]) -> list[Value]:
@@ -162,5 +161,5 @@ class Executable:
             record = results[len(written) + self._count + self._refusal]._value
             if is_traced(record):  # inside one of JAX's own transforms, which cannot raise
                 return [wrap(poisoned(unbox(x._value), record)) for x in outputs]
-            raise_soon(record, self._waits)
+            raise_soon(record, not devices.defers_checks())
         return outputs

@@ -24,6 +24,7 @@ def test_devices(ms):
         ms.runtime.memory_allocated("CPU")
 
 
+@pytest.mark.cpu_only  # a GPU that has started takes no limit on its memory
 def test_options_are_stored(ms):
     ms.device_context.ascend.op_precision.precision_mode("force_fp16")
     ms.device_context.ascend.op_precision.conv_allow_hf32(True)

@@ -193,3 +193,10 @@ def test_a_stored_view_of_a_weight_follows_it_without_a_gradient(mode):
     net.w.set_data(grid() * 0)
     found.append(step(Tensor(1.0)))
     assert [(value.item(), gradient.sum().item()) for value, gradient in found] == [(20, 4), (40, 4), (20, 4)]
+
+
+@pytest.mark.parametrize("row", range(3))
+def test_a_write_to_any_row_of_a_broadcast_reaches_its_base(row):
+    x = ms.Tensor([1.0, np.nan])
+    x.broadcast_to((3, 2))[row] = 5
+    assert x.tolist() == [5, 5]

@@ -97,7 +97,7 @@ def test_tensors_are_jax_values():
 
     x = Tensor([1.0, 2.0])
     assert_array_equal(jnp.sum(x), 3)
-    assert_array_equal(np.from_dlpack(x), [1, 2])
+    assert_array_equal(np.from_dlpack(x.move_to("CPU")), [1, 2])
     assert jax.grad(lambda t: jnp.sum(t * t))(x).tolist() == [2, 4]
     assert type(jax.tree.map(lambda a: a + 1, Mine([1.0]))) is Mine
     assert jax.tree.map(lambda a: a + 1, Parameter([1.0], "w")).name == "w"

@@ -142,4 +142,5 @@ def test_tensors_share_memory_with_jax_and_dlpack():
     tensor, address = ms.Tensor(array), array.unsafe_buffer_pointer()
     for same in (tensor, ms.from_dlpack(array), ms.from_dlpack(ms.to_dlpack(tensor))):
         assert jnp.asarray(same).unsafe_buffer_pointer() == address
-    assert np.from_dlpack(tensor).ctypes.data == address
+    assert jnp.from_dlpack(tensor).unsafe_buffer_pointer() == address
+    assert jax.default_backend() != "cpu" or np.from_dlpack(tensor).ctypes.data == address

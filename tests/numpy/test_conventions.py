@@ -36,7 +36,7 @@ def test_array_and_full_copy_and_asarray_does_not():
     assert mnp.asarray(x) is x
     assert mnp.array(x, copy=False) is x
     for result in (mnp.array(x), mnp.array(x, ndmin=2), mnp.full((2, 2), x)):
-        result[0] = 1
+        result[-1] = 1
     assert x.tolist() == [0, 0]
 
 

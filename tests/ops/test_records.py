@@ -4,6 +4,7 @@ import copy
 import itertools
 import warnings
 
+import jax
 import numpy as np
 import pytest
 
@@ -170,6 +171,8 @@ def _outcome(call, tensors, uses_host):
 
 def check_host(info, everything):
     """The kernels over NumPy against the compiled ones: on a sample, and with edge values in its first input."""
+    if jax.default_backend() != "cpu":
+        pytest.skip("kernels run on the host only where the CPU is the device")
     for label, sample, dtype in itertools.islice(cases(info, everything), None if everything else 1):
         call = Call(info, sample, dtype)
         inputs = [call.tensors()]

@@ -28,6 +28,7 @@ def run(home, context="", **variables):
 
 
 @linux_only
+@pytest.mark.cpu_only  # for a GPU, XLA keeps files of its own in the folder
 def test_a_second_process_finds_an_eager_kernel_and_damage_costs_only_time(tmp_path):
     assert run(tmp_path) == "[3.0, 6.0] 0 0"
     assert run(tmp_path) == "[3.0, 6.0] 1 0"

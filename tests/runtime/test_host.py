@@ -15,6 +15,8 @@ from msjax.core import dispatch
 from msjax.runtime import devices
 from msjax.runtime.host import kernels, products
 
+pytestmark = pytest.mark.cpu_only
+
 
 @pytest.fixture
 def compilations():
@@ -133,7 +135,7 @@ def test_what_is_kept_for_a_kernel_is_bounded(monkeypatch):
     for size in range(2, 12):
         compiled(ops.ones(size))
     assert sum(map(len, fixed._host.traces.values())) <= kernels._MOST_TRACES
-    assert compiled._launch._cache_size() <= 4
+    assert compiled._launcher.plain._cache_size() <= 4
 
 
 def test_subnormal_numbers_are_kept():

@@ -1,4 +1,4 @@
-"""`mindspore.device_context.gpu`. The options are stored in `gpu_config`, and change nothing."""
+"""`mindspore.device_context.gpu`. The options go in `gpu_config`. XLA chooses convolutions' algorithms itself."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import Any
 
 from msjax.base.checks import check_bool, check_type
 from msjax.compat.hardware import hal
-from msjax.runtime.context import get_context, set_context
+from msjax.runtime.context import set_context
 
 
 def is_available() -> bool:
@@ -18,7 +18,7 @@ def device_count() -> int:
 
 
 def _store(**options: Any) -> None:
-    set_context(gpu_config=get_context("gpu_config") | options)
+    set_context(gpu_config=options)
 
 
 def matmul_allow_tf32(value: bool) -> None:

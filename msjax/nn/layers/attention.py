@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -12,25 +12,27 @@ from msjax import ops
 from msjax.base import dtypes
 from msjax.base.checks import check_bool, check_int, check_number, check_rank, check_shape, check_type
 from msjax.base.errors import bad_value
-from msjax.base.promotion import COMMON, widened
+from msjax.base.promotion import FLOAT_KEPT, widened
 from msjax.core.dispatch import kernel
 from msjax.core.initializer import initializer
 from msjax.core.parameter import Parameter
+from msjax.core.random import next_key
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
 from msjax.nn.layers.linear import Dense
+from msjax.ops.nn.dot_product_attention import Sight, attend, may_fuse
 
 __all__ = ["MultiheadAttention"]
 
 
 def _heads(x: Array, extra: Array | None, heads: int, batch_first: bool, zero: bool) -> Array:
-    """Return (batch, head, position, depth), with `extra` and then with `zero` a position of zeros at the end."""
+    """Return (batch, position, head, depth), with `extra` and then with `zero` a position of zeros at the end."""
     x = x[None] if x.ndim == 2 else x if batch_first else x.swapaxes(0, 1)
     if extra is not None:
         x = jnp.concatenate([x, jnp.broadcast_to(extra, (x.shape[0], 1, x.shape[2]))], 1)
     if zero:
         x = jnp.pad(x, ((0, 0), (0, 1), (0, 0)))
-    return x.reshape(*x.shape[:2], heads, x.shape[2] // heads).swapaxes(1, 2)
+    return x.reshape(*x.shape[:2], heads, x.shape[2] // heads)
 
 
 def _as_bias(name: str, mask: Array, keys: int, dtype: Any) -> Array:
@@ -42,32 +44,36 @@ def _as_bias(name: str, mask: Array, keys: int, dtype: Any) -> Array:
     return jnp.pad(mask.astype(dtype), [(0, 0)] * (mask.ndim - 1) + [(0, keys - mask.shape[-1])])
 
 
-@kernel(COMMON, raw=("mask", "padding"))
-def _weights(
-    query: Array, key: Array, extra: Array | None, mask: Array | None, padding: Array | None, *,
-    heads: int, batch_first: bool, zero: bool,
-) -> Array:  # fmt: skip
+@kernel(FLOAT_KEPT, raw=("mask", "padding", "keep", "seed"))
+def _attention(
+    query: Array, key: Array, value: Array, extra_key: Array | None, extra_value: Array | None, mask: Array | None,
+    padding: Array | None, keep: Array | None, seed: Array | None, *, heads: int, batch_first: bool, zero: bool,
+    scale: float, with_weights: bool, fused: bool,
+) -> tuple[Array, ...]:  # fmt: skip
     batched, wide = query.ndim == 3, widened(query.dtype)
-    query, key = _heads(query, None, heads, batch_first, False), _heads(key, extra, heads, batch_first, zero)
-    (batch, _, queries, depth), keys = query.shape, key.shape[2]
-    given = keys - zero - (extra is not None)
-    scores = jnp.matmul(query, key.mT, precision="highest", preferred_element_type=wide) * depth**-0.5
+    query = _heads(query, None, heads, batch_first, False)
+    key, value = _heads(key, extra_key, heads, batch_first, zero), _heads(value, extra_value, heads, batch_first, zero)
+    (batch, queries), keys = query.shape[:2], key.shape[1]
+    given, biases = keys - zero - (extra_key is not None), []
     if mask is not None:
         check_shape("attn_mask", mask, (queries, given) if mask.ndim == 2 else (batch * heads, queries, given))
         bias = _as_bias("attn_mask", mask, keys, wide)
-        scores += bias if mask.ndim == 2 else bias.reshape(scores.shape)
+        biases.append(bias if mask.ndim == 2 else bias.reshape(batch, heads, queries, keys))
     if padding is not None:
         check_shape("key_padding_mask", padding, (batch, given) if batched else (given,))
-        scores += _as_bias("key_padding_mask", padding, keys, wide).reshape(batch, 1, 1, keys)
-    weights = jax.nn.softmax(scores).astype(query.dtype)
-    return weights if batched else weights[0]
+        biases.append(_as_bias("key_padding_mask", padding, keys, wide).reshape(batch, 1, 1, keys))
+    sight = Sight(bias=functools.reduce(jnp.add, biases) if biases else None)
+    found = attend(query, key, value, sight, scale, keep=keep, seed=seed, fused=fused, with_weights=with_weights)
+    mixed = found.output.reshape(batch, queries, heads * value.shape[3])
+    mixed = mixed[0] if not batched else mixed if batch_first else mixed.swapaxes(0, 1)
+    return (mixed,) if found.weights is None else (mixed, found.weights if batched else found.weights[0])
 
 
-@kernel(COMMON)
-def _mix(weights: Array, value: Array, extra: Array | None, *, heads: int, batch_first: bool, zero: bool) -> Array:
-    mixed = jnp.matmul(weights, _heads(value, extra, heads, batch_first, zero), precision="highest").swapaxes(1, 2)
-    mixed = mixed.reshape(*mixed.shape[:2], value.shape[-1])
-    return mixed[0] if value.ndim == 2 else mixed if batch_first else mixed.swapaxes(0, 1)
+def attend_in_heads(*operands: Any, heads: int, dropout: float, **layout: bool) -> tuple[Tensor, ...]:
+    """Return the mixed values, and `with_weights` those too. The operands are `_attention`'s, up to `padding`."""
+    dropping = (1.0 - dropout, next_key(stream="dropout")) if check_number("dropout", dropout, 0, 1) else (None, None)
+    scale = (operands[0].shape[-1] // heads) ** -0.5
+    return _attention(*operands, *dropping, heads=heads, scale=scale, fused=may_fuse(), **layout)
 
 
 class MultiheadAttention(Cell):
@@ -133,11 +139,9 @@ class MultiheadAttention(Cell):
         need_weights: bool = True, attn_mask: Tensor | None = None, average_attn_weights: bool = True,
     ) -> tuple[Tensor, ...]:  # fmt: skip
         self._check(query, key, value)
-        query, key, value = self._project(query, key, value)
-        layout = {"heads": self.num_heads, "batch_first": self.batch_first, "zero": self.add_zero_attn}
-        weights = _weights(query, key, self.bias_k, attn_mask, key_padding_mask, **layout)
-        weights = ops.dropout(weights, self.dropout, bool(self.training))
-        output = self.out_proj(_mix(weights, value, self.bias_v, **layout))
-        if not need_weights:
-            return (output,)
-        return output, weights.mean(-3) if average_attn_weights else weights
+        mixed, *weights = attend_in_heads(
+            *self._project(query, key, value), self.bias_k, self.bias_v, attn_mask, key_padding_mask,
+            heads=self.num_heads, dropout=self.dropout if self.training else 0, batch_first=self.batch_first,
+            zero=self.add_zero_attn, with_weights=bool(need_weights),
+        )  # fmt: skip
+        return self.out_proj(mixed), *(x.mean(-3) if average_attn_weights else x for x in weights)

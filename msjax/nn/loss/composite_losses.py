@@ -20,6 +20,7 @@ from msjax.nn.layers.activation import get_activation
 from msjax.nn.loss.loss import LossBase, ReducedLoss
 from msjax.ops.loss.class_losses import picked
 from msjax.ops.loss.loss_reduction import LIKE_SCORES, check_labels, reduced
+from msjax.runtime.precision import precision
 
 __all__ = ["DiceLoss", "MultiClassDiceLoss", "FocalLoss", "SampledSoftmaxLoss"]
 
@@ -112,8 +113,8 @@ def _sampled_softmax(
     def rows(table: Array, classes: Array) -> Array:
         return jnp.take(table, classes, 0, mode="fill")
 
-    true = jnp.einsum("nd,ntd->nt", x, rows(weights, labels), precision="highest") + rows(biases, labels)
-    others = jnp.matmul(x, rows(weights, sampled).T, precision="highest") + rows(biases, sampled)
+    true = jnp.einsum("nd,ntd->nt", x, rows(weights, labels), precision=precision()) + rows(biases, labels)
+    others = jnp.matmul(x, rows(weights, sampled).T, precision=precision()) + rows(biases, sampled)
     scores = jnp.concatenate([true - jnp.log(true_count), others - jnp.log(sampled_count)], 1)
     return -jax.nn.log_softmax(scores)[:, : labels.shape[1]].mean(1)
 

@@ -20,6 +20,7 @@ from msjax.base.checks import (
 )
 from msjax.base.dtypes import is_inexact, is_integer
 from msjax.base.promotion import ARITHMETIC, FLOAT, INTEGER, is_scalar
+from msjax.base.wide_types import widest_float
 from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.primitive import Primitive
 from msjax.core.tensor import Tensor
@@ -37,6 +38,8 @@ __all__ = [
 def _rounded_once(x: Array, y: Array) -> Array:
     if devices.is_cpu:
         return x / lax.optimization_barrier(jnp.broadcast_to(y, lax.broadcast_shapes(x.shape, y.shape)))
+    if x.dtype == jnp.float32 and widest_float() != x.dtype:
+        return (x.astype(widest_float()) / y.astype(widest_float())).astype(x.dtype)
     return x / jnp.where(jnp.isnan(x), x, y)
 
 
@@ -54,11 +57,12 @@ def quotient(x: Array, y: Array | float) -> Array:
     """Return `x / y`, rounded once.
 
     XLA multiplies by the rounded reciprocal of a divisor that is constant or broadcast, so that 41 / 41 falls short
-    of 1. A barrier hides the pattern. Off the CPU that would cost memory, so a select that changes no result does.
+    of 1. A barrier hides the pattern. Off the CPU that would cost memory, so a select that changes no result does. A
+    GPU's own float32 division is two units off at worst, so there it is done in float64.
     """
     divisor = jnp.asarray(y, x.dtype)
     repeats = is_open(divisor.size, x.size) or divisor.size < max(x.size, 2)
-    return _rounded_once(x, divisor) if repeats else x / divisor
+    return _rounded_once(x, divisor) if repeats or not devices.is_cpu else x / divisor
 
 
 def _integer_quotient(x: Array, y: Array, *, floor: bool) -> Array:

@@ -9,11 +9,12 @@ from jax import Array, lax
 
 from msjax.base import dtypes
 from msjax.base.promotion import ARITHMETIC, FLOAT
-from msjax.base.wide_types import widest_int
+from msjax.base.wide_types import widest_float, widest_int
 from msjax.core.casting import astype
 from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.primitive import Primitive
 from msjax.core.tensor import Tensor
+from msjax.runtime import devices
 
 __all__ = [
     "pow", "pows", "tensor_pow", "Pow", "float_power", "square", "Square", "sqrt", "Sqrt", "SqrtGrad", "rsqrt", "Rsqrt",
@@ -79,9 +80,16 @@ class Square(Primitive):
         return square(input)
 
 
+def square_root(x: Array) -> Array:
+    """Return the square root, rounded once. A GPU's own float32 root can miss that of a perfect square."""
+    return (
+        jnp.sqrt(x) if devices.is_cpu or x.dtype != jnp.float32 else jnp.sqrt(x.astype(widest_float())).astype(x.dtype)
+    )
+
+
 @kernel(FLOAT, reuses=True)
 def _sqrt(x: Array) -> Array:
-    return jnp.sqrt(x)
+    return square_root(x)
 
 
 def sqrt(x: Tensor) -> Tensor:

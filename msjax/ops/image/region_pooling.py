@@ -16,6 +16,7 @@ from msjax.core.tensor import Tensor
 from msjax.ops.array.creation import zeros
 from msjax.ops.image.bounding_boxes import check_rows
 from msjax.ops.value_checks import check_values, inspected
+from msjax.runtime.precision import precision
 
 __all__ = ["ROIAlign", "ROIAlignGrad", "PSROIPooling", "PSROIPoolingGrad"]
 
@@ -68,7 +69,7 @@ def _roi_align(features: Array, rois: Array, *, bins: tuple[int, int], scale: fl
     def adaptive(region: tuple[Array, Array, Array]) -> Array:
         number, start, step = region
         rows, columns = (_adaptive_weights(start[i], step[i], bins[i], sizes[i]) for i in (0, 1))
-        return jnp.einsum("ph,chw,qw->cpq", rows, _image(features, number), columns, precision="highest")
+        return jnp.einsum("ph,chw,qw->cpq", rows, _image(features, number), columns, precision=precision("exact"))
 
     if samples <= 0:
         return lax.map(adaptive, (rois[:, 0], starts, steps))
@@ -167,7 +168,7 @@ def _ps_roi_pool(features: Array, rois: Array, *, scale: float, bins: int, chann
     def pool(roi: Array) -> Array:
         x1, y1, x2, y2 = lax.round(roi[1:] * scale)
         rows, columns = _bin_weights(y1, y2, bins, height), _bin_weights(x1, x2, bins, width)
-        return jnp.einsum("ph,cpqhw,qw->cpq", rows, _image(features, roi[0]), columns, precision="highest")
+        return jnp.einsum("ph,cpqhw,qw->cpq", rows, _image(features, roi[0]), columns, precision=precision("exact"))
 
     return lax.map(pool, lax.stop_gradient(rois).mT.reshape(-1, 5))
 

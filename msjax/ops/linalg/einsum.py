@@ -16,6 +16,7 @@ from msjax.base.promotion import COMMON
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
+from msjax.runtime.precision import precision
 
 __all__ = ["dot", "inner", "tensor_dot", "batch_dot", "einsum", "Einsum", "EinsumGrad"]
 
@@ -35,7 +36,7 @@ def _contract(x: Array, y: Array, *, left: tuple[int, ...], right: tuple[int, ..
         )
     if [x.shape[i] for i in left + batch] != [y.shape[i] for i in right + batch]:
         raise bad_value(f"axes {batch + left} of shape {x.shape} must match axes {batch + right} of shape {y.shape}.")
-    return lax.dot_general(x, y, ((left, right), (batch, batch)), precision="highest")
+    return lax.dot_general(x, y, ((left, right), (batch, batch)), precision=precision())
 
 
 def _ranks(x: Tensor, y: Tensor) -> tuple[int, int]:
@@ -79,7 +80,7 @@ def batch_dot(x1: Tensor, x2: Tensor, axes: Any = None) -> Tensor:
 
 @kernel(COMMON, autocast="half")
 def _einsum(*operands: Array, equation: str) -> Array:
-    return jnp.einsum(equation, *operands, precision="highest")
+    return jnp.einsum(equation, *operands, precision=precision())
 
 
 @kernel(COMMON)

@@ -18,6 +18,7 @@ from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.state import current
 from msjax.core.tensor import Tensor
+from msjax.runtime.precision import precision
 
 __all__ = [
     "matmul", "mm", "bmm", "mv", "MatMul", "BatchMatMul",
@@ -48,8 +49,8 @@ def matrix_product(x: Array, y: Array, *, transpose_a: bool = False, transpose_b
     if x.shape[-1] != y.shape[max(y.ndim - 2, 0)]:
         raise bad_value(f"shapes {x.shape} and {y.shape} cannot be multiplied: their inner sizes must be equal.")
     if x.ndim > 2 == y.ndim:
-        return jnp.matmul(_as_rows(x), y, precision="highest").reshape(*x.shape[:-1], y.shape[1])
-    return jnp.matmul(x, y, precision="highest")
+        return jnp.matmul(_as_rows(x), y, precision=precision()).reshape(*x.shape[:-1], y.shape[1])
+    return jnp.matmul(x, y, precision=precision())
 
 
 def matmul(input: Tensor, other: Tensor) -> Tensor:
@@ -104,7 +105,7 @@ def _dense(x: Array, weight: Array, bias: Array | None) -> Array:
     check_rank("weight", weight, 1, 2)
     if x.shape[-1] != weight.shape[-1]:
         raise bad_value(f"the input's last axis must have size {weight.shape[-1]}, but its shape is {x.shape}.")
-    y = lax.dot_general(_as_rows(x), weight, (((1,), (weight.ndim - 1,)), ((), ())), precision="highest")
+    y = lax.dot_general(_as_rows(x), weight, (((1,), (weight.ndim - 1,)), ((), ())), precision=precision())
     if bias is not None:
         if bias.size != 1:
             check_shape("bias", bias, weight.shape[:-1])
@@ -129,7 +130,7 @@ def _bidense(x: Array, y: Array, weight: Array, bias: Array | None) -> Array:
     check_rank("weight", weight, 3)
     check_shape("input1", x, (*x.shape[:-1], weight.shape[1]))
     check_shape("input2", y, (*x.shape[:-1], weight.shape[2]))
-    result = jnp.einsum("...i,oij,...j->...o", x, weight, y, precision="highest")
+    result = jnp.einsum("...i,oij,...j->...o", x, weight, y, precision=precision())
     return result if bias is None else add_per_channel(result, bias, -1)
 
 
@@ -259,7 +260,7 @@ def vecdot(x: Tensor, y: Tensor, *, axis: int = -1) -> Tensor:
 
 @kernel(COMMON, raw=("beta", "alpha"), autocast="half")
 def _add_product(base: Array, x: Array, y: Array, beta: Array, alpha: Array, *, summed: bool = False) -> Array:
-    product = jnp.einsum("bij,bjk->ik", x, y, precision="highest") if summed else matrix_product.function(x, y)
+    product = jnp.einsum("bij,bjk->ik", x, y, precision=precision()) if summed else matrix_product.function(x, y)
     beta, alpha = jnp.asarray(beta).astype(base.dtype), jnp.asarray(alpha).astype(base.dtype)
     # As in BLAS, a zero beta leaves the input out, NaN included.
     return beta * jnp.where(beta == 0, jnp.zeros_like(base), base) + alpha * product

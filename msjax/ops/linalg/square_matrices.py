@@ -17,6 +17,7 @@ from msjax.core.failure import refuse_if
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 from msjax.ops.value_checks import check_values
+from msjax.runtime.precision import precision
 
 __all__ = [
     "det", "matrix_determinant", "MatrixDeterminant", "DetTriangle",
@@ -153,7 +154,7 @@ def _pseudo_inverse(x: Array, atol: Array, rtol: Array) -> Array:
     u, s, vh = jnp.linalg.svd(x, full_matrices=False)
     cutoff = jnp.maximum(atol[..., None], rtol[..., None] * s[..., :1])
     scaled = jnp.where(s <= cutoff, 0, 1 / s)[..., None] * conjugate_transpose(u)
-    return jnp.matmul(conjugate_transpose(vh), scaled, precision="highest")
+    return jnp.matmul(conjugate_transpose(vh), scaled, precision=precision("exact"))
 
 
 @_pseudo_inverse.defjvp
@@ -272,7 +273,7 @@ def _least_squares(matrix: Array, rhs: Array, ridge: Array | None) -> Array:
         penalty = jnp.sqrt(jnp.asarray(ridge, matrix.real.dtype)) * jnp.eye(size, dtype=matrix.dtype)
         matrix = jnp.concatenate([matrix, jnp.broadcast_to(penalty, (*matrix.shape[:-2], size, size))], -2)
     solver = _pinv.function(matrix, None, None, hermitian=False)
-    return jnp.matmul(solver[..., : rhs.shape[-2]], rhs, precision="highest")
+    return jnp.matmul(solver[..., : rhs.shape[-2]], rhs, precision=precision("exact"))
 
 
 @kernel(FLOAT_ONLY)

@@ -20,6 +20,7 @@ from msjax.core.tensor import Tensor
 from msjax.ops.array.sizes import check_size
 from msjax.ops.linalg.matmul import add_per_channel
 from msjax.ops.nn.windows import Window, make_window, per_axis
+from msjax.runtime.precision import precision
 
 __all__ = [
     "conv1d", "conv2d", "conv3d", "Conv2D", "Conv3D",
@@ -58,7 +59,15 @@ def _correlate(x: Array, weight: Array, window: Window, groups: int) -> Array:
         x = lax.pad(x, x.dtype.type(0), [(low, high, 0) for low, high in window.over(x.ndim, pads, (0, 0))])
         pads = ((0, 0),) * window.rank
     return lax.conv_general_dilated(
-        x, weight, window.stride, pads, None, window.dilation, (data, filters, data), groups
+        x,
+        weight,
+        window.stride,
+        pads,
+        None,
+        window.dilation,
+        (data, filters, data),
+        groups,
+        precision=precision("conv"),
     )
 
 

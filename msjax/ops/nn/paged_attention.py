@@ -1,24 +1,32 @@
-"""Attention for generating text, over a cache of keys and values that is kept in blocks.
+"""Attention for generating text, over a cache of keys and values.
 
-A cache has shape (blocks, positions in a block, heads, depth). Each sequence lists its blocks in a row of a table.
+A cache that is kept in blocks has shape (blocks, positions in a block, heads, depth). Each sequence lists its blocks
+in a row of a table.
 """
 
 from __future__ import annotations
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from msjax.base.checks import check_choice, check_int, check_number, check_rank, check_shape
 from msjax.base.errors import bad_value, unsupported
-from msjax.base.promotion import FLOAT_ONLY
-from msjax.core.dispatch import kernel
+from msjax.base.promotion import FLOAT_KEPT
+from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
+from msjax.ops.array.joining import concat
+from msjax.ops.nn.attention import by_heads, checked_lengths, in_layout, refuse_options
+from msjax.ops.nn.dot_product_attention import Sight, attend
 from msjax.ops.value_checks import check_values
 
-__all__ = ["PagedAttention", "PagedAttentionMask", "ReshapeAndCache"]
+__all__ = ["IncreFlashAttention", "incre_flash_attention", "PagedAttention", "PagedAttentionMask", "ReshapeAndCache"]
+
+_MOST_TOKENS = 16  # that gather their sequence's blocks at once
 
 
 @kernel()
@@ -60,7 +68,19 @@ def _to_length(x: Array, length: int) -> Array:
     return jnp.pad(x[..., :length], [(0, 0)] * (x.ndim - 1) + [(0, max(length - x.shape[-1], 0))])
 
 
-@kernel(FLOAT_ONLY, raw=("keys", "values", "tables", "lengths", "mask", "counts"))
+def _from_tokens(query: Array, key: Array, value: Array, visible: Array, bias: Array | None, scale: float) -> Array:
+    """Attend from one token of each sequence. A cache may hold anything, NaN too, where it is not visible."""
+    key, value = (jnp.where(visible[..., None, None], x, 0).astype(query.dtype) for x in (key, value))
+    return attend(query, key, value, Sight(visible[:, None, None], bias), scale).output
+
+
+def _pages(cache: Array, tables: Array) -> Array:
+    return jnp.take(cache, tables, 0, mode="clip").reshape(
+        len(tables), tables.shape[1] * cache.shape[1], *cache.shape[2:]
+    )
+
+
+@kernel(FLOAT_KEPT, raw=("keys", "values", "tables", "lengths", "mask", "counts", "bias"))
 def _paged_attention(
     query: Array, keys: Array, values: Array, tables: Array, lengths: Array, mask: Array | None,
     counts: Array | None, bias: Array | None, *, heads: int, shared: int, scale: float, causal: bool,
@@ -72,29 +92,38 @@ def _paged_attention(
     check_shape("value_cache", values, (*keys.shape[:2], shared, values.shape[-1]))
     if keys.shape[2] != shared or heads % shared or query.size % (heads * depth):
         raise bad_value(f"{heads} and {shared} heads do not fit a query {query.shape} and a cache {keys.shape}.")
-    grouped = query.reshape(-1, shared, heads // shared, depth)
-    tokens = jnp.arange(len(grouped))
+    queries, sequences = query.reshape(-1, 1, heads, depth), len(tables)
+    tokens = jnp.arange(len(queries))
     if counts is not None:  # a sequence has several new tokens, which are the last of its context
         ends = jnp.cumsum(counts.reshape(-1))
         owners = jnp.minimum(jnp.searchsorted(ends, tokens, "right"), len(tables) - 1)
         tables, lengths = tables[owners], lengths[owners] - (ends[owners] - 1 - tokens if causal else 0)
     elif len(tokens) != len(tables):
         raise bad_value(f"there are {len(tokens)} tokens for {len(tables)} sequences. Give 'q_seq_lens'.")
-    visible = jnp.arange(length) < lengths[:, None]
     if mask is not None:
         check_shape("attn_mask", mask, (len(tokens), mask.shape[-1]))
-        visible &= _to_length(mask, length) == 0
-
-    def gathered(cache: Array) -> Array:
-        pages = jnp.take(cache, tables, 0, mode="clip").reshape(len(tokens), length, *cache.shape[2:])
-        return jnp.where(visible[..., None, None], pages, 0).astype(query.dtype)
-
-    scores = scale * jnp.einsum("tngd,tlnd->tngl", grouped, gathered(keys), precision="highest")
     if bias is not None:
-        scores += _to_length(bias, length).reshape(-1, *scores.shape[1:])
-    weights = jax.nn.softmax(scores, where=visible[:, None, None])
-    result = jnp.einsum("tngl,tlnd->tngd", weights, gathered(values), precision="highest")
+        bias = _to_length(bias, length).reshape(-1, heads, 1, length)
+        bias = jnp.broadcast_to(bias, (len(tokens), *bias.shape[1:]))
+
+    def some(queries: Array, tables: Array, lengths: Array, mask: Array | None, bias: Array | None) -> Array:
+        visible = jnp.arange(length) < lengths[:, None]
+        visible = visible if mask is None else visible & (_to_length(mask, length) == 0)
+        return _from_tokens(queries, _pages(keys, tables), _pages(values, tables), visible, bias, scale)
+
+    operands = queries, tables, lengths, mask, bias
+    if len(tokens) <= max(sequences, _MOST_TOKENS):
+        result = some(*operands)
+    else:
+        each = jax.checkpoint(lambda one: some(*jax.tree.map(lambda x: x[None], one))[0])
+        result = lax.map(each, operands, batch_size=_MOST_TOKENS)
     return result.reshape(*query.shape[:-1], -1)
+
+
+def _check_pages(tables: Tensor, lengths: Tensor, blocks: int, positions: int) -> None:
+    room = tables.shape[-1] * positions
+    check_values("block_tables", tables, lambda block: block < blocks, f"below {blocks}", IndexError)
+    check_values("context_lens", lengths, lambda length: length <= room, f"at most {room}")
 
 
 class PagedAttention(Primitive):
@@ -123,9 +152,7 @@ class PagedAttention(Primitive):
             raise unsupported("attention over a quantised cache")
         if self.mla_v_dim:
             value_cache = key_cache[..., : self.mla_v_dim]
-        blocks, room = len(key_cache), block_tables.shape[-1] * key_cache.shape[1]
-        check_values("block_tables", block_tables, lambda block: block < blocks, f"below {blocks}", IndexError)
-        check_values("context_lens", context_lens, lambda length: length <= room, f"at most {room}")
+        _check_pages(block_tables, context_lens, *key_cache.shape[:2])
         causal = self.mask_mode == "TRAPEZOIDAL"
         return _paged_attention(
             query, key_cache, value_cache, block_tables, context_lens, None if causal else attn_mask, q_seq_lens,
@@ -142,3 +169,78 @@ class PagedAttentionMask(PagedAttention):
     ) -> Tensor:  # fmt: skip
         inputs = query, key_cache, value_cache, block_tables, context_lens, antiquant_scale, antiquant_offset
         return super().__call__(*inputs, alibi_mask=alibi_mask)
+
+
+@kernel(FLOAT_KEPT, raw=("key", "value", "mask", "lengths", "shift", "tables", "padding"))
+def _incremental(
+    query: Array, key: Array, value: Array, mask: Array | None, lengths: Array | None, shift: Array | None,
+    tables: Array | None, padding: Array | None, *, heads: int, shared: int, scale: float, layout: str,
+) -> Array:  # fmt: skip
+    if tables is not None:
+        check_rank("block_table", tables, 2)
+        key, value = (_pages(x.swapaxes(1, 2) if layout == "BNSD" and x.ndim == 4 else x, tables) for x in (key, value))
+        key, value = (in_layout(x.reshape(*x.shape[:2], shared, -1), layout) for x in (key, value))
+    query, key, value = by_heads(query, key, value, heads, layout)
+    if query.shape[1] != 1 or key.shape[2] != shared:
+        raise bad_value(f"expected 1 query and {shared} key heads, but got {query.shape[1]} and {key.shape[2]}.")
+    batch, keys = key.shape[:2]
+    places, visible = jnp.arange(keys), jnp.ones((batch, keys), bool)
+    if lengths is not None and padding is not None:  # the keys end that far from the cache's end
+        end = keys - jnp.maximum(padding.reshape(()), 0)
+        visible &= (places >= end - lengths[:, None]) & (places < end) & (end >= lengths[:, None])
+    elif lengths is not None:
+        visible &= places < lengths[:, None]
+    if mask is not None:
+        visible &= _to_length(mask.reshape(len(mask), -1), keys) == 0
+    bias = None if shift is None else _to_length(shift, keys)
+    return in_layout(_from_tokens(query, key, value, visible, bias, scale), layout)
+
+
+def incre_flash_attention(
+    query: Tensor, key: Any, value: Any, attn_mask: Tensor | None = None, actual_seq_lengths: Any = None,
+    pse_shift: Tensor | None = None, dequant_scale1: None = None, quant_scale1: None = None,
+    dequant_scale2: None = None, quant_scale2: None = None, quant_offset2: None = None, antiquant_scale: None = None,
+    antiquant_offset: None = None, block_table: Tensor | None = None, num_heads: int = 1, input_layout: str = "BSH",
+    scale_value: float = 1.0, num_key_value_heads: int = 0, block_size: int = 0, inner_precise: int = 1,
+    kv_padding_size: Tensor | None = None,
+) -> Tensor:  # fmt: skip
+    """Attend from one new token of each sequence. `key` and `value` each list one tensor, or one for each sequence.
+
+    `attn_mask` hides the keys where it is set, and `actual_seq_lengths` those past each length. With `block_table` the
+    keys are blocks of `block_size` positions.
+    """
+    refuse_options(dequant_scale1=dequant_scale1, quant_scale1=quant_scale1, dequant_scale2=dequant_scale2)
+    refuse_options(quant_scale2=quant_scale2, quant_offset2=quant_offset2)
+    refuse_options(antiquant_scale=antiquant_scale, antiquant_offset=antiquant_offset)
+    layout = check_choice("input_layout", input_layout, ("BSH", "BSND", "BNSD"))
+    key, value = (x if isinstance(x, Tensor) else x[0] if len(x) == 1 else concat(x) for x in (key, value))
+    if not key.is_floating_point():
+        raise unsupported("attention over a quantised cache")
+    if block_table is None:
+        lengths = checked_lengths("actual_seq_lengths", actual_seq_lengths, key, layout)
+    elif actual_seq_lengths is None:
+        raise bad_value("'block_table' needs 'actual_seq_lengths', to say how far the blocks are filled.")
+    else:
+        lengths, blocks = as_tensor(actual_seq_lengths).reshape(-1), len(key)
+        _check_pages(block_table, lengths, blocks, key.shape[1 + (layout == "BNSD" and key.ndim == 4)])
+    heads, scale = check_int("num_heads", num_heads, 1), check_number("scale_value", scale_value)
+    return _incremental(
+        query, key, value, attn_mask, lengths, pse_shift, block_table, kv_padding_size, heads=heads,
+        shared=check_int("num_key_value_heads", num_key_value_heads, 0) or heads, scale=scale, layout=layout,
+    )  # fmt: skip
+
+
+class IncreFlashAttention(Primitive):
+    """Operator form of `incre_flash_attention`."""
+
+    @prim_attr_register
+    def __init__(
+        self, num_heads: int = 1, input_layout: str = "BSH", scale_value: float = 1.0, num_key_value_heads: int = 0,
+        block_size: int = 0, inner_precise: int = 1,
+    ) -> None:  # fmt: skip
+        pass
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Tensor:
+        settings: dict[str, Any] = {name: getattr(self, name) for name in self._init_attrs}
+        padding = {"kv_padding_size": args[14]} if len(args) > 14 else {}
+        return incre_flash_attention(*args[:14], **(kwargs | padding | settings))

@@ -14,7 +14,7 @@ from jax import Array, lax
 from msjax.base.boxes import with_tangent
 from msjax.base.checks import check_bool, check_choice, check_int, check_number, check_rank, check_shape
 from msjax.base.errors import bad_value, unsupported
-from msjax.base.promotion import FLOAT_ONLY
+from msjax.base.promotion import FLOAT_KEPT, widen, widened
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.residuals import loop_kernel
@@ -22,6 +22,7 @@ from msjax.core.tensor import Tensor
 from msjax.ops.array.creation import zeros
 from msjax.ops.array.joining import concat, stack
 from msjax.ops.nn.dropout import dropout
+from msjax.runtime.precision import accumulated, rounded
 
 __all__ = ["LSTM", "DynamicRNN", "DynamicGRUV2"]
 
@@ -58,27 +59,26 @@ GATES = {"RNN_TANH": 1, "RNN_RELU": 1, "GRU": 3, "LSTM": 4}
 _STEPS: dict[str, _Step] = {"RNN_TANH": _tanh_step, "RNN_RELU": _relu_step, "GRU": _gru_step, "LSTM": _lstm_step}
 
 
-def _project(x: Array, weight: Array, bias: Array | None) -> Array:
-    y = jnp.matmul(x, weight.T, precision="highest")
+def _project(x: Array, weight: Array, bias: Array | None, how: Any = accumulated) -> Array:
+    """The result is at least float32, as are the gates and the state. Only the product takes half precision."""
+    y = how(jnp.matmul, x.astype(weight.dtype), weight.T)
     return y if bias is None else y + bias
 
 
-def _project_all(x: Array, weight: Array, bias: Array | None) -> Array:
+def _project_all(x: Array, weight: Array, bias: Array | None, how: Any = accumulated) -> Array:
     """From (time, batch, features) to (time, outputs, batch), in one product."""
     time, batch, features = x.shape
-    return _project(x.reshape(time * batch, features), weight, bias).reshape(time, batch, len(weight)).mT
+    return _project(x.reshape(time * batch, features), weight, bias, how).reshape(time, batch, len(weight)).mT
 
 
 def _run_steps(mode: str, reverse: bool, w_hh: Array, operands: _Operands, live: Array | None) -> tuple[Any, Array]:
     """Return the results of `_scan`, and the `h` with which each step began."""
-    forms = (w_hh, 1), (w_hh.T, 0)
+    forms = (jnp.matmul, w_hh), (functools.partial(lax.dot_general, dimension_numbers=(((0,), (0,)), ((), ()))), w_hh.T)
 
     def step(old: tuple[Array, ...], inputs: tuple[Any, ...]) -> Any:
         from_x, shift, mask = inputs
         # The derivative goes through the transposed copy, so that the backward pass too reads a weight by rows.
-        from_h = with_tangent(
-            *(lax.dot_general(w, old[0], (((axis,), (0,)), ((), ())), "highest") for w, axis in forms)
-        )
+        from_h = with_tangent(*(accumulated(product, w, old[0].astype(w.dtype)) for product, w in forms))
         results = _STEPS[mode](from_x, from_h if shift is None else from_h + shift, *old)
         if mask is None:
             return results[: len(old)], (results, old[0])
@@ -101,7 +101,7 @@ def _recur_jvp(mode: str, reverse: bool, primals: tuple[Any, ...], tangents: tup
     (w_hh, operands, live), (dw, (from_x, shift, state), _) = primals, tangents
     run = functools.partial(_run_steps, mode, reverse, w_hh, live=live)
     results, linear, before = jax.linearize(run, operands, has_aux=True)
-    change = _project_all(before.mT, dw, None)
+    change = _project_all(before.mT, dw, None, rounded)
     return results, linear((from_x + change, None, state) if shift is None else (from_x, shift + change, state))
 
 
@@ -123,13 +123,14 @@ def _scan(
         x = jnp.where(live, x, 0)  # so that NaN in the padding reaches no gradient
 
     # Only in a GRU is the bias of `h` more than a part of the input's.
-    from_x, shift = _project_all(x, w_ih, b_ih), x.dtype.type(0) if b_hh is None else b_hh[:, None]
+    from_x, shift = _project_all(x, w_ih, b_ih), widened(x.dtype).type(0) if b_hh is None else widen(b_hh)[:, None]
     inputs = (from_x, jnp.broadcast_to(shift, from_x.shape)) if mode == "GRU" else (from_x + shift, None)
-    found = _recur(mode, reverse, w_hh, (*inputs, tuple(part.T for part in state)), None if live is None else live.mT)
-    return jax.tree.map(jnp.matrix_transpose, found)
+    first = tuple(widen(part).T for part in state)
+    found = _recur(mode, reverse, w_hh, (*inputs, first), None if live is None else live.mT)
+    return jax.tree.map(lambda part: part.mT.astype(x.dtype), found)
 
 
-@kernel(FLOAT_ONLY)
+@kernel(FLOAT_KEPT)
 def recurrent_step(
     x: Array, w_ih: Array, w_hh: Array, b_ih: Array | None, b_hh: Array | None, *state: Array, mode: str
 ) -> tuple[Array, ...]:
@@ -138,11 +139,11 @@ def recurrent_step(
     check_shape("x", x, (len(x), w_ih.shape[1]))
     for part in state:
         check_shape("hx", part, (len(x), w_hh.shape[1]))
-    inputs = _project(x, w_ih, b_ih), _project(state[0], w_hh, b_hh), *state
-    return tuple(part.T for part in _STEPS[mode](*(part.T for part in inputs))[: len(state)])
+    inputs = _project(x, w_ih, b_ih), _project(state[0], w_hh, b_hh), *map(widen, state)
+    return tuple(part.T.astype(x.dtype) for part in _STEPS[mode](*(part.T for part in inputs))[: len(state)])
 
 
-@loop_kernel(FLOAT_ONLY, raw="lengths")
+@loop_kernel(FLOAT_KEPT, raw="lengths")
 def _layer(x: Array, lengths: Array | None, *operands: Any, mode: str, index: int, reverse: bool) -> tuple[Array, ...]:
     """Run one layer in one direction. The operands are its four weights, then the states of all layers."""
     last, steps = _scan(mode, x, operands[:4], [part[index] for part in operands[4:]], lengths, reverse)
@@ -177,7 +178,7 @@ def run_layers(
     return x, *(stack(parts) for parts in zip(*finals, strict=True))
 
 
-@kernel(FLOAT_ONLY)
+@kernel(FLOAT_KEPT)
 def _unpack(flat: Array, *, shapes: Any) -> tuple[Array, ...]:
     sizes = [math.prod(shape) for shape in shapes]
     if flat.size != sum(sizes):
@@ -241,7 +242,7 @@ def _reordered(x: Array, order: tuple[int, ...]) -> Array:
     return jnp.concatenate([gates[i] for i in order], -1).T
 
 
-@loop_kernel(FLOAT_ONLY, raw="lengths")
+@loop_kernel(FLOAT_KEPT, raw="lengths")
 def _dynamic_rnn(
     x: Array, w: Array, b: Array, lengths: Array | None, h: Array, c: Array, *, forget: float
 ) -> tuple[Array, ...]:
@@ -288,7 +289,7 @@ def _require_plain(operator: Primitive, **own: Any) -> None:
     _require_defaults(operator, time_major=True, activation="tanh", **own)
 
 
-@loop_kernel(FLOAT_ONLY, raw="lengths")
+@loop_kernel(FLOAT_KEPT, raw="lengths")
 def _dynamic_gru(
     x: Array, lengths: Array | None, h: Array, *weights: Array | None, order: tuple[int, ...]
 ) -> tuple[Array, ...]:

@@ -28,8 +28,10 @@ from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 from msjax.ops.elementwise.division import quotient
+from msjax.ops.elementwise.powers import square_root
 from msjax.ops.reductions.reduction import Reduction
 from msjax.ops.value_checks import check_values
+from msjax.runtime.precision import precision
 
 __all__ = [
     "var_mean", "std_mean", "var", "std", "ReduceStd", "Centralization", "cov", "SquareSumAll", "LpNorm",
@@ -40,7 +42,7 @@ __all__ = [
 def root(x: Array, degree: float = 2) -> Array:
     """Return a root of `x` whose slope at 0 is 0, so that a norm or a deviation of 0 has a finite gradient."""
     safe = jnp.where(x == 0, 1, x)
-    return jnp.where(x == 0, 0, jnp.sqrt(safe) if degree == 2 else safe ** (1 / degree))
+    return jnp.where(x == 0, 0, square_root(safe) if degree == 2 else safe ** (1 / degree))
 
 
 @kernel(FLOAT)
@@ -132,7 +134,7 @@ def _cov(x: Array, fweights: Array | None, aweights: Array | None, *, correction
     total = weights.sum()
     deviation = x - (x * weights).sum(1, keepdims=True) / total
     freedom = jnp.maximum(total - correction * (weights * importance).sum() / total, 0)
-    return (jnp.matmul(deviation * weights, deviation.conj().T, precision="highest") / freedom).squeeze()
+    return (jnp.matmul(deviation * weights, deviation.conj().T, precision=precision("exact")) / freedom).squeeze()
 
 
 def cov(

@@ -19,6 +19,7 @@ _REDUCERS = {
     "sum": (np.add, "iufc"), "prod": (np.multiply, "iufc"), "max": (np.maximum, "biuf"), "min": (np.minimum, "biuf"),
     "and": (np.bitwise_and, "biu"), "or": (np.bitwise_or, "biu"), "xor": (np.bitwise_xor, "biu"),
 }  # fmt: skip
+_LONGEST = 1 << 13  # elements of a running sum in float32, whose error grows with its length
 _PIECE = 1024  # elements that are summed in one run
 _LARGE, _WIDE = 1 << 15, 128  # elements of an array, and of a row across the axis
 
@@ -66,6 +67,8 @@ def _reduce(name: str, writer: Writer, result: Value, x: Value, *, axes: Any, **
 
 def _running(ufunc: Any, x: Any, axis: int) -> Any:
     """NumPy takes one element at a time, each waiting for the one before. Many lines can advance together."""
+    if ufunc is np.add and x.dtype.char == "f" and x.shape[axis] > _LONGEST:
+        return _running(ufunc, x.astype(np.float64), axis).astype(x.dtype)
     if x.size >= _LARGE:
         if math.prod(x.shape[axis + 1 :]) >= _WIDE:
             result = x.copy()

@@ -11,6 +11,8 @@ from msjax import nn, ops
 from msjax.runtime import launcher
 from msjax.runtime.cpu.rewrite import rewritten
 
+pytestmark = pytest.mark.cpu_only
+
 
 @pytest.fixture(autouse=True)
 def _in_64_bits():

@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 
 import msjax as ms
@@ -22,22 +23,24 @@ def scatters(how, rows, places, copy):
     """The records of one way to merge: into rows and at coordinates in place, and into a copy."""
     nonzero = uniform(1, 3, 3, 4)
     options = {"dtypes": NUMBERS}
+    is_settled = how != "update" or jax.default_backend() == "cpu"  # on a GPU, any of the updates to a place may win
+    lines, spots = (ROWS, PLACES) if is_settled else (np.arange(len(ROWS)), np.array([[1, 2], [0, 0], [1, 0]]))
     special = [Sample(SPECIAL, np.array([[0], [3], [1]]), np.array([1.0, np.nan, 2.0]))]
     # A write to a Parameter is not differentiated, so the record of the copy checks the gradient.
     in_place = options | {"differentiable": False, "dtypes": (ms.float32,)}
     return [
         moved(
-            rows[0], lambda *a: [into_rows(*a, how)] * 2, [Sample(State(9 * M), ROWS, nonzero)], *rows[1:], **in_place
+            rows[0], lambda *a: [into_rows(*a, how)] * 2, [Sample(State(9 * M), lines, nonzero)], *rows[1:], **in_place
         ),
         moved(
             places[0],
             lambda *a: [into_places(*a, how)] * 2,
-            [Sample(State(9 * X), PLACES, nonzero)],
+            [Sample(State(9 * X), spots, nonzero)],
             *places[1:],
             **in_place,
         ),
         moved(
-            copy[0], lambda *a: into_places(*a, how), [Sample(9 * X, PLACES, nonzero), *special], *copy[1:], **options
+            copy[0], lambda *a: into_places(*a, how), [Sample(9 * X, spots, nonzero), *special], *copy[1:], **options
         ),
     ]
 

@@ -39,4 +39,16 @@ RECORDS = [
         ],
         WIDE,
     ),
+    OpInfo(
+        ops.scaled_dot_product_attention,
+        lambda q, k, v, mask=True, **_: attend(q, k, v, ~np.asarray(mask), 2**-0.5),
+        [Sample(*GROUPED, ~MASK), Sample(*GROUPED, enable_gqa=True)],
+        WIDE,
+    ),
+    OpInfo(
+        ops.incre_flash_attention,
+        lambda q, k, v, mask, **_: attend(q, k, v, mask[:, None, None], 1),
+        [Sample(GROUPED[0][:, :, :1], *GROUPED[1:], MASK[:2], num_heads=2, num_key_value_heads=1, input_layout="BNSD")],
+        WIDE,
+    ),
 ]
