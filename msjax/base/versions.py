@@ -57,7 +57,7 @@ DIFFERENCES = {
         "2.0", "`standard_normal` and `standard_laplace` with a seed", "start afresh at each call", "draw on"
     ),
     "tie_gradient": Difference("2.0", "The gradient of `maximum` at a tie", "all to one input", "half each"),
-    "dict_gradient": Difference("2.0", "The gradient of a dict", "a tuple", "a dict"),
+    "dict_gradient": Difference("2.0", "The gradient of a dict or list", "a tuple", "a dict or list"),
     "graph_numbers": Difference("2.0", "A number that a graph computes at run time", "a Tensor", "a Python number"),
     "bce_reduction": Difference("2.0", "`nn.BCELoss()`", "no reduction", "the mean"),
     "adam_powers": Difference("2.0", "Adam's `beta1_power` and `beta2_power`", "shape `[1]`", "shape `[]`"),

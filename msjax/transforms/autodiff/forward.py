@@ -145,14 +145,15 @@ def _jacobian_rule(fn: Callable[..., Any], forward: bool, positions: tuple[int, 
         [_block(r, start=s, shape=x.shape, last=forward) for r in rows] for x, s in zip(spanned, starts, strict=True)
     ]
     by_output = zip(*blocks, strict=True) if forward else blocks
-    found = _one_or_all([block for row in by_output for block in row])
+    found = _one_or_all([_one_or_all(row) for row in by_output])
     return (found, _one_or_all(run.aux)) if has_aux else found
 
 
 def jacfwd(fn: Callable[..., Any], grad_position: Any = 0, has_aux: bool = False) -> Callable[..., Any]:
     """Return a function that gives the Jacobian of `fn`, one column at a time: for few inputs and many outputs.
 
-    Each block has the shape of its output followed by that of its input. Several come as a tuple, output by output.
+    Each block has the shape of its output followed by that of its input. Several outputs give a tuple with an item for
+    each, and several inputs make each item a tuple.
     """
     return _Staged(fn, _jacobian_rule, True, checked_positions(grad_position), check_bool("has_aux", has_aux))
 

@@ -82,13 +82,16 @@ class Differentiated:
         weights: Sequence[Tensor],
         has_aux: bool,
     ) -> None:
+        count, args = len(args), [*args, *kwargs.values()]  # keyword arguments take the next positions
         inputs, self._structure = flatten([_as_variable(args[i]) for i in positions], _is_variable)
 
         def run(tensors: list[Tensor]) -> tuple[Any, Any]:
             chosen = dict(zip(positions, unflatten(self._structure, tensors), strict=True))
             pairs = [*zip(inputs, tensors, strict=True), *((args[i], copy) for i, copy in chosen.items())]
+            given = list((dict(enumerate(args)) | chosen).values())
+            named = dict(zip(kwargs, given[count:], strict=True))
             with carried_back(pairs if current.scope is None else ()), _unchanged(chosen.values()):
-                return split_aux(traceable(function)(*(dict(enumerate(args)) | chosen).values(), **kwargs), has_aux)
+                return split_aux(traceable(function)(*given[:count], **named), has_aux)
 
         self._count = len(inputs)
         self._sparse = flatten([args[i] for i in positions], _is_sparse)[0]
@@ -114,7 +117,7 @@ class Differentiated:
             sharded_gradients.check_whole_batch()
             sharded_gradients.accumulate(of_weights)
         of_inputs = _with_positions(unflatten(self._structure, found[: self._count]), self._sparse)
-        return _unmarked(of_inputs), tuple(of_weights[w] for w in self._order)
+        return tuple(map(_unmarked, of_inputs)), tuple(of_weights[w] for w in self._order)
 
 
 def _is_sparse(value: Any) -> bool:
@@ -144,7 +147,7 @@ def _as_variable(argument: Any) -> Any:
 
 
 def _unmarked(gradient: Any) -> Any:
-    """Return gradients in plain tuples and dicts, or in 1.x in tuples alone. A number's is zero."""
+    """Return gradients in plain containers, or in 1.x in tuples alone. A number's is zero."""
     if isinstance(gradient, StagedNumber) and not _is_variable(gradient):
         gradient = gradient.example()
     if isinstance(gradient, (int, float)):
@@ -153,6 +156,8 @@ def _unmarked(gradient: Any) -> Any:
         return tuple(map(_unmarked, gradient.values()))
     if isinstance(gradient, dict):
         return {key: _unmarked(item) for key, item in gradient.items()}
+    if isinstance(gradient, list) and not versions.before("dict_gradient"):
+        return list(map(_unmarked, gradient))
     return tuple(map(_unmarked, gradient)) if isinstance(gradient, (tuple, list)) else gradient
 
 
@@ -171,9 +176,7 @@ def checked_positions(grad_position: Any) -> tuple[int, ...]:
 
 def check_in_range(positions: Sequence[int], args: Sequence[Any]) -> None:
     if max(positions, default=-1) >= len(args):
-        raise IndexError(
-            f"'grad_position' is {tuple(positions)}, but the function got {len(args)} positional arguments."
-        )
+        raise IndexError(f"'grad_position' is {tuple(positions)}, but the function got {len(args)} arguments.")
 
 
 class _Gradient(Transformed):
@@ -191,14 +194,13 @@ class _Gradient(Transformed):
                 raise TypeError("With sens_param=True, pass the gradient of the output as the last argument.")
             args, sens = (args, kwargs.pop("sens")) if "sens" in kwargs else (args[:-1], args[-1])
         compiles = context.options["mode"] == context.GRAPH_MODE and current.graph is None
-        positions = self._positions(args, outermost_graph=compiles)
-        if compiles:
-            return self._compiled(self._run, (*args, positions, sens), kwargs)
-        return self._run(*args, positions, sens, **kwargs)
+        positions = self._positions((*args, *kwargs.values()), outermost_graph=compiles)
+        given = (*args, tuple(kwargs), positions, sens)  # the keywords' order counts, which compiled calls do not keep
+        return self._compiled(self._run, given, kwargs) if compiles else self._run(*given, **kwargs)
 
     def _run(self, *given: Any, **kwargs: Any) -> Any:
-        *args, positions, sens = given
-        return self._evaluate(args, kwargs, positions, sens)
+        *args, names, positions, sens = given
+        return self._evaluate(args, {name: kwargs[name] for name in names}, positions, sens)
 
     def _positions(self, args: Sequence[Any], outermost_graph: bool) -> tuple[int, ...]:
         raise NotImplementedError

@@ -139,7 +139,7 @@ def test_forward_mode_falls_back_to_the_tape(fallback_allowed):
 @pytest.mark.parametrize("jacobian", [ms.jacfwd, ms.jacrev])
 def test_jacobians(jacobian):
     blocks = jacobian(lambda x, y: (ops.ger(x, y[:1]), x.sum() * y), (0, 1))(X, Y)
-    assert lists(blocks) == [[[[5, 0]], [[0, 5]]], [[[1, 0]], [[2, 0]]], [[5, 5], [7, 7]], [[3, 0], [0, 3]]]
+    assert lists(blocks) == [[[[[5, 0]], [[0, 5]]], [[[1, 0]], [[2, 0]]]], [[[5, 5], [7, 7]], [[3, 0], [0, 3]]]]
 
 
 @covers(ops.jet, ops.derivative)
@@ -329,3 +329,14 @@ def test_stopping_a_gradient_in_place(mode):
 
 def test_a_negative_gradient_of_unsigned_integers_wraps(mode):
     assert ms.grad(lambda x, y: x - y, 1)(Tensor([3], ms.uint8), Tensor([1], ms.uint8)).tolist() == [255]
+
+
+def test_keyword_arguments_take_the_next_positions_in_the_order_of_the_call(mode):
+    every = ops.GradOperation(get_all=True)(lambda x, y, z: (2 * x + 3 * y + 4 * z)[0])
+    assert lists(every(X, z=Y, y=X + 1)) == [[2, 0], [4, 0], [3, 0]]
+    assert lists(every(X, y=Y, z=X + 1)) == [[2, 0], [3, 0], [4, 0]]
+
+
+def test_the_gradient_of_a_list_is_a_list(mode):
+    found = ops.GradOperation()(lambda pair: pair[0] * pair[1])(ms.mutable([X, Y]))
+    assert (type(found), lists(tuple(found))) == (list, [[5, 7], [1, 2]])
