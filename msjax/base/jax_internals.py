@@ -99,7 +99,7 @@ def splat_constant(element: bytes, aval: Any) -> Any:
     from jax.extend.mlir.dialects import stablehlo
 
     bits, kind = np.frombuffer(element, f"u{len(element)}").copy(), mlir.dtype_to_ir_type(aval.dtype)
-    return stablehlo.constant(ir.DenseElementsAttr.get(bits, type=kind, shape=aval.shape))
+    return stablehlo.constant(ir.DenseElementsAttr.get(bits.data, type=kind, shape=aval.shape))
 
 
 def integer_aval() -> ShapedArray:

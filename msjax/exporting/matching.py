@@ -43,7 +43,7 @@ def number_in(value: Value) -> Any:
     return array.item() if (array := compact(value.array)).size == 1 else None
 
 
-def with_number(step: Step | None) -> tuple[Value, Any] | tuple[None, None]:
+def with_number(step: Step | None) -> tuple[Value | None, Any]:
     """Return the other operand and the number, for a step whose operands commute."""
     for x, other in (step.inputs, step.inputs[::-1]) if step else ():
         if (number := number_in(other)) is not None and step and x.shape == step.outputs[0].shape:

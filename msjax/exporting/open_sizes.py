@@ -110,7 +110,7 @@ def evaluate(size: Any, variables: Mapping[str, Any], library: Any = np) -> Any:
 
 def search(assumed: Assumptions, attempt: Callable[[Assumptions], _T]) -> tuple[_T, Assumptions]:
     """Return the first attempt that succeeds and its assumptions, or raise the first error that suggested nothing."""
-    pending, tried, errors = [assumed], [], []
+    pending, tried, errors = [assumed], list[Assumptions](), []
     while pending and len(tried) < _MOST_TRACES:
         tried.append(assumed := pending.pop())
         try:

@@ -62,7 +62,7 @@ def _with_any_batch(net: Any, inputs: tuple[Any, ...], platforms: Sequence[str])
     if not (batch := shapes[0][:1] if shapes else ()) or any(-1 in shape for shape in shapes):
         return _exported(network, platforms)[1]
     try:
-        opened = [("batch", *shape[1:]) if shape[:1] == batch else shape for shape in shapes]
+        opened: list[Any] = [("batch", *shape[1:]) if shape[:1] == batch else shape for shape in shapes]
         exported, parts = _exported(trace(net, inputs, opened, adapts=False), platforms)
         if jax.eval_shape(exported.call, *network.inputs.values()) == jax.eval_shape(lambda x: x, network.result):
             return parts

@@ -22,7 +22,7 @@ import numpy as np
 
 from msjax.base.checks import is_open
 from msjax.base.errors import unsupported
-from msjax.base.jax_internals import ClosedJaxpr, Jaxpr, JaxprEqn, eval_context, scan_counts
+from msjax.base.jax_internals import ClosedJaxpr, Jaxpr, JaxprEqn, eval_context, plain_jaxpr, scan_counts
 from msjax.core.state import read
 from msjax.exporting.tracing import Network
 from msjax.runtime.jaxprs import bind, call_body, walk
@@ -69,7 +69,7 @@ class Step:
 
     def refused(self, file_format: str, detail: str = "") -> NotImplementedError:
         """Return the error for a step that a format cannot hold, with its operator and the user's line."""
-        frames = self.source.source_info.traceback.frames if self.source.source_info.traceback else []
+        frames: Any = self.source.source_info.traceback.frames if self.source.source_info.traceback else []
         lines = (x for x in frames if not x.file_name.startswith((*_LIBRARIES, "<frozen")))
         place = next((f" at {x.file_name}, line {x.line_num}" for x in lines), "")
         operator = self.source.params.get("name", self.primitive)
@@ -105,6 +105,10 @@ def constant(array: Any, name: str | None = None) -> Value:
 
 def _like(aval: Any) -> Value:
     return Value(tuple(aval.shape), aval.dtype)
+
+
+def _kind(aval: Any) -> tuple[Any, Any]:
+    return aval.shape, aval.dtype
 
 
 def _pruned(inputs: list[Value], steps: list[Step], outputs: list[Value]) -> Graph:
@@ -163,6 +167,11 @@ class _Flattener:
             return self._run(ClosedJaxpr(body, getattr(body, "consts", ())), inputs, call)
         if name == "cond" and inputs[0].is_constant:
             return self._run(params["branches"][np.asarray(inputs[0].array).item()], inputs[1:], call)
+        if name == "call_hi_primitive":  # one that JAX itself spells out before it compiles
+            likes = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in inputs]
+            with eval_context():
+                closed = plain_jaxpr(lambda *arrays: bind(equation, arrays, equation.params), likes)[0]
+            return self._run(closed, inputs, source)
         if (body := call_body(equation)) is not None:
             label = params.get("name", "")
             if found := self._recognize(label, inputs, [_like(x.aval) for x in equation.outvars]):
@@ -178,7 +187,7 @@ class _Flattener:
         return self._known[key]
 
     def _folded(self, equation: JaxprEqn, inputs: list[Value]) -> list[Value]:
-        sizes = [math.prod(x.aval.shape) for x in equation.outvars]
+        sizes = [math.prod(_like(x.aval).shape) for x in equation.outvars]
         if not all(x.is_constant for x in inputs) or equation.effects or equation.primitive.name == "dim_as_value":
             return []
         if is_open(*sizes, *jax.tree.leaves(list(equation.params.values()))):
@@ -198,7 +207,7 @@ class _Flattener:
             return () if result is NotImplemented else result
 
         closed = jax.make_jaxpr(run)(*(jax.ShapeDtypeStruct(x.shape, x.dtype) for x in inputs))
-        found, wanted = ([(x.aval.shape, x.aval.dtype) for x in y.outvars] for y in (closed.jaxpr, equation))
+        found, wanted = ([_kind(x.aval) for x in y.outvars] for y in (closed.jaxpr, equation))
         return self._run(closed, inputs, source) if found == wanted else []  # a call's derivative has its name too
 
     def _added(self, name: str, equation: JaxprEqn, inputs: list[Value], params: Any, source: Any) -> list[Value]:

@@ -131,7 +131,7 @@ def _laid_out(model: onnx.ModelProto, stored: dict[str, np.ndarray], path: str) 
     def write_weights(file: BinaryIO) -> None:
         for offset, contents in outside.items():
             file.seek(offset)
-            file.write(contents)
+            file.write(contents.data)
 
     written: Files = {path: lambda file: file.writelines(parts)}
     return written | {f"{path}.data": write_weights} if outside else written

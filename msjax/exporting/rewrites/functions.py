@@ -101,7 +101,7 @@ def _running(combine: Callable[[Array, Array], Array], x: Array, *, axis: int, r
         return lax.associative_scan(combine, x, reverse, axis)
     rows = jnp.moveaxis(lax.rev(x, [axis]) if reverse else x, axis, 0)
 
-    def step(state: tuple[Array, Array], row: Array) -> Any:
+    def step(state: tuple[Any, Array], row: Array) -> Any:
         total = jnp.where(state[0], row, combine(state[1], row))
         return (np.False_, total), total
 
@@ -118,8 +118,11 @@ _FORMULAS: dict[str, Callable[..., Any]] = {
     "log1p": _log1p,
     "expm1": _expm1,
     "exp2": lambda x: 2**x,
+    "log2": lambda x: jnp.log(x) / math.log(2),
     "cbrt": lambda x: jnp.sign(x) * abs(x) ** (1 / 3),
     "square": lambda x: x * x,
+    "fmuladd": lambda x, y, z: x * y + z,
+    "polynomial": lambda x, *terms: functools.reduce(lambda total, term: total * x + term, reversed(terms)),
     "erfc": lambda x: 1 - lax.erf(x),
     "atan2": _atan2,
     "lgamma": _lgamma,

@@ -103,7 +103,9 @@ def _labelled(compute: Callable[[Array], Array], x: Array, method: str, grid: st
 def read_label(name: str, shape: tuple[Any, ...]) -> tuple[str, str, Scales] | None:
     """Return the method, the grid and the scales, if a call of this name on this shape is `_labelled`'s own."""
     kind, _, text = name.partition(" ")
-    method, grid, scales, made_for = json.loads(text) if kind == "resize_image" and text else [None] * 4
+    if kind != "resize_image" or not text:
+        return None
+    method, grid, scales, made_for = json.loads(text)
     return (method, grid, scales and tuple(scales)) if made_for == str(shape) else None
 
 
