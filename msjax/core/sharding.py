@@ -239,6 +239,13 @@ def shard(
     return functools.partial(plan_for(fn, in_strategy, out_strategy, parameter_plan).run, fn)
 
 
+def spread_rows(x: Tensor, axis: int = 0) -> Tensor:
+    """In a sharded program, give each rank its share of an axis, if that divides."""
+    if not _trace.for_job or current.scope is None or x.shape[axis] % job_mesh().size:
+        return x
+    return _constrain(x, sharding=over(job_mesh(), [*[()] * axis, job_mesh().axis_names]))
+
+
 def reshard(tensor: Tensor, layout: Layout) -> Tensor:
     """Return `tensor`, cut as `layout` says."""
     return Plan(None, (check_type("layout", layout, Layout),)).run(lambda: check_type("tensor", tensor, Tensor))

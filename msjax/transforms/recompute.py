@@ -14,8 +14,8 @@ from msjax.base.checks import check_bool
 from msjax.base.errors import unsupported
 from msjax.core.state import current, read, rebind, setting, transaction
 from msjax.core.tape import Node, Tape
-from msjax.core.tensor import alias
-from msjax.transforms.program import commit, stage, traceable
+from msjax.core.tensor import Tensor, alias
+from msjax.transforms.program import commit, stage, stand_in, traceable
 from msjax.transforms.structure import flatten, unflatten
 
 
@@ -33,6 +33,23 @@ def checkpointed(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> 
 
     outputs, written = jax.checkpoint(run)(list(program.values().values()))
     commit(dict(zip(program.writes, written, strict=True)))
+    return program.result(outputs)
+
+
+def checkpointed_map(function: Callable[..., Any], *stacks: Tensor) -> Any:
+    """In a trace, return `function` of each row of `stacks`, stacked. One row's intermediate values live at a time."""
+    likes = [jax.eval_shape(lambda x: jax.tree.map(lambda array: array[0], x), read(stack)) for stack in stacks]
+    rows = dict(zip(map(stand_in, likes), likes, strict=True))
+    program = stage(lambda: traceable(function)(*rows), rows)
+    values, changed = program.values(rows), [tensor for tensor in program.writes if tensor not in rows]
+
+    def run(carried: list[Value], given: list[Value]) -> tuple[list[Value], list[Value]]:
+        outputs, written = program(values | dict(zip([*changed, *rows], [*carried, *given], strict=True)))
+        return [written[tensor] for tensor in changed], outputs
+
+    step = jax.checkpoint(run, prevent_cse=False)
+    written, outputs = jax.lax.scan(step, [*map(read, changed)], [*map(read, stacks)])
+    commit(dict(zip(changed, written, strict=True)))
     return program.result(outputs)
 
 

@@ -9,9 +9,12 @@ from msjax import ops
 from msjax.base.checks import check_int, check_number, check_type
 from msjax.base.errors import bad_value, named
 from msjax.core.parameter import Parameter
+from msjax.core.sharding import spread_rows
+from msjax.core.state import current
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
 from msjax.runtime import parallel_context
+from msjax.transforms.recompute import checkpointed_map
 
 __all__ = ["GradAccumulationCell", "MicroBatchInterleaved", "PipelineCell", "PipelineGradReducer"]
 
@@ -29,17 +32,25 @@ class _MicroBatch(Cell):
             raise bad_value(f"inputs of shapes {[x.shape for x in inputs]} do not cut into {self.micro_size} parts.")
         if "grad_accu_num" in self.strided_slice.attrs and parallel_context.is_automatic():
             parallel_context.set_auto_parallel_context(grad_accumulation_step=self.micro_size)
-        return tuple(ops.narrow(x, 0, i * len(x) // self.micro_size, len(x) // self.micro_size) for x in inputs)
+        return tuple(spread_rows(ops.chunk(x, self.micro_size)[i]) for x in inputs)
 
 
 class _InParts(Cell):
+    _takes_turns = True  # compiled, the parts are a loop, which runs each again for its gradient to save memory
+
     def __init__(self, network: Cell, micro_size: int) -> None:
         super().__init__(auto_prefix=False)
         self.network = check_type("network", network, Cell)
         self._part, self.micro_size = _MicroBatch(micro_size), micro_size
 
     def construct(self, *inputs: Tensor) -> Tensor:
-        return ops.addn([self.network(*self._part(i, *inputs)) for i in range(self.micro_size)])
+        if current.scope is None or self.micro_size == 1 or not self._takes_turns:
+            return ops.addn([self.network(*self._part(i, *inputs)) for i in range(self.micro_size)])
+        stacks = [
+            x.reshape(self.micro_size, *part.shape) for x, part in zip(inputs, self._part(0, *inputs), strict=True)
+        ]
+        results = checkpointed_map(self.network, *(spread_rows(stack, 1) for stack in stacks))
+        return results.sum(0, dtype=results.dtype)
 
 
 class GradAccumulationCell(_InParts):
@@ -52,6 +63,8 @@ class GradAccumulationCell(_InParts):
 
 class MicroBatchInterleaved(_InParts):
     """As `GradAccumulationCell`, for parts that MindSpore overlaps with communication."""
+
+    _takes_turns = False
 
     def __init__(self, network: Cell, interleave_num: int = 2) -> None:
         super().__init__(network, interleave_num)

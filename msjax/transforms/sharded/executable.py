@@ -29,6 +29,9 @@ from msjax.transforms.executable import Executable, RunEagerly, _copy
 from msjax.transforms.program import Program
 from msjax.transforms.sharded import layouts, state
 
+# Joining the sums of all gradients into one keeps them all whole at once, and Gloo sends them one by one regardless.
+_CPU_OPTIONS: dict[str, Any] = {"xla_disable_hlo_passes": "cpu-all-reduce-combiner"}
+
 
 def _spanning(value: Any) -> Array:
     return value if is_cut(value) else global_arrays.from_whole(value, global_arrays.replicated())
@@ -97,7 +100,7 @@ class ShardedExecutable(Executable):
         lowered = jitted.lower(likes[:count], likes[count:], given)
         shapes = [[*x.shape] for x in jax.tree.leaves(given)]
         plan = f"the sharded program '{self._name}' ({zlib.crc32(lowered.as_text().encode()):08x}) on {shapes}"
-        return lowered.compile(), plan
+        return lowered.compile(_CPU_OPTIONS if devices.is_cpu else None), plan
 
     def _arrays(self, plan: str) -> list[Array]:
         """Wait for the other ranks to come to the same `plan`, and return the state as the program takes it."""
@@ -126,9 +129,13 @@ class ShardedExecutable(Executable):
         compiled, plan = self._compiled[key]
         shared = [donates and not may_donate(x) for x in self._updated]
         arrays = self._arrays(plan)
-        updated = [_spanning(_copied(x) if copy else x) for x, copy in zip(arrays, shared, strict=False)]
+        arrays[: len(shared)] = [_copied(x) if copy else x for x, copy in zip(arrays, shared, strict=False)]
+        arrays = [
+            jax.make_array_from_single_device_arrays(x.shape, layout, [x]) if x.is_fully_addressable else x
+            for x, layout in zip(arrays, self._layouts, strict=True)
+        ]
         with waiting_for(everyone()):
-            written, others = compiled(updated, [*map(_spanning, arrays[len(updated) :])], given)
+            written, others = compiled(arrays[: len(shared)], arrays[len(shared) :], given)
             if devices.is_cpu:
                 jax.block_until_ready((written, others))
         return written, [wrap(jax.tree.map(lambda x: x.addressable_data(0), value)) for value in others]
