@@ -29,7 +29,7 @@ class _Fixed(Generator):
     def __init__(self, seed: Tensor | int, offset: Tensor | int) -> None:
         self._given = seed, offset
 
-    def next_key(self) -> Tensor:
+    def next_key(self, for_flips: bool = False) -> Tensor:
         return _key(*self._given)
 
 

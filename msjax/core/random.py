@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import math
 import random
 import secrets
 from collections.abc import Callable
-from typing import Self
+from typing import Any, Self
 
 import jax
+import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from msjax.base import dtypes, versions
 from msjax.base.checks import check_int
 from msjax.core.dispatch import kernel
 from msjax.core.state import lock, setting, write
 from msjax.core.tensor import Tensor
+from msjax.runtime import devices
+from msjax.runtime.cpu.layout import fenced
 
 _global_seed: int | None = None
 seed_listeners: list[Callable[[int], None]] = []  # rooms above this one that `set_seed` reaches
@@ -32,10 +36,38 @@ def key_of(words: Array) -> Array:
     return jax.random.wrap_key_data(words, impl="threefry2x32")
 
 
+def _mixed(x: Array) -> Array:
+    """A bijection of 32 bits in which each bit of the result depends on all: the last step of MurmurHash3."""
+    for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35)):
+        x = (x ^ (x >> shift)) * np.uint32(factor)
+    return x ^ (x >> 16)
+
+
+def coin_flips(words: Array, chance: Any, shape: tuple[int, ...], start: Any = 0) -> Array:
+    """In a kernel, return bools that are true by `chance`. Each `start` gives other ones for the same key.
+
+    They are a keyed hash of each position, which fuses into the loop that uses it. `jax.random` compiles to a loop of
+    its own for each draw, and takes several times the arithmetic.
+    """
+    first, second = words[0], _mixed(_mixed(words[1]) + jnp.asarray(start).astype(jnp.uint32))
+    rows = (math.prod(shape[:-1]), *shape[-1:])  # each row has a key of its own, so that no count overflows
+    salts = _mixed(_mixed(lax.iota(jnp.uint32, rows[0]) + first) ^ second).reshape(*shape[:-1], *[1] * (len(rows) - 1))
+    columns = _mixed(lax.iota(jnp.uint32, math.prod(rows[1:])) + second).reshape(rows[1:])
+    bits = _mixed(_mixed(columns ^ salts) + first)
+    return (bits >> 8).astype(jnp.int32).astype(jnp.float32) < jnp.asarray(chance, jnp.float32) * 2**24
+
+
 @kernel()
 def _split(words: Array) -> tuple[Array, Array]:
     kept, drawn = jax.random.key_data(jax.random.split(key_of(words)))
     return kept, drawn
+
+
+@kernel()
+def _count_on(words: Array) -> tuple[Array, Array]:
+    """Fused into each draw, the count would make every one a kernel of its own for XLA to compile."""
+    counted = words + np.array([0, 1], np.uint32)
+    return fenced(counted, 0) if devices.is_cpu else counted, words
 
 
 def _words(*seeds: int) -> Tensor:
@@ -62,10 +94,10 @@ class Generator:
                     self._state = setting(scope=None).run(lambda: KeyState(_words(*self._seeds)))
         return self._state
 
-    def next_key(self) -> Tensor:
-        """Advance, and return a key that is used nowhere else."""
+    def next_key(self, for_flips: bool = False) -> Tensor:
+        """Advance, and return a key that is used nowhere else. `coin_flips` hashes its key, so a count serves it."""
         with lock:
-            kept, drawn = _split(self._key())
+            kept, drawn = (_count_on if for_flips else _split)(self._key())
             write(self._key(), kept)
         return drawn
 
@@ -105,17 +137,17 @@ def seeded_generator(seed: int | None, seed2: int | None = 0) -> Generator:
     return Generator()._restart(seed or 0, seed2 or 0) if seed or seed2 else default_generator
 
 
-def next_key(seed: int | None = None, seed2: int | None = 0, stream: str = "") -> Tensor:
+def next_key(seed: int | None = None, seed2: int | None = 0, stream: str = "", for_flips: bool = False) -> Tensor:
     """Return a fresh key from the global stream, or from the one that a function's name and seeds pick.
 
     A seeded stream advances from call to call, and restarts with `set_seed`.
     """
     if seed is None and not seed2:
-        return default_generator.next_key()
+        return default_generator.next_key(for_flips)
     name = (stream, check_int("seed", seed or 0), check_int("seed2", seed2 or 0))
     if name not in _seeded:
         _seeded[name] = Generator()._restart(*name[1:])
-    return _seeded[name].next_key()
+    return _seeded[name].next_key(for_flips)
 
 
 def set_seed(seed: int) -> None:

@@ -22,5 +22,5 @@ class Drawing(Primitive):
             self._generator, self._started_from = seeded_generator(*seeds), seeds
         return self._generator
 
-    def _next_key(self) -> Tensor:
-        return self._stream().next_key()
+    def _next_key(self, for_flips: bool = False) -> Tensor:
+        return self._stream().next_key(for_flips)

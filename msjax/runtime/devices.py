@@ -144,4 +144,4 @@ def seen_from_host(value: Any) -> np.ndarray | None:
     if type(value) is np.ndarray:
         return value
     is_array = isinstance(value, Array) and not isinstance(value, Tracer)
-    return np.asarray(value) if is_array and type(value.sharding) is jax.sharding.SingleDeviceSharding else None
+    return np.asarray(value) if is_array and value.sharding.num_devices == 1 else None

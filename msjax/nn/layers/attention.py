@@ -44,7 +44,7 @@ def _as_bias(name: str, mask: Array, keys: int, dtype: Any) -> Array:
     return jnp.pad(mask.astype(dtype), [(0, 0)] * (mask.ndim - 1) + [(0, keys - mask.shape[-1])])
 
 
-@kernel(FLOAT_KEPT, raw=("mask", "padding", "keep", "seed"))
+@kernel(FLOAT_KEPT, raw=("mask", "padding", "keep", "seed"), tuned=True)
 def _attention(
     query: Array, key: Array, value: Array, extra_key: Array | None, extra_value: Array | None, mask: Array | None,
     padding: Array | None, keep: Array | None, seed: Array | None, *, heads: int, batch_first: bool, zero: bool,
@@ -71,7 +71,7 @@ def _attention(
 
 def attend_in_heads(*operands: Any, heads: int, dropout: float, **layout: bool) -> tuple[Tensor, ...]:
     """Return the mixed values, and `with_weights` those too. The operands are `_attention`'s, up to `padding`."""
-    dropping = (1.0 - dropout, next_key(stream="dropout")) if check_number("dropout", dropout, 0, 1) else (None, None)
+    dropping = (1.0 - dropout, next_key(for_flips=True)) if check_number("dropout", dropout, 0, 1) else (None, None)
     scale = (operands[0].shape[-1] // heads) ** -0.5
     return _attention(*operands, *dropping, heads=heads, scale=scale, fused=may_fuse(), **layout)
 

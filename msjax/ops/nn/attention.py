@@ -80,7 +80,7 @@ def _reach(
     return jnp.maximum(first, facing + band[0]), jnp.minimum(last, keys - 1)
 
 
-@kernel(FLOAT_KEPT, raw=("mask", "shift", "query_lengths", "key_lengths", "prefix", "kept", "keep", "seed"))
+@kernel(FLOAT_KEPT, raw=("mask", "shift", "query_lengths", "key_lengths", "prefix", "kept", "keep", "seed"), tuned=True)
 def _attention(
     query: Array, key: Array, value: Array, mask: Array | None, shift: Array | None, query_lengths: Array | None,
     key_lengths: Array | None, prefix: Array | None = None, kept: Array | None = None, keep: Array | None = None,
@@ -229,10 +229,10 @@ class FlashAttentionScore(Primitive):
         keep = None if check_number("keep_prob", self.keep_prob, 0, 1, "(]") == 1 else self.keep_prob
         query_ends = checked_lengths("actual_seq_qlen", actual_seq_qlen, query, layout)
         key_ends = checked_lengths("actual_seq_kvlen", actual_seq_kvlen, key, layout)
+        seed = None if keep is None or drop_mask is not None else next_key(for_flips=True)
         return _attention(
             query, key, value, attn_mask, real_shift, query_ends, key_ends, prefix if mode == 5 else None,
-            None if keep is None else drop_mask, keep, None if keep is None or drop_mask is not None else next_key(),
-            training=True, statistics=statistics, **settings,
+            None if keep is None else drop_mask, keep, seed, training=True, statistics=statistics, **settings,
         )  # fmt: skip
 
     def __call__(self, *args: Any, **kwargs: Any) -> tuple[Tensor, ...]:
@@ -294,7 +294,7 @@ class PromptFlashAttention(Primitive):
         return prompt_flash_attention(*args, **(kwargs | settings))
 
 
-@kernel(FLOAT_KEPT, raw=("mask", "keep", "seed"), autocast="half")
+@kernel(FLOAT_KEPT, raw=("mask", "keep", "seed"), tuned=True, autocast="half")
 def _scaled_dot_product(
     query: Array, key: Array, value: Array, mask: Array | None, keep: Array | None, seed: Array | None, *,
     causal: bool, scale: float, grouped: bool, fused: bool,
@@ -344,7 +344,9 @@ def scaled_dot_product_attention(
     >>> ops.scaled_dot_product_attention(x, x, x, is_causal=True).shape
     (2, 4, 5, 8)
     """
-    dropping = (1.0 - dropout_p, next_key()) if check_number("dropout_p", dropout_p, 0, 1) else (None, None)
+    dropping = (
+        (1.0 - dropout_p, next_key(for_flips=True)) if check_number("dropout_p", dropout_p, 0, 1) else (None, None)
+    )
     check_rank("query", check_type("query", query, Tensor), at_least=2)
     scale = max(query.shape[-1], 1) ** -0.5 if scale is None else float(check_number("scale", scale))
     return _scaled_dot_product(

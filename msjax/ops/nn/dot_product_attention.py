@@ -15,14 +15,14 @@ from jax import Array, lax
 
 from msjax.base.checks import broadcasts_to
 from msjax.base.errors import bad_value
-from msjax.core.random import key_of
+from msjax.core.random import coin_flips
 from msjax.core.state import current
 from msjax.ops.array.sizes import is_open
 from msjax.runtime import devices
 from msjax.runtime.precision import accumulated
 
 FAR = 1 << 30  # positions: a band that reaches this far has no edge
-_MOST_SCORES = 1 << 22  # held at once on a CPU, whose cache they should fit. A GPU holds 16 times as many
+_MOST_SCORES = 1 << 24  # held at once on a CPU. A GPU holds four times as many
 _FEWEST_ROWS = 64  # queries in a block, whatever that holds
 _MOST_STRETCHES = 8  # of the queries, each compiled for just the keys that its part of a band reaches
 
@@ -71,7 +71,7 @@ def attend(
     sight = jax.tree.map(lambda x: x.reshape((1,) * (4 - x.ndim) + x.shape), sight)
     block = functools.partial(_block, scale=scale, band=band, keep=keep, seed=seed)
     operands = query.swapaxes(1, 2), key.swapaxes(1, 2), value.swapaxes(1, 2), sight
-    most = _MOST_SCORES * (1 if devices.is_cpu else 16)
+    most = _MOST_SCORES * (1 if devices.is_cpu else 4)
     if with_weights or is_open(*whole) or queries <= _FEWEST_ROWS or batch * heads * queries * keys <= most:
         found = block(*operands, 0, 0, with_weights=with_weights)
     else:
@@ -117,7 +117,7 @@ def _block(
 def _kept(packed: Array | None, shape: tuple[int, ...], keep: Any, seed: Any, first_query: Any) -> Array:
     if packed is not None:
         return jnp.unpackbits(packed, -1, shape[-1], "little") != 0
-    return jax.random.uniform(jax.random.fold_in(key_of(seed), first_query), shape, jnp.float32) < keep
+    return coin_flips(seed, keep, shape, first_query)
 
 
 def _in_blocks(

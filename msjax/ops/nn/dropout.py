@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -15,7 +14,7 @@ from msjax.base.errors import bad_value
 from msjax.base.promotion import LIKE_FIRST
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
-from msjax.core.random import key_of, next_key
+from msjax.core.random import coin_flips, next_key
 from msjax.core.tensor import Tensor
 from msjax.ops.array.sizes import check_size
 from msjax.ops.seeds import Drawing
@@ -28,10 +27,6 @@ __all__ = [
 _MASK_BLOCK = 128  # a packed mask is a whole number of blocks of this many bits
 
 
-def _draw(key: Array, keep: Array, shape: tuple[int, ...]) -> Array:
-    return jax.random.uniform(key_of(key), shape, jnp.float32) < keep
-
-
 @kernel(LIKE_FIRST, raw=("mask", "keep"))
 def _masked(x: Array, mask: Array, keep: Array) -> Array:
     check_shape("mask", mask, x.shape)
@@ -42,7 +37,7 @@ def _masked(x: Array, mask: Array, keep: Array) -> Array:
 @kernel(LIKE_FIRST, raw=("keep", "key"))
 def _dropout(x: Array, keep: Array, key: Array, *, shared: int, with_mask: bool) -> Any:
     """One draw serves the last `shared` axes."""
-    mask = jnp.broadcast_to(_draw(key, keep, x.shape[: x.ndim - shared] + (1,) * shared), x.shape)
+    mask = jnp.broadcast_to(coin_flips(key, keep, x.shape[: x.ndim - shared] + (1,) * shared), x.shape)
     output = _masked.function(x, mask, keep)
     return (output, mask if shared else mask.astype(x.dtype)) if with_mask else output
 
@@ -52,7 +47,7 @@ def dropout(input: Tensor, p: float = 0.5, training: bool = True, seed: int | No
     check_number("p", p, 0, 1)
     if not check_bool("training", training) or p == 0:
         return input
-    return _dropout(input, 1.0 - p, next_key(seed, stream="dropout"), shared=0, with_mask=False)
+    return _dropout(input, 1.0 - p, next_key(seed, stream="dropout", for_flips=True), shared=0, with_mask=False)
 
 
 def drop_channels(x: Tensor, p: float, training: bool, spatial: int, with_mask: bool = False) -> Any:
@@ -61,7 +56,7 @@ def drop_channels(x: Tensor, p: float, training: bool, spatial: int, with_mask: 
     check_rank("input", x, spatial + 1, spatial + 2)
     if not check_bool("training", training):
         return x
-    return _dropout(x, 1.0 - p, next_key(), shared=spatial, with_mask=with_mask)
+    return _dropout(x, 1.0 - p, next_key(for_flips=True), shared=spatial, with_mask=with_mask)
 
 
 def dropout1d(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
@@ -96,7 +91,7 @@ class Dropout(_Masking):
         self._stream()
 
     def __call__(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        return _dropout(x, float(self.keep_prob), self._next_key(), shared=0, with_mask=True)
+        return _dropout(x, float(self.keep_prob), self._next_key(True), shared=0, with_mask=True)
 
 
 class _Keeping(Primitive):
@@ -130,7 +125,7 @@ class Dropout3D(_Keeping):
 
 @kernel()
 def _packed_mask(keep: Array, key: Array, *, size: int) -> Array:
-    return jnp.packbits(_draw(key, keep.reshape(()), (-(-size // _MASK_BLOCK) * _MASK_BLOCK,)), bitorder="little")
+    return jnp.packbits(coin_flips(key, keep.reshape(()), (-(-size // _MASK_BLOCK) * _MASK_BLOCK,)), bitorder="little")
 
 
 @kernel(LIKE_FIRST, raw=("mask", "keep"))
@@ -148,7 +143,9 @@ class DropoutGenMask(_Masking):
         self._stream()
 
     def __call__(self, shape: tuple[int, ...], keep_prob: Any) -> Tensor:
-        return _packed_mask(keep_prob, self._next_key(), size=math.prod(check_size(check_ints("shape", shape, low=0))))
+        return _packed_mask(
+            keep_prob, self._next_key(True), size=math.prod(check_size(check_ints("shape", shape, low=0)))
+        )
 
 
 class DropoutDoMask(Primitive):

@@ -1,4 +1,4 @@
-"""Running a finished jaxpr again, with the rules of `layout`, `windows` and `loops` in place of its primitives.
+"""Running a finished jaxpr again, with the rules of this folder in place of its primitives.
 
 It comes after every transform, so gradients of any order and batched forms need no rules of their own.
 """
@@ -11,31 +11,40 @@ from typing import Any
 
 import jax
 
-from msjax.base.jax_internals import Jaxpr, JaxprEqn, eval_jaxpr
-from msjax.runtime.cpu import layout, loops, windows
+from msjax.base.jax_internals import ClosedJaxpr, Jaxpr, JaxprEqn, eval_jaxpr
+from msjax.runtime.cpu import layout, loops, products, windows
 from msjax.runtime.cpu.layout import Turned, upright
 from msjax.runtime.jaxprs import bind, call_body, walk
 
 
+def _body(equation: JaxprEqn) -> ClosedJaxpr | None:
+    """A recomputation that a loop keeps apart from the first needs no barrier, and so is a plain call by now."""
+    if equation.primitive.name == "remat2" and equation.params["prevent_cse"] is False:
+        return ClosedJaxpr(equation.params["jaxpr"], ())
+    return call_body(equation)
+
+
 def _gains(equation: JaxprEqn) -> bool:
     """Whether a rule may apply to the equation, or inside it, when no operand is turned."""
-    if (body := call_body(equation)) is not None:
+    if (body := _body(equation)) is not None:
         return any(map(_gains, body.jaxpr.eqns))
     if (body := loops.scan_body(equation)) is not None:
         return loops.is_costly(body) or any(map(_gains, body.jaxpr.eqns))
-    return equation.primitive.name in windows.RULES
+    return equation.primitive.name in windows.RULES or products.is_turned(equation)
 
 
 def _apply(calls: dict[Jaxpr, Callable[..., Any]], equation: JaxprEqn, operands: list[Any]) -> Sequence[Any]:
     """`calls` holds a `jax.jit` for each body, so that the layers that share one are rewritten and lowered once."""
     primitive, params, result = equation.primitive, equation.params, None
     any_turned = any(isinstance(operand, Turned) for operand in operands)
-    if (body := call_body(equation)) is not None and (any_turned or _gains(equation)):
+    if (body := _body(equation)) is not None and (any_turned or _gains(equation)):
         if (jaxpr := body.jaxpr) not in calls:
             calls[jaxpr] = jax.jit(lambda inputs: walk(jaxpr, inputs, functools.partial(_apply, calls)))
         return calls[jaxpr]([*body.consts, *operands])
     if primitive.name == "scan" and _gains(equation):
         params = params | {"jaxpr": loops.tuned_body(equation, evaluate)}
+    elif products.is_turned(equation):
+        result = products.swapped(equation, operands)
     elif primitive.name in windows.RULES:
         result = windows.RULES[primitive.name](primitive, operands, params, equation.outvars[0].aval)
     elif any_turned and primitive.name in layout.RULES:

@@ -161,3 +161,10 @@ def test_an_integer_convolution_keeps_its_wide_accumulator():
 
     x, weight = np.full((1, 2, 3), 100, np.int8), np.full((2, 1, 3), 100, np.int8)
     assert jax.jit(rewritten(convolve))(x, weight).tolist() == [[[30000], [30000]]]
+
+
+def test_the_gradient_of_keys_inside_a_recomputation(rng):
+    def scores(query, key):
+        return lax.map(jax.checkpoint(lambda rows: jnp.tanh(rows @ key.mT).sum(-1), prevent_cse=False), query)
+
+    assert_same(scores, normal(rng, 2, 3, 2, 150, 4), normal(rng, 3, 2, 160, 4))
