@@ -125,7 +125,7 @@ class OperatorMethods:
         return msjax.ops.abs(self)
 
     def __invert__(self: Tensor) -> Tensor:
-        return msjax.ops.bitwise_not(self)
+        return msjax.ops.logical_not(self)
 
     def __round__(self: Tensor, ndigits: int | None = None) -> Tensor:
         return msjax.ops.round(self, decimals=ndigits or 0)
