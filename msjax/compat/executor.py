@@ -18,7 +18,7 @@ from msjax.core.tensor import Tensor, alias
 from msjax.core.views import renew
 from msjax.nn.cell import no_grad
 from msjax.transforms.autodiff.grad import GradOperation, cotangents_for
-from msjax.transforms.autodiff.reverse import fitted, is_nested
+from msjax.transforms.autodiff.reverse import conjugated, fitted, is_nested
 from msjax.transforms.structure import flatten, map_tensors
 
 __all__ = ["_pynative_executor"]
@@ -97,14 +97,18 @@ class _PyNativeExecutor(threading.local):
         self._graph = None
         *given, sens = args if grad.sens_param else (*args, None)
         ends = zip(flatten(graph.output)[0], cotangents_for(graph.output, sens), strict=True)
-        seeds = [(end._slot, fitted(end, seed)) for end, seed in ends if end.is_floating_point() or end.is_complex()]
+        seeds = [
+            (end._slot, conjugated(fitted(end, seed)))
+            for end, seed in ends
+            if end.is_floating_point() or end.is_complex()
+        ]
         found = pull_back(graph.nodes, seeds, graph.slots.values(), ops.add)
 
         def gradient(tensor: Tensor) -> Tensor:
             if tensor not in graph.slots and tensor.is_floating_point() and getattr(tensor, "requires_grad", True):
                 raise bad_value(f"{tensor!r:.80} was neither a Parameter nor an argument when new_graph was called.")
             slot = graph.slots.get(tensor, 0)
-            result = alias(found[slot]) if slot in found else ops.zeros_like(tensor)
+            result = alias(conjugated(found[slot])) if slot in found else ops.zeros_like(tensor)
             for hook in tensor._gradient_hooks:
                 result = hook(result)
             return result

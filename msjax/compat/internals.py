@@ -6,11 +6,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from msjax.core.primitive import Primitive, prim_attr_register
+from msjax.core.sparse import RowTensor
 from msjax.nn.cell.cell import Cell
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 prim_arg_register = prim_attr_register
+RowTensorInner = RowTensor
 
 
 class _CellGraphExecutor:

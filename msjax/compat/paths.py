@@ -45,7 +45,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".common.dtype": ("msjax.dtype",),
     ".common.initializer": ("msjax.core.initializer", "msjax.compat.initializers", "msjax"),
     ".common.hook_handle": ("msjax.nn.cell.hooks",),
-    ".common.sparse_tensor": ("msjax.core.sparse",),
+    ".common.sparse_tensor": ("msjax.core.sparse", "msjax.compat.internals"),
     **_each(".common", "tensor parameter generator mutable jit_config recompute", ("msjax",)),
     ".common.seed": ("msjax", "msjax.compat.operator_seeds"),
     ".version": ("msjax.base.versions",),

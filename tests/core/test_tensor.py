@@ -146,3 +146,7 @@ def test_a_large_array_is_converted_into_memory_of_its_own(dtype):
     source[:] = 5
     assert tensor.dtype == dtype
     np.testing.assert_array_equal(tensor.asnumpy().astype(np.complex128), expected)
+
+
+def test_inverting_is_a_logical_not():
+    assert (~Tensor([0, 1, 2])).tolist() == [True, False, False]

@@ -14,7 +14,7 @@ from msjax.core.state import current, read, setting, watch, write
 from msjax.core.tensor import Tensor, alias, wrap
 from msjax.runtime import context
 from msjax.transforms.autodiff.grad import cotangents_for
-from msjax.transforms.autodiff.reverse import as_gradient, fitted, gradient_for, is_nested
+from msjax.transforms.autodiff.reverse import as_gradient, conjugated, fitted, gradient_for, is_nested
 from msjax.transforms.compiled import Programs
 from msjax.transforms.program import active_scope, commit, stage, stand_in, traceable
 from msjax.transforms.structure import flatten, unflatten
@@ -54,12 +54,14 @@ def _on_tape(
 
     def pullback(cotangents: list[Tensor | None], wanted: tuple[bool, ...]) -> list[Tensor | None]:
         douts = [
-            gradient_for(out, dout, nested=is_nested()) if dout is not None or zeros() else None
+            conjugated(gradient_for(out, dout, nested=is_nested())) if dout is not None or zeros() else None
             for out, dout in zip(kept, cotangents, strict=True)
         ]
         found = backward(saved, unflatten(structure, kept), unflatten(structure, douts))
         return [
-            fitted(tensor, gradient) if want and gradient is not None and carrier(tensor._value) is not None else None
+            conjugated(fitted(tensor, gradient))
+            if want and gradient is not None and carrier(tensor._value) is not None
+            else None
             for tensor, gradient, want in zip(saved, found, wanted, strict=True)
         ]
 
@@ -77,9 +79,10 @@ def _staged(forward: Callable[[], Any], inputs: Sequence[Tensor], backward: Back
     douts = [stand_in(jax.ShapeDtypeStruct(like.shape, like.dtype)) for like in avals]
 
     def run_backward() -> list[Any]:
-        found = backward(saved, unflatten(ahead.structure, outs), unflatten(ahead.structure, douts))
+        found = backward(saved, unflatten(ahead.structure, outs), unflatten(ahead.structure, map(conjugated, douts)))
         return [
-            None if g is None or carrier(x._value) is None else fitted(x, g) for x, g in zip(saved, found, strict=True)
+            None if g is None or carrier(x._value) is None else conjugated(fitted(x, g))
+            for x, g in zip(saved, found, strict=True)
         ]
 
     compilation = active_scope().compilation

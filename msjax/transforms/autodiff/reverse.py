@@ -62,6 +62,12 @@ def as_gradient(value: Value, cotangent: Array | None, *, nested: bool) -> Value
 fitted = Operation(fit_cotangent, ["broadcasts"])
 gradient_for = Operation(as_gradient, ["nested"])
 _add = Operation(jnp.add)
+_conjugate = Operation(jnp.conjugate)
+
+
+def conjugated(tensor: Tensor) -> Tensor:
+    """Turn a cotangent of JAX's into a gradient of MindSpore's, or back. For complex numbers they are conjugates."""
+    return _conjugate(tensor) if tensor._value.dtype.kind == "c" else tensor
 
 
 def is_nested() -> bool:
@@ -110,7 +116,8 @@ def _on_tape(function: Callable[..., Any], inputs: Sequence[Tensor], weights: Se
 
     def pullback(cotangents: Sequence[Any]) -> list[Tensor]:
         live = [pair for pair in zip(ends, cotangents, strict=True) if carrier(pair[0]._value) is not None]
-        found = pull_back(nodes, [(end._slot, fitted(end, seed, broadcasts=False)) for end, seed in live], slots, _add)
+        seeds = [(end._slot, conjugated(fitted(end, seed, broadcasts=False))) for end, seed in live]
+        found = {slot: conjugated(total) for slot, total in pull_back(nodes, seeds, slots, _add).items()}
         finish = functools.partial(gradient_for, nested=is_nested())
         return [
             alias(found[slot])
@@ -166,12 +173,12 @@ def _staged(function: Callable[..., Any], inputs: Sequence[Tensor], weights: Seq
         pairs = zip(outputs[: staged.count], cotangents, strict=True)
         (found,) = pull(
             [
-                None if carrier(value) is None else fitted(wrap(value), seed, broadcasts=False)._value
+                None if carrier(value) is None else conjugated(fitted(wrap(value), seed, broadcasts=False))._value
                 for value, seed in pairs
             ]
         )
         return [
-            wrap(as_gradient(staged.start[source], found.get(staged.positions[source]), nested=is_nested()))
+            conjugated(wrap(as_gradient(staged.start[source], found.get(staged.positions[source]), nested=is_nested())))
             for source in staged.sources
         ]
 

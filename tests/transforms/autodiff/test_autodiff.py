@@ -340,3 +340,13 @@ def test_keyword_arguments_take_the_next_positions_in_the_order_of_the_call(mode
 def test_the_gradient_of_a_list_is_a_list(mode):
     found = ops.GradOperation()(lambda pair: pair[0] * pair[1])(ms.mutable([X, Y]))
     assert (type(found), lists(tuple(found))) == (list, [[5, 7], [1, 2]])
+
+
+def test_a_complex_gradient_points_uphill(mode):
+    z, w = Tensor([1 + 2j]), Tensor([3 + 1j])
+    seen = ops.InsertGradientOf(lambda g: g * 1j)
+    assert_allclose(ms.grad(lambda z: ops.real(z) ** 2 + ops.imag(z) ** 2)(z).asnumpy(), [2 + 4j])
+    assert_allclose(ms.vjp(lambda z: z * w, z)[1](z)[0].asnumpy(), [(1 + 2j) * (3 - 1j)])
+    assert_allclose(ms.grad(lambda z: seen(z) * w)(z).asnumpy(), [(3 - 1j) * 1j])
+    assert_allclose(ms.grad(ms.jit(lambda z: z * w))(z).asnumpy(), [3 - 1j])
+    assert_allclose(ms.jvp(lambda z: z * w, z, z)[1].asnumpy(), [(1 + 2j) * (3 + 1j)])
