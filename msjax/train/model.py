@@ -221,7 +221,7 @@ class Model:
         )
         run = RunContext(state)
         with CallbackManager(callbacks) as hooks:
-            helper = DatasetHelper(train_dataset, sinks, sink_size, epoch - initial_epoch)
+            helper = DatasetHelper(train_dataset, sinks, sink_size, epoch)  # `set_init_step` may skip the earlier ones
             step: Any = self._in_mode(self._train_network, True)
             if sinks:
                 step = Connected(step, helper)
@@ -376,13 +376,15 @@ class Model:
         for dataset, training in ((train_dataset, True), (valid_dataset, False)):
             if dataset is not None and context.options["mode"] == context.GRAPH_MODE:
                 step = self._in_mode(self._train_network if training else self._eval_network, training)
-                step.compile(*_inputs(next(iter(DatasetHelper(dataset, False)))))
+                step.compile(*_inputs(next(iter(DatasetHelper(dataset, False, epoch_num=-1)))))
                 _rewind(dataset)
 
     def infer_train_layout(self, train_dataset: Any, dataset_sink_mode: bool = True, sink_size: int = -1) -> Any:
         """Cut the Parameters as training on the dataset will, and return `parameter_layout_dict`."""
         size_of("train_dataset", train_dataset)
-        layouts = self._layouts(self._train_network, True, _inputs(next(iter(DatasetHelper(train_dataset, False)))))
+        layouts = self._layouts(
+            self._train_network, True, _inputs(next(iter(DatasetHelper(train_dataset, False, epoch_num=-1))))
+        )
         _rewind(train_dataset)
         return layouts
 

@@ -225,3 +225,14 @@ def test_python_values_changed_between_steps_are_seen(monkeypatch):
     for scale in range(3):
         monkeypatch.setattr(SETTINGS, "scale", float(scale))
         assert model.predict(ms.Tensor(2.0)).item() == 2 * scale
+
+
+def test_a_run_resumes_after_the_steps_that_its_dataset_skips():
+    ms.set_context(mode=ms.GRAPH_MODE)
+    data, seen = ms.dataset.NumpySlicesDataset(np.float32([[1], [2]]), shuffle=False).batch(1), []
+    data.set_init_step(2)
+    model = ms.Model(nn.Identity())
+    model.build(data)
+    note = ms.train.LambdaCallback(on_train_step_end=lambda run: seen.append(float(run.original_args().net_outputs)))
+    model.train(3, data, note, initial_epoch=1)
+    assert seen == [1, 2, 1, 2]
