@@ -23,7 +23,8 @@ from msjax.core.state import LEAKED, current, read
 from msjax.core.tape import Tape
 from msjax.core.tensor import Tensor, wrap
 from msjax.runtime import devices
-from msjax.runtime.host.kernels import COMPILE, SIZED, HostKernel, closed, opened, quiet
+from msjax.runtime.host.kernels import SIZED, HostKernel, closed, opened, quiet
+from msjax.runtime.host.writer import COMPILE
 from msjax.runtime.jaxprs import given_results
 from msjax.runtime.launcher import Launcher
 

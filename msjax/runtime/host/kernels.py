@@ -18,14 +18,13 @@ import numpy as np
 
 from msjax.base.jax_internals import eval_context, plain_jaxpr
 from msjax.base.wide_types import available, wide
-from msjax.runtime.host import arrays, blocks, elementwise, indexed, random_bits, reductions, sorting, windows
+from msjax.runtime.host import arrays, blocks, elementwise, indexed, random_bits, reductions, sorting, spectral, windows
 from msjax.runtime.host.sizes import Sizes
-from msjax.runtime.host.writer import NoRule, Value, Writer, count_of
+from msjax.runtime.host.writer import COMPILE, NoRule, Value, Writer, count_of
 from msjax.runtime.memory import no_collections
 
-_WITH_RULES = arrays, elementwise, indexed, random_bits, reductions, sorting, windows
+_WITH_RULES = arrays, elementwise, indexed, random_bits, reductions, sorting, spectral, windows
 
-COMPILE: Any = type("Compile", (), {})()  # the answer where XLA should run the call
 MOST_COST = 12_000_000  # passes of an addition over one element; a few milliseconds
 _BLOCKS_FROM = 5  # passes over each element, from which one fused loop is quicker
 _ROW_STEP = 32  # each width of rows takes a compilation, so only multiples of this run in blocks

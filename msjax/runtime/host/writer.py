@@ -18,6 +18,7 @@ from msjax.base.jax_internals import ClosedJaxpr, JaxprEqn
 from msjax.runtime.host.sizes import Size
 from msjax.runtime.jaxprs import call_body, walk
 
+COMPILE: Any = type("Compile", (), {})()  # the answer where XLA should run the call
 _LARGEST_FOLDED = 1024  # elements of a constant that is worked out once, when the function is written
 _LARGEST_REMEMBERED = 16384  # elements of the values that follow from the sizes alone, which later calls use again
 NARROW, MANY_ROWS = 4, 512
