@@ -12,8 +12,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from msjax.base.boxes import Value, carrier, with_carrier
-from msjax.base.checks import plain
+from msjax.base.boxes import Number, Value, carrier, with_carrier
+from msjax.base.checks import is_open, plain
 from msjax.base.dtypes import Type, is_inexact, to_numpy
 from msjax.base.errors import bad_type, named
 from msjax.base.jax_internals import get_x64, is_top_level, set_x64
@@ -333,6 +333,8 @@ def _operand(value: Any) -> Any:
     for kind in (int, float):
         if isinstance(value, kind):
             return kind(value)
+    if is_open(value):
+        return wrap(Number(jax.numpy.asarray(value)))
     raise bad_type(f"an input must be a Tensor or a number, but got {value!r:.80} of type {type(value).__name__}.")
 
 

@@ -17,9 +17,10 @@ from jax import Array, lax
 
 from msjax.base import dtypes
 from msjax.base.boxes import Number, is_traced, unbox
-from msjax.base.checks import broadcasts_to, check_axis
+from msjax.base.checks import broadcasts_to, check_axis, is_open
 from msjax.base.errors import bad_value, named
 from msjax.base.host_arrays import is_below
+from msjax.base.jax_internals import max_dim, min_dim
 from msjax.base.promotion import COMMON, MOVE, Rule
 from msjax.base.wide_types import wide, widest_int
 from msjax.core.casting import astype
@@ -106,6 +107,22 @@ def _axes_used(item: Any) -> int:
     return item.ndim if isinstance(item, np.ndarray) and item.dtype.kind == "b" else 1
 
 
+def _open_span(item: slice, size: Any) -> tuple[Any, Any, int]:
+    """Return the lowest position, the length and the step of a slice where an export leaves a size open."""
+    step = slice(0, 0, item.step).indices(0)[2]
+    low, high = (0, size) if step > 0 else (-1, size - 1)
+
+    def place(bound: Any, default: Any) -> Any:
+        if bound is None:
+            return default
+        bound = bound if is_open(bound) else operator.index(bound)
+        return max_dim(bound + size, low) if bound < 0 else min_dim(bound, high)
+
+    start, stop = place(item.start, low if step > 0 else high), place(item.stop, high if step > 0 else low)
+    length = (max_dim(stop - start if step > 0 else start - stop, 0) + abs(step) - 1) // abs(step)
+    return start if step > 0 else start + (length - 1) * step, length, step
+
+
 def _parse(shape: Sequence[int], index: Any) -> tuple[_Plan, list[Any]]:
     items = [_item(item) for item in (index if isinstance(index, tuple) else (index,))]
     spare = len(shape) - sum(map(_axes_used, items))
@@ -126,6 +143,10 @@ def _parse(shape: Sequence[int], index: Any) -> tuple[_Plan, list[Any]]:
         elif isinstance(item, slice) and item.start is item.stop is item.step is None:
             plan.append((shape[axis], 1))
             operands.append(None)
+        elif isinstance(item, slice) and is_open(shape[axis], item.start, item.stop):
+            first, length, step = _open_span(item, shape[axis])
+            plan.append((length, step))
+            operands.append(wrap(jnp.asarray(first)) if is_open(first) else first)
         elif isinstance(item, slice):
             span = range(*item.indices(shape[axis]))
             plan.append((len(span), span.step if len(span) > 1 else 1))
@@ -182,7 +203,7 @@ def _window(x: Array, positions: Sequence[Any], plan: _Plan) -> tuple[list[Any],
             start, size, inner = position, 1, 0
         else:
             length, step = entry
-            start, size, inner = position, max((length - 1) * abs(step) + 1, 0), slice(None, None, step)
+            start, size, inner = position, max_dim((length - 1) * abs(step) + 1, 0), slice(None, None, step)
         starts.append(jnp.asarray(0 if start is None else start, widest_int()))
         sizes.append(size)
         padded.append(size)

@@ -15,7 +15,7 @@ from jax import Array, lax
 
 from msjax.base import dtypes, versions
 from msjax.base.boxes import Value, is_traced, unbox
-from msjax.base.checks import check_int, check_ints, check_type
+from msjax.base.checks import check_int, check_ints, check_type, is_open
 from msjax.base.dtypes import Type
 from msjax.base.errors import bad_type, bad_value, missing
 from msjax.base.host_arrays import Shared, host_array
@@ -362,6 +362,8 @@ def _from_data(data: Any, dtype: np.dtype | None) -> Any:
     if current.scope is not None and not all(map(is_known, _tensors_in(data))):
         stacked = lax.stop_gradient(jnp.array(_arrays_in(data)))
         return stacked.astype(dtype or host_array([np.zeros((), stacked.dtype)], None).dtype)
+    if current.scope is not None and is_open(*(data if isinstance(data, (tuple, list)) else [data])):
+        return jnp.array(jax.tree.map(jnp.asarray, data), dtype)
     array = host_array(data, dtype)
     return array if array.dtype.kind in "US" else _held(array)
 

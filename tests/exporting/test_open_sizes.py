@@ -84,3 +84,18 @@ def test_positions_masks_and_quotients_follow_an_open_length(tmp_path):
     again = exported(masked, SEQUENCE, folder=tmp_path)
     for x in images((1, 1), (2, 5)):
         assert_same(again(x), masked(x))
+
+
+def test_an_open_size_is_sliced_and_is_a_number(tmp_path):
+    table = ms.Tensor(np.arange(12.0)[None], ms.float32)
+
+    def sliced(x):
+        length, shifted = x.shape[1], x * 1
+        shifted[:, 1:] = x[:, :-1]
+        cuts = x[:, ::2], x[:, ::-1], x[:, -3:], x[:, -2::-3], shifted
+        return *cuts, x + table[:, :length], x.sum(1) / length, ms.Tensor([length, 2])
+
+    with pytest.warns(ms.MsjaxWarning, match="x_1 is at most 12"):
+        again = exported(sliced, SEQUENCE, folder=tmp_path)
+    for x in images((1, 3), (2, 8)):
+        assert_same(again(x), sliced(x))

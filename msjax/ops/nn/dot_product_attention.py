@@ -61,7 +61,7 @@ def attend(
     keeps a share `keep` of the weights: those in `sight.kept`, or else those that `seed` draws.
     """
     (batch, queries, heads, depth), (_, keys, shared, _) = query.shape, key.shape
-    if (len(key), key.shape[3]) != (batch, depth) or key.shape[:3] != value.shape[:3] or heads % max(shared, 1):
+    if key.shape[::3] != (batch, depth) or key.shape[:3] != value.shape[:3] or heads % max(shared, 1):
         shapes = f"{query.shape}, {key.shape} and {value.shape}"
         raise bad_value(f"the query, key and value do not fit. As (batch, position, head, depth) they are {shapes}.")
     whole = batch, heads, queries, keys

@@ -261,7 +261,7 @@ def _group_norm(x: Array, gamma: Array | None, beta: Array | None, epsilon: Arra
     check_rank("input", x, at_least=2)
     if x.shape[1] % groups:
         raise bad_value(f"{x.shape[1]} channels do not split into {groups} groups. Set 'num_groups' to a divisor.")
-    grouped = widened_float(x).reshape(len(x), groups, math.prod(x.shape[1:]) // groups)
+    grouped = widened_float(x).reshape(x.shape[0], groups, math.prod(x.shape[1:]) // groups)
     mean, variance = (
         lax.expand_dims(jnp.repeat(values[..., 0], x.shape[1] // groups, 1), range(2, x.ndim))
         for values in moments(grouped, (2,))

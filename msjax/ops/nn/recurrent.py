@@ -119,7 +119,7 @@ def _scan(
     live = None
     if lengths is not None:
         check_shape("seq_length", lengths, x.shape[1:2])
-        live = (jnp.arange(len(x))[:, None] < lengths)[..., None]
+        live = (jnp.arange(x.shape[0])[:, None] < lengths)[..., None]
         x = jnp.where(live, x, 0)  # so that NaN in the padding reaches no gradient
 
     # Only in a GRU is the bias of `h` more than a part of the input's.
@@ -136,9 +136,9 @@ def recurrent_step(
 ) -> tuple[Array, ...]:
     """Return the state after one input of shape (batch, features)."""
     check_rank("x", x, 2)
-    check_shape("x", x, (len(x), w_ih.shape[1]))
+    check_shape("x", x, (x.shape[0], w_ih.shape[1]))
     for part in state:
-        check_shape("hx", part, (len(x), w_hh.shape[1]))
+        check_shape("hx", part, (x.shape[0], w_hh.shape[1]))
     inputs = _project(x, w_ih, b_ih), _project(state[0], w_hh, b_hh), *map(widen, state)
     return tuple(part.T.astype(x.dtype) for part in _STEPS[mode](*(part.T for part in inputs))[: len(state)])
 
