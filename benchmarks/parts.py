@@ -46,7 +46,7 @@ def optimizers(ms, n, floats):
 
 def numpy(ms, n, floats):
     x, xp = floats(n, n), ms.numpy
-    for name in ("cumsum", "std", "diff", "nanmean", "triu", "rot90", "cov", "sinc", "trace", "argmax"):
+    for name in ("cumsum", "std", "diff", "nanmean", "triu", "rot90", "cov", "log2", "trace", "argmax"):
         yield name, functools.partial(getattr(xp, name), x)
     for name in ("hypot", "isclose", "dot", "logaddexp"):
         yield name, functools.partial(getattr(xp, name), x, x)

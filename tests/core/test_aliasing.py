@@ -200,3 +200,11 @@ def test_a_write_to_any_row_of_a_broadcast_reaches_its_base(row):
     x = ms.Tensor([1.0, np.nan])
     x.broadcast_to((3, 2))[row] = 5
     assert x.tolist() == [5, 5]
+
+
+@pytest.mark.parametrize("index", [4, (1, 1)])
+def test_itemset_gives_a_changed_copy_in_a_graph_too(index):
+    x = ms.ops.zeros((2, 3))
+    for function in (Tensor.itemset, ms.jit(lambda x, *args: x.itemset(*args))):
+        assert function(x, index, 7).tolist() == [[0, 0, 0], [0, 7, 0]]
+    assert not x.any()

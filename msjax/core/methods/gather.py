@@ -145,9 +145,9 @@ class GatherMethods:
         index = place[0] if len(place) == 1 else tuple(place) or 0
         if isinstance(index, tuple) and len(index) != self.ndim:
             raise bad_value(f"the index {index} must have one entry for each axis of shape {self.shape}.")
-        result = self.copy()
-        (result if isinstance(index, tuple) else result.ravel())[index] = value
-        return result
+        result = (self if isinstance(index, tuple) else self.ravel()).copy()
+        result[index] = value
+        return result.reshape(self.shape).copy()
 
     def scatter(
         self: Tensor,

@@ -12,7 +12,7 @@ from typing import Any
 import jax
 
 from msjax.base.jax_internals import ClosedJaxpr, Jaxpr, JaxprEqn, eval_jaxpr
-from msjax.runtime.cpu import layout, loops, products, windows
+from msjax.runtime.cpu import layout, loops, products, sorting, windows
 from msjax.runtime.cpu.layout import Turned, upright
 from msjax.runtime.jaxprs import bind, call_body, walk
 
@@ -30,7 +30,7 @@ def _gains(equation: JaxprEqn) -> bool:
         return any(map(_gains, body.jaxpr.eqns))
     if (body := loops.scan_body(equation)) is not None:
         return loops.is_costly(body) or any(map(_gains, body.jaxpr.eqns))
-    return equation.primitive.name in windows.RULES or products.is_turned(equation)
+    return equation.primitive.name in windows.RULES or products.is_turned(equation) or sorting.may_pack(equation)
 
 
 def _apply(calls: dict[Jaxpr, Callable[..., Any]], equation: JaxprEqn, operands: list[Any]) -> Sequence[Any]:
@@ -43,6 +43,8 @@ def _apply(calls: dict[Jaxpr, Callable[..., Any]], equation: JaxprEqn, operands:
         return calls[jaxpr]([*body.consts, *operands])
     if primitive.name == "scan" and _gains(equation):
         params = params | {"jaxpr": loops.tuned_body(equation, evaluate)}
+    elif sorting.may_pack(equation):
+        result = sorting.packed_sort(equation, operands)
     elif products.is_turned(equation):
         result = products.swapped(equation, operands)
     elif primitive.name in windows.RULES:

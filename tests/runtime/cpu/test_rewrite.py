@@ -168,3 +168,14 @@ def test_the_gradient_of_keys_inside_a_recomputation(rng):
         return lax.map(jax.checkpoint(lambda rows: jnp.tanh(rows @ key.mT).sum(-1), prevent_cse=False), query)
 
     assert_same(scores, normal(rng, 2, 3, 2, 150, 4), normal(rng, 3, 2, 160, 4))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, np.int32, np.uint32, np.int8, bool])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_sorting(rng, dtype, axis):
+    x = rng.integers(-20, 20, (40, 50)).astype(dtype)
+    if x.dtype.kind == "f":
+        x[:3, :3] = [np.nan, -0.0, np.inf], [-np.nan, 0.0, -np.inf], [0.5, -0.0, np.nan]
+    values, order = jax.jit(rewritten(lambda x: (jnp.sort(x, axis), jnp.argsort(x, axis))))(x)
+    np.testing.assert_array_equal(order, np.argsort(x, axis, kind="stable"))
+    np.testing.assert_array_equal(values, np.sort(x, axis), strict=True)
