@@ -67,8 +67,8 @@ def check_indices(indices: Any, size: int, name: str = "indices", *, negative: b
             bounds = bounds_of(indices)
             if not (bounds and isinstance(size, int) and low <= bounds[0] and bounds[1] < size):
                 find = _outside if current.scope else _outside_at_once
-                wrong, values = map(wrap, find(unbox(read(indices)), low, size))
-                refuse_if(wrong, IndexError, f"'{name}' must be in [{low}, {size}), but got {{value}}.", values)
+                outside, shown = map(wrap, find(unbox(read(indices)), low, size))
+                refuse_if(outside, IndexError, f"'{name}' must be in [{low}, {size}), but got {{value}}.", shown)
             return
         if not is_known(indices):
             return

@@ -49,11 +49,11 @@ def coin_flips(words: Array, chance: Any, shape: tuple[int, ...], start: Any = 0
     They are a keyed hash of each position, which fuses into the loop that uses it. `jax.random` compiles to a loop of
     its own for each draw, and takes several times the arithmetic.
     """
-    first, second = words[0], _mixed(_mixed(words[1]) + jnp.asarray(start).astype(jnp.uint32))
-    rows = (math.prod(shape[:-1]), *shape[-1:])  # each row has a key of its own, so that no count overflows
-    salts = _mixed(_mixed(lax.iota(jnp.uint32, rows[0]) + first) ^ second).reshape(*shape[:-1], *[1] * (len(rows) - 1))
+    first, second = words[0], _mixed(words[1] ^ _mixed(jnp.asarray(start).astype(jnp.uint32)))
+    rows = (math.prod(shape[:-1]), *shape[-1:])  # rows and columns are counted apart, so that no count overflows
+    salts = _mixed((lax.iota(jnp.uint32, rows[0]) ^ second) + first).reshape(*shape[:-1], *[1] * (len(rows) - 1))
     columns = _mixed(lax.iota(jnp.uint32, math.prod(rows[1:])) + second).reshape(rows[1:])
-    bits = _mixed(_mixed(columns ^ salts) + first)
+    bits = _mixed(columns + salts)
     return (bits >> 8).astype(jnp.int32).astype(jnp.float32) < jnp.asarray(chance, jnp.float32) * 2**24
 
 

@@ -19,6 +19,11 @@ def call_body(equation: JaxprEqn) -> ClosedJaxpr | None:
     return equation.params.get(_CALLS.get(equation.primitive.name, ""))
 
 
+def avals_in(equation: JaxprEqn) -> list[Any]:
+    """Return the shape and dtype of each operand."""
+    return [atom.aval for atom in equation.invars]
+
+
 def bind(equation: JaxprEqn, operands: Sequence[Any], params: dict[str, Any]) -> Sequence[Any]:
     """Return the results of the equation's own primitive."""
     primitive = equation.primitive
@@ -72,7 +77,7 @@ def given_results(function: Callable[[], tuple[Any, Any]], known: Any) -> Any:
             is_reshape = equation.primitive.name == "reshape" and equation.params["dimensions"] is None
             if len(equation.invars) > 1 or not (is_reshape or equation.primitive.name in _SAME_ELEMENTS):
                 break
-            result, array = result.operands[0], array.reshape(equation.invars[0].aval.shape)
+            result, array = result.operands[0], array.reshape(avals_in(equation)[0].shape)
     needed, kept = {id(x) for x in results[len(arrays) :]}, []
     for outputs in reversed(steps):
         if any(id(x) in needed and x.value is None for x in outputs):

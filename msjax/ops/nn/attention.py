@@ -73,7 +73,9 @@ def _reach(
             if given is not None and given.size not in (1, batch):
                 raise bad_value(f"the {name} have {given.size} lengths, for a batch of {batch}.")
         start = first = jnp.zeros((), jnp.int32)
-        stop, end = (n if x is None else x.reshape(-1, 1, 1, 1) for x, n in zip(lengths, shape[1:], strict=True))
+        stop, end = (
+            jnp.asarray(n) if x is None else x.reshape(-1, 1, 1, 1) for x, n in zip(lengths, shape[1:], strict=True)
+        )
     own = jnp.arange(queries)[:, None]
     facing = own + (end - stop if from_end else first - start)
     last = jnp.where(own < stop, jnp.minimum(end - 1, facing + band[1]), -1)

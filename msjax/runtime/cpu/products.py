@@ -12,6 +12,7 @@ import jax.numpy as jnp
 
 from msjax.base.jax_internals import JaxprEqn
 from msjax.runtime.cpu.layout import fenced, upright
+from msjax.runtime.jaxprs import avals_in
 
 _WORTH_TURNING = 1 << 17  # elements
 
@@ -20,7 +21,7 @@ def is_turned(equation: JaxprEqn) -> bool:
     """Whether the equation is such a product of two stacks of matrices, of which the first is much the larger."""
     if equation.primitive.name != "dot_general":
         return False
-    (summed, batch), (x, y) = equation.params["dimension_numbers"], (atom.aval for atom in equation.invars)
+    (summed, batch), (x, y) = equation.params["dimension_numbers"], avals_in(equation)
     leading = tuple(range(x.ndim - 2))
     is_plain = x.ndim == y.ndim > 2 and tuple(map(tuple, (*batch, *summed))) == (leading, leading, *[(x.ndim - 2,)] * 2)
     return is_plain and x.size >= max(2 * y.size, _WORTH_TURNING)

@@ -12,6 +12,7 @@ from jax import Array, lax
 from msjax.base.dtypes import is_float
 from msjax.base.jax_internals import JaxprEqn
 from msjax.runtime.cpu.layout import upright
+from msjax.runtime.jaxprs import avals_in
 
 _WORTH_PACKING = 1024  # elements
 
@@ -20,7 +21,7 @@ def may_pack(equation: JaxprEqn) -> bool:
     """Whether the equation sorts by one key, which fits in an integer above its position."""
     if equation.primitive.name != "sort" or equation.params["num_keys"] > 1 or not jax.enable_x64.value:
         return False
-    key = equation.invars[0].aval
+    key = avals_in(equation)[0]
     return key.dtype.itemsize <= 4 and _WORTH_PACKING <= key.size < 2**31
 
 

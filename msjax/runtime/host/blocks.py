@@ -34,7 +34,7 @@ def _keeps_rows(equation: Equation, rowed: set[Value], leading: tuple[Any, ...])
             return True if fits and tuple(axes[:rank]) == tuple(range(rank)) else None
         return fits and all(is_one(size) for size, axis in zip(inputs[0].shape, axes, strict=True) if axis < rank)
     if name in _REDUCTIONS or name in ("reshape", "squeeze"):
-        axes = source.params.get("axes", source.params.get("dimensions"))
+        axes = source.params["axes" if name in _REDUCTIONS else "dimensions"]
         apart = axes is None if name == "reshape" else min(axes, default=rank) >= rank
         return has_rows if not has_rows or (fits and apart) else None
     if name not in RULES or not RULES[name].broadcasts:

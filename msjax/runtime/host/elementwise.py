@@ -179,8 +179,14 @@ def _shift_right(kind: str, x: Any, count: Any) -> Any:
     return np.right_shift(x.view(dtype), count.view(dtype)).view(x.dtype)
 
 
-_composite("shift_right_logical", "iu", 2)(functools.partial(_shift_right, "u"))
-_composite("shift_right_arithmetic", "iu", 2)(functools.partial(_shift_right, "i"))
+def _shift_rule(kind: str, writer: Writer, result: Value, *inputs: Value) -> Any:
+    """NumPy shifts signed integers arithmetically, and unsigned ones logically."""
+    typed = [_typed(writer, x) for x in inputs]
+    return Ufunc(np.right_shift, typed) if require(result, "iu") == kind else writer.call(_shift_right, kind, *typed)
+
+
+rule("shift_right_logical", broadcasts=True)(functools.partial(_shift_rule, "u"))
+rule("shift_right_arithmetic", broadcasts=True)(functools.partial(_shift_rule, "i"))
 _composite("real", "c", 1)(np.real)
 _composite("imag", "c", 1)(np.imag)
 
