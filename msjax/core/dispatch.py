@@ -13,11 +13,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from msjax.base.boxes import Number, Value, carrier, with_carrier
-from msjax.base.checks import is_open, plain
+from msjax.base.checks import check_axis, is_open, plain
 from msjax.base.dtypes import Type, is_inexact, to_numpy
-from msjax.base.errors import bad_type, named
+from msjax.base.errors import bad_type, bad_value, named
 from msjax.base.jax_internals import get_x64, is_top_level, set_x64
-from msjax.base.promotion import AS_IS, Rule, run_with_rule
+from msjax.base.promotion import AS_IS, COMMON, Rule, run_with_rule
 from msjax.base.wide_types import may_widen, narrowed
 from msjax.core.state import LEAKED, current, read
 from msjax.core.tape import Tape
@@ -95,8 +95,12 @@ class Operation:
         for x in operands:
             if type(x) is Tensor and x._view is None and type(value := x._value) is _HOST:
                 values.append(value)
+            elif type(x) in _SCALARS:
+                values.append(x)
+            elif isinstance(x, Tensor):
+                values.append(read(x))
             else:
-                values.append(x if type(x) in _SCALARS else read(x) if isinstance(x, Tensor) else _value(_operand(x)))
+                return self(*map(_operand, operands), **attributes)
         if (tape := current.tape) is not None:
             slots = [getattr(x, "_slot", 0) for x in operands]
             if tape.follows(slots):
@@ -323,18 +327,32 @@ def as_tensor(value: Any) -> Tensor:
     return value if isinstance(value, Tensor) else Tensor(value)
 
 
+@kernel(COMMON)
+def stack_along(*tensors: jax.Array, axis: int) -> jax.Array:
+    for x in tensors:
+        if x.shape != tensors[0].shape:
+            raise bad_value(f"the tensors must have one shape, but got {tensors[0].shape} and {x.shape}.")
+    return jnp.stack(tensors, check_axis(axis, tensors[0].ndim + 1))
+
+
+def _holds_tensors(items: Sequence[Any]) -> bool:
+    return any(isinstance(x, Tensor) or (isinstance(x, (list, tuple)) and _holds_tensors(x)) for x in items)
+
+
 def _operand(value: Any) -> Any:
     if isinstance(value, Tensor) or type(value) in _SCALARS:
         return value
     if isinstance(value, (np.number, np.bool_)):
         return value.item()
+    if isinstance(value, (list, tuple)) and _holds_tensors(value):  # `Tensor` would cut their gradients off
+        return stack_along(*map(_operand, value), axis=0)
     if isinstance(value, (np.ndarray, jax.Array, list, tuple)):
         return Tensor(value)
     for kind in (int, float):
         if isinstance(value, kind):
             return kind(value)
     if is_open(value):
-        return wrap(Number(jax.numpy.asarray(value)))
+        return wrap(Number(jnp.asarray(value)))
     raise bad_type(f"an input must be a Tensor or a number, but got {value!r:.80} of type {type(value).__name__}.")
 
 

@@ -17,14 +17,14 @@ from jax import Array, lax
 
 from msjax.base import dtypes
 from msjax.base.boxes import Number, is_traced, unbox
-from msjax.base.checks import broadcasts_to, check_axis, is_open
+from msjax.base.checks import broadcasts_to, is_open
 from msjax.base.errors import bad_value, named
 from msjax.base.host_arrays import is_below
 from msjax.base.jax_internals import max_dim, min_dim
-from msjax.base.promotion import COMMON, MOVE, Rule
+from msjax.base.promotion import MOVE, Rule
 from msjax.base.wide_types import wide, widest_int
 from msjax.core.casting import astype
-from msjax.core.dispatch import kernel
+from msjax.core.dispatch import kernel, stack_along
 from msjax.core.failure import is_deferred, refuse_if
 from msjax.core.in_place import is_plain, on_host, overwrite
 from msjax.core.numbers import bounds_of
@@ -354,14 +354,6 @@ def setitem(x: Tensor, index: Any, value: Any) -> None:
             return
     plan, positions = _parse(x.shape, index)
     write(x, _set(x, value, *positions, plan=plan))
-
-
-@kernel(COMMON)
-def stack_along(*tensors: Array, axis: int) -> Array:
-    for x in tensors:
-        if x.shape != tensors[0].shape:
-            raise bad_value(f"the tensors must have one shape, but got {tensors[0].shape} and {x.shape}.")
-    return jnp.stack(tensors, check_axis(axis, tensors[0].ndim + 1))
 
 
 def _stacked(items: Sequence[Any], dtype: dtypes.Type) -> Tensor:

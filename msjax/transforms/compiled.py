@@ -27,6 +27,7 @@ from msjax.runtime.process_groups import is_launched
 from msjax.transforms.executable import Executable, RunEagerly
 from msjax.transforms.graphs import call_as_graph, new_compilation, run_eagerly, stage_graph
 from msjax.transforms.mutable import MutableFloat, MutableInt, number_tensor
+from msjax.transforms.notice import compiling
 from msjax.transforms.program import stand_in, traceable
 from msjax.transforms.structure import Static, Structure, flatten, has_changed, map_tensors, opened, statics, unflatten
 
@@ -109,7 +110,7 @@ class Programs:
         if entry is not None:
             return self._run(entry, call)
         self._count(call.key, changed)
-        with no_collections():
+        with no_collections(), compiling(self.name):
             entry, problem = self._compile(call)
             if problem is None:
                 self._remember(call.key, entry)

@@ -13,9 +13,8 @@ from msjax.base.boxes import Value
 from msjax.base.checks import check_axis
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import MOVE
-from msjax.core.dispatch import as_tensor, kernel
+from msjax.core.dispatch import as_tensor, kernel, stack_along
 from msjax.core.failure import merged_over
-from msjax.core.indexing import stack_along
 from msjax.core.random import KeyState, key_of
 from msjax.core.state import current, read, write
 from msjax.core.tensor import Tensor, wrap

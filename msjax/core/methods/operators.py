@@ -15,48 +15,48 @@ if TYPE_CHECKING:
 
 class OperatorMethods:
     def __add__(self: Tensor, other: Any) -> Tensor:
-        return msjax.ops.add(self, _operand(other))
+        return msjax.ops.add(self, other)
 
     def __radd__(self: Tensor, other: Any) -> Tensor:
-        return msjax.ops.add(_operand(other), self)
+        return msjax.ops.add(other, self)
 
     def __sub__(self: Tensor, other: Any) -> Tensor:
-        return msjax.ops.sub(self, _operand(other))
+        return msjax.ops.sub(self, other)
 
     def __rsub__(self: Tensor, other: Any) -> Tensor:
-        return msjax.ops.sub(_operand(other), self)
+        return msjax.ops.sub(other, self)
 
     def __mul__(self: Tensor, other: Any) -> Tensor:
         if type(other) is msjax.CSRTensor:
             return NotImplemented
-        return msjax.ops.mul(self, _operand(other))
+        return msjax.ops.mul(self, other)
 
     def __rmul__(self: Tensor, other: Any) -> Tensor:
-        return msjax.ops.mul(_operand(other), self)
+        return msjax.ops.mul(other, self)
 
     def __truediv__(self: Tensor, other: Any) -> Tensor:
-        return msjax.ops.div(self, _operand(other))
+        return msjax.ops.div(self, other)
 
     def __rtruediv__(self: Tensor, other: Any) -> Tensor:
-        return msjax.ops.div(_operand(other), self)
+        return msjax.ops.div(other, self)
 
     def __floordiv__(self: Tensor, other: Any) -> Tensor:
-        return msjax.ops.floor_divide(self, _operand(other))
+        return msjax.ops.floor_divide(self, other)
 
     def __rfloordiv__(self: Tensor, other: Any) -> Tensor:
-        return msjax.ops.floor_divide(_operand(other), self)
+        return msjax.ops.floor_divide(other, self)
 
     def __mod__(self: Tensor, other: Any) -> Tensor:
-        return msjax.ops.remainder(self, _operand(other))
+        return msjax.ops.remainder(self, other)
 
     def __rmod__(self: Tensor, other: Any) -> Tensor:
-        return msjax.ops.remainder(_operand(other), self)
+        return msjax.ops.remainder(other, self)
 
     def __pow__(self: Tensor, other: Any) -> Tensor:
-        return msjax.ops.pow(self, _operand(other))
+        return msjax.ops.pow(self, other)
 
     def __rpow__(self: Tensor, other: Any) -> Tensor:
-        return msjax.ops.pow(_operand(other), self)
+        return msjax.ops.pow(other, self)
 
     def __matmul__(self: Tensor, other: Any) -> Tensor:
         return msjax.ops.matmul(self, other)
@@ -139,13 +139,3 @@ class OperatorMethods:
 
 def _is_numeric(value: Any) -> bool:
     return isinstance(value, (OperatorMethods, int, float, complex, np.number, np.bool_, np.ndarray, jax.Array))
-
-
-def _operand(other: Any) -> Any:
-    """Stack a tuple or list of Tensors, so that gradients reach them. `Tensor(other)` would cut them off."""
-    if type(other) not in (tuple, list) or not any(isinstance(x, (msjax.Tensor, tuple, list)) for x in other):
-        return other
-    items = [_operand(item) for item in other]
-    if not any(isinstance(item, msjax.Tensor) for item in items):
-        return other
-    return msjax.ops.stack([item if isinstance(item, msjax.Tensor) else msjax.Tensor(item) for item in items])

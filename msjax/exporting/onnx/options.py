@@ -66,7 +66,9 @@ def files(
     try:
         model = importlib.import_module("msjax.exporting.onnx.model")
     except ModuleNotFoundError as error:
-        raise named(ModuleNotFoundError, f"ONNX needs {error.name}. Run: pip install 'msjax[onnx]'") from error
+        raise named(
+            ModuleNotFoundError, f"ONNX needs {error.name}. In msjax's folder, run: pip install '.[onnx]'"
+        ) from error
     given, outputs, shapes = (
         _names("input_names", input_names),
         _names("output_names", output_names),

@@ -14,8 +14,7 @@ from msjax.base import dtypes, versions
 from msjax.base.checks import check_axis, check_int, check_ints, check_rank, check_type, plain
 from msjax.base.errors import bad_value
 from msjax.base.promotion import COMMON, MOVE
-from msjax.core.dispatch import kernel
-from msjax.core.indexing import stack_along
+from msjax.core.dispatch import kernel, stack_along
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 from msjax.core.views import as_view, strided

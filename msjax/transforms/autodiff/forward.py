@@ -16,8 +16,7 @@ from msjax.base.dtypes import float32
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import ARITHMETIC, MOVE
 from msjax.core.casting import astype
-from msjax.core.dispatch import kernel
-from msjax.core.indexing import stack_along
+from msjax.core.dispatch import kernel, stack_along
 from msjax.core.state import current
 from msjax.core.tensor import Tensor, wrap
 from msjax.transforms.autodiff.grad import Differentiated, check_in_range, checked_positions, split_aux
