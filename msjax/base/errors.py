@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import dis
 import functools
+import os
 import sys
 import warnings
-from collections.abc import Iterator
-from types import CodeType, FrameType
-from typing import TypeVar
+from collections.abc import Callable, Iterator
+from types import CodeType, FrameType, TracebackType
+from typing import ParamSpec, TypeVar
 
 _E = TypeVar("_E", bound=BaseException)
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 
 _LIBRARIES = {"msjax", "mindspore", "jax", "jaxlib", "numpy", "contextlib", "functools", "copy"}
 # A frame in one of these runs the caller's code, so what lies beyond it is not the operator at fault.
@@ -115,6 +118,34 @@ def bad_type(message: str) -> TypeError:
 def unsupported(feature: str) -> NotImplementedError:
     """Return the error for something that MindSpore offers and msjax does not."""
     return named(NotImplementedError, f"msjax does not implement {feature}.")
+
+
+def hide_own_frames(error: BaseException) -> None:
+    """Leave only the user's frames in the traceback of an error that is about the user's code, not msjax's own."""
+    steps, step = [], error.__traceback__
+    while step is not None:
+        steps.append((step, is_library(step.tb_frame.f_globals.get("__name__") or "")))
+        step = step.tb_next
+    is_explained = bool(error.args) and isinstance(error.args[0], str) and error.args[0].startswith("For '")
+    if steps and (is_explained or not steps[-1][1]) and not os.environ.get("MSJAX_FULL_TRACEBACK", "").strip("0"):
+        kept = None
+        for step, is_own in [*reversed(steps[1:]), (steps[0][0], False)]:
+            kept = kept if is_own else TracebackType(kept, step.tb_frame, step.tb_lasti, step.tb_lineno)
+        error.__traceback__ = kept
+
+
+def hides_own_frames(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Decorate a call that runs the user's networks."""
+
+    @functools.wraps(function)
+    def _run(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+        try:
+            return function(*args, **kwargs)
+        except Exception as error:
+            hide_own_frames(error)
+            raise
+
+    return _run
 
 
 def missing(name: str) -> str:

@@ -120,6 +120,11 @@ class Generator:
         return self._key().value()
 
     def set_state(self, state: Tensor) -> None:
+        """Go on from a state of `get_state`. One that MindSpore saved, a seed and an offset, starts a stream too."""
+        if isinstance(state, Tensor) and (state.shape, state.dtype) == ((16,), dtypes.uint8):
+            seed, offset = state.asnumpy().view("<i8").tolist()
+            self._restart(*((seed, offset) if offset else (seed,)))
+            return
         if not isinstance(state, Tensor) or (state.shape, state.dtype) != (self._key().shape, self._key().dtype):
             raise ValueError(f"A generator's state must come from get_state(), but got {state!r:.80}.")
         write(self._key(), state)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 from msjax import log
 from msjax.base import versions
 from msjax.base.checks import check_bool, check_choice, check_int, check_type
-from msjax.base.errors import bad_value, named, unsupported
+from msjax.base.errors import bad_value, hides_own_frames, named, unsupported
 from msjax.core.state import raise_pending
 from msjax.core.tensor import Tensor
 from msjax.nn.amp.levels import build_train_network
@@ -147,6 +147,7 @@ class Model:
         network.set_train(training)
         return network
 
+    @hides_own_frames
     def train(
         self,
         epoch: int,
@@ -159,6 +160,7 @@ class Model:
         """Train from after `initial_epoch` to the end of `epoch`. Sink mode is off by default, and on in 1.x."""
         self._train(epoch, train_dataset, _listed(callbacks), dataset_sink_mode, sink_size, initial_epoch)
 
+    @hides_own_frames
     def fit(
         self,
         epoch: int,
@@ -289,6 +291,7 @@ class Model:
             raise bad_value("there is nothing to measure. Give the Model 'metrics'.")
         size_of("valid_dataset", dataset)
 
+    @hides_own_frames
     def eval(
         self, valid_dataset: Any, callbacks: Callbacks = None, dataset_sink_mode: bool | None = None
     ) -> dict[str, Any]:
@@ -347,6 +350,7 @@ class Model:
     def _get_metrics(self) -> dict[str, Any]:
         return {name: metric.eval() for name, metric in self._metric_fns.items()}
 
+    @hides_own_frames
     def predict(self, *predict_data: Any, backend: str | None = None, config: Any = None) -> Any:
         """Return the network's output in inference mode."""
         if check_choice("backend", backend, (None, "lite")) == "lite":

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from msjax.base.checks import check_bool, check_choice, check_type
-from msjax.base.errors import bad_type, bad_value
+from msjax.base.errors import bad_type, bad_value, hide_own_frames
 from msjax.core.guards import Watched
 from msjax.core.tensor import ANY_RANK, Tensor
 from msjax.transforms.compiled import Transformed
@@ -72,7 +72,11 @@ class Jit(Transformed):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if self._signature is not None:
             check_signature(self._signature, args)
-        return self._compiled(self.function, args, kwargs)
+        try:
+            return self._compiled(self.function, args, kwargs)
+        except Exception as error:
+            hide_own_frames(error)
+            raise
 
 
 def jit(

@@ -194,5 +194,5 @@ def test_a_failure_in_the_second_file_leaves_the_first_whole(tmp_path, monkeypat
 def test_the_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.delitem(sys.modules, model.__name__)
     monkeypatch.setitem(sys.modules, "onnx_ir", None)
-    with pytest.raises(ModuleNotFoundError, match=r"msjax\[onnx\]"):
+    with pytest.raises(ModuleNotFoundError, match=r"install .\.\[onnx\]"):
         ms.export(nn.ReLU(), ops.ones(2), file_name=tmp_path / "net", file_format="ONNX")

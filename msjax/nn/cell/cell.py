@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any, Self
 from msjax.base import dtypes
 from msjax.base.boxes import is_traced
 from msjax.base.checks import check_bool, check_choice, check_int, check_type
-from msjax.base.errors import Unstageable, bad_type, missing
+from msjax.base.errors import Unstageable, bad_type, hide_own_frames, missing
 from msjax.core.guards import Watched, same
 from msjax.core.parameter import UNNAMED, Parameter, ParameterTuple
 from msjax.core.parts import layout_dict
 from msjax.core.sharding import Plan, plan_for
 from msjax.core.state import current, read, setting, touch, watch
 from msjax.core.tensor import Tensor
-from msjax.nn.cell import hooks, storage
+from msjax.nn.cell import describing, hooks, storage
 from msjax.nn.cell import state_dict as state_dicts
 from msjax.nn.cell.hooks import HookHandle
 from msjax.ops.array.cast import Cast
@@ -84,9 +84,14 @@ class Cell(Watched):
             vars(self)["_names_checked"] = True
             if self._repeated_names():  # MindSpore, too, settles a clash at the first call
                 self.update_parameters_name()
-        if context.options["mode"] == context.GRAPH_MODE and current.graph is None:
-            return self.compile_and_run(*args, **kwargs)
-        return self._run(*args, **kwargs)
+        try:
+            if context.options["mode"] == context.GRAPH_MODE and current.graph is None:
+                return self.compile_and_run(*args, **kwargs)
+            return self._run(*args, **kwargs)
+        except Exception as error:
+            describing.note_place(error, self)
+            hide_own_frames(error)
+            raise
 
     def compile(self, *args: Any, **kwargs: Any) -> None:
         """Trace the Cell for these inputs without running it, so that its errors show now."""
@@ -550,7 +555,7 @@ class Cell(Watched):
         return ""
 
     def __repr__(self) -> str:
-        settings = [text] if (text := self.extend_repr()) else []
+        settings = [text] if (text := describing.settings(self)) else []
         children = [f"({name}): {cell!r}" for name, cell in self._cells.items() if cell is not None]
         if not children and "\n" not in text:
             return f"{self._get_name()}({text})"

@@ -141,6 +141,8 @@ def bidense(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None 
 
 def per_channel(name: str, values: Array, x: Array, axis: int) -> Array:
     """Return a vector with one value for each channel of `x`, shaped to broadcast against it."""
+    if values.ndim == 1 and values.shape[0] != x.shape[axis]:
+        raise bad_value(f"shape {x.shape} has {x.shape[axis]} channels, but the weights are for {len(values)}.")
     check_shape(name, values, (x.shape[axis],))
     return values.reshape(values.shape + (1,) * (x.ndim - 1 - axis % x.ndim))
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from msjax.base import versions
 from msjax.base.checks import check_bool, check_ints, check_type
-from msjax.base.errors import Unstageable, bad_type, bad_value
+from msjax.base.errors import Unstageable, bad_type, bad_value, hides_own_frames
 from msjax.core.casting import detach
 from msjax.core.numbers import StagedNumber
 from msjax.core.parameter import Parameter
@@ -187,6 +187,7 @@ class _Gradient(Transformed):
         self.sens_param = sens_param
         super().__init__(function, self.weights, self.one_weight, weights is None, sens_param, *settings)
 
+    @hides_own_frames
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         sens = None
         if self.sens_param:

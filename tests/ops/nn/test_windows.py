@@ -23,7 +23,7 @@ def ones(*shape, dtype=ms.float32):
         (lambda: ops.MatMul()(ones(2, 2), ones(2, 2, dtype=ms.float16)), TypeError, "one dtype"),
         (lambda: ops.MatMul()(ones(2, 2, 2), ones(2, 2)), ValueError, "rank 2"),
         (lambda: ops.batch_dot(ones(2, 2), ones(2, 2), 0), ValueError, "batch axis"),
-        (lambda: ops.bias_add(ones(2, 3), ones(2)), ValueError, r"shape \(3,\)"),
+        (lambda: ops.bias_add(ones(2, 3), ones(2)), ValueError, "has 3 channels"),
         (lambda: ops.conv2d(ones(1, 1, 8, 8), ones(1, 1, 3, 3), dilation=5), ValueError, "does not fit"),
         (lambda: ops.conv2d(ones(1, 2, 4, 4), ones(1, 3, 1, 1)), ValueError, "takes 3 channels"),
         (lambda: ops.Conv2D(1, 3, pad_mode="same", pad=1), ValueError, "pad_mode='pad'"),
