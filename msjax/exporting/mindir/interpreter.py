@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from msjax.base.dtypes import is_inexact
+from msjax.base.dtypes import is_float, is_inexact, to_numpy
 from msjax.base.errors import Unstageable
 from msjax.core.dispatch import as_tensor
 from msjax.core.numbers import StagedNumber
@@ -146,7 +146,7 @@ def _example(declared: Any, name: str, path: Path) -> Any:
 
 def _same_kind(value: Tensor, declared: Declared) -> bool:
     """Mixed precision gives floats of another width."""
-    return value.dtype == declared.dtype or (value.is_floating_point() and declared.dtype.numpy.kind in "fV")
+    return value.dtype == declared.dtype or (value.is_floating_point() and is_float(to_numpy(declared.dtype)))
 
 
 def _fits(declared: Any, value: Any) -> bool:

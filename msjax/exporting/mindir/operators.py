@@ -16,7 +16,7 @@ from msjax.core.primitive import Primitive
 from msjax.core.tensor import Tensor, wrap
 from msjax.exporting.mindir import mint_operators, python_operators
 from msjax.exporting.mindir.functions import Node
-from msjax.exporting.mindir.schema import CHOICES, PAD_MODES, TYPE_IDS
+from msjax.exporting.mindir.schema import CHOICES, PAD_MODES
 from msjax.exporting.mindir.values import Declared
 from msjax.ops.array.sizes import is_open
 
@@ -112,19 +112,19 @@ def _counting(operator: Operator, node: Node, inputs: list[Any]) -> Any:
     """Count up to an open size."""
     if not is_open(*inputs[:3]):
         return operator(node, inputs)
-    return wrap(jnp.arange(*inputs[:3], dtype=node.declared.dtype.numpy))
+    return wrap(jnp.arange(inputs[0], inputs[1], inputs[2], node.declared.dtype.numpy))
 
 
 def _lstm(node: Node, inputs: list[Any]) -> Any:
     """On a CPU, each layer and direction has one bias, which is the sum of the two."""
-    lstm, (*given, weights) = ops.LSTM(**_settings(ops.LSTM, node.attributes)), inputs
+    lstm, (x, h, c, weights) = ops.LSTM(**_settings(ops.LSTM, node.attributes)), inputs
     gates, count = 4 * lstm.hidden_size, lstm.num_layers * lstm.num_directions
     later = (lstm.num_layers - 1) * lstm.num_directions * lstm.hidden_size
     matrices = gates * (lstm.num_directions * (lstm.input_size + later) + count * lstm.hidden_size)
     if lstm.has_bias and weights.size == matrices + count * gates:
         biases = weights.reshape(-1)[matrices:].reshape(count, gates)
         weights = ops.concat([weights.reshape(-1)[:matrices], ops.pad(biases, (0, gates)).reshape(-1)])
-    return lstm(*given, weights)
+    return lstm(x, h, c, weights)
 
 
 def _window(settings: Settings, channels_last: bool = False) -> Settings:
@@ -184,7 +184,7 @@ def table() -> dict[str, Operator]:
         "Cast": _cast,
         "Div": _div,
         "LSTM": _lstm,
-        "ScalarCast": lambda node, inputs: ops.ScalarCast()(inputs[0], TYPE_IDS.get(inputs[1], inputs[1])),
+        "ScalarCast": lambda node, inputs: ops.ScalarCast()(inputs[0], _decoded("dtype", inputs[1])),
     }
     found |= {name: functools.partial(_with_numbers, found[name]) for name in _TAKE_NUMBERS}
     return found | {name: functools.partial(_counting, found[name]) for name in ("Range", "Arange")}

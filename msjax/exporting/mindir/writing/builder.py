@@ -147,7 +147,8 @@ class Builder:
             name = self.module.name("node")
             self.function.nodes.append(Node(name, operator, attributes, tuple(x.name for x in given), declared))
             self.module.declared[name] = declared
-            self._made[key] = Term(name, declared, *like or ((), None), (operator, *given))
+            shape, dtype = like or ((), None)
+            self._made[key] = Term(name, declared, shape, dtype, (operator, *given))
         return self._made[key]
 
     def op(

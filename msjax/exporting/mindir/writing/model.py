@@ -141,7 +141,8 @@ def _laid_out(model: Any, weights: list[tuple[Any, np.ndarray]], path: str) -> F
     """The weights go to the disk from where they are. Inside a protobuf message, each would be copied three times."""
     stem, size = path.removesuffix(".mindir"), sum(len(data) for _, data in weights)
     is_split = size > LARGEST_TOGETHER or size + model.ByteSize() > _LARGEST
-    graph, outside, end = [model.graph.SerializeToString()], [b"\1".ljust(_ALIGNMENT, b"\0")], _ALIGNMENT
+    graph, end = [model.graph.SerializeToString()], _ALIGNMENT
+    outside: list[Any] = [b"\1".ljust(_ALIGNMENT, b"\0")]
     for tensor, data in weights:
         contents = [] if is_split else framed(_RAW_DATA, [data])
         if is_split:
