@@ -189,7 +189,8 @@ _PURE: dict[str, _Function] = {
     "FFTFreq": ops.fftfreq, "RFFTFreq": ops.rfftfreq, "GatherNdExt": ops.gather_nd, "Swiglu": ops.swiglu,
     "AddExt": _add, "AddScalar": _add, "SubExt": _sub, "SubScalar": _sub, "Addmm": _addmm, "IndexAddExt": _index_add,
     "Addbmm": _with_keywords(mint.addbmm, "beta", "alpha"), "Addmv": _with_keywords(mint.addmv, "beta", "alpha"),
-    "Divs": operator.truediv, "DivMod": _div, "DivMods": _div, "EqualExt": lambda x, y: (x == y).all(),
+    "Divs": operator.truediv, "DivMod": _div, "DivMods": _div,
+    "EqualExt": lambda x, y: ops.full((1,), False) if x.shape != y.shape else (x == y).all().reshape(1),
     "SumExt": _reduction(mint.sum), "MeanExt": _reduction(mint.mean), "ProdExt": _reduction(mint.prod),
     "Nansum": _reduction(mint.nansum), "Std": _spread(mint.std), "StdMean": _spread(mint.std_mean),
     "Var": _spread(mint.var), "VarMean": _spread(mint.var_mean),
@@ -241,7 +242,7 @@ _PURE: dict[str, _Function] = {
     "DropoutExt": lambda x, p, *seeds: ops.Dropout(1 - p)(x), "NpuGelu": mint.npu_gelu,
     "BatchNormStats": mint.batch_norm_stats, "BatchNormElemt": mint.batch_norm_elemt,
     "LayerNormV3": _layer_norm_from, "AddRmsNorm": lambda x, y, gain, eps: (*ops.rms_norm(x + y, gain, eps), x + y),
-    "NLLLoss2d": _nll_loss,
+    "NeScalar": mint.ne, "NLLLoss2d": _nll_loss, "ClampMin": lambda x, low: mint.clamp(x, low),
 }  # fmt: skip
 
 _UPDATES: dict[str, _Function] = {
@@ -270,5 +271,7 @@ FUNCTIONS: dict[str, _Function] = {
         ("InplaceScatterSrcReduce", "InplaceScatterValueReduce"),
         lambda x, dim, index, source, reduce: x.copy_(_scatter(x, dim, index, source, reduce)),
     ),
+    "InplaceIndexCopy": lambda x, dim, index, source: x.index_copy_(dim, index, source),
+    "InplacePut": lambda x, index, source, accumulate: x.put_(index, source, accumulate),
     **dict.fromkeys(("InplaceIndexPut", "InnerInplaceIndexPut"), _index_put),
 }

@@ -49,6 +49,13 @@ _TAKE_NUMBERS = (
     "FloorDivScalar", "RemainderTensorScalar", "PowTensorScalar", "Maximum", "Minimum", "ClampScalar", "EqScalar",
     "LessScalar", "GreaterEqualScalar", "ScalarToTensor", "Cast",
 )  # fmt: skip
+# MindSpore's compiler may add "View" to the names of these. Here each gives a view anyway.
+_WITH_VIEWS = (
+    "Reshape", "View", "ViewAs", "ViewDtype", "FlattenExt", "Squeeze", "ExpandAs", "Slice", "Split", "TExt", "Meshgrid",
+    "BroadcastToView", "ChunkView", "DiagonalView", "ExpandDimsView", "NarrowView", "SelectExtView", "SliceExtView",
+    "SplitTensorView", "SplitWithSizeView", "TransposeView", "TransposeExtView", "UnstackExtView", "RealView",
+    "ImagView",
+)  # fmt: skip
 _SCATTERS = {0: "none", 1: "add", 2: "mul", "multiply": "mul"}
 
 
@@ -186,5 +193,7 @@ def table() -> dict[str, Operator]:
         "LSTM": _lstm,
         "ScalarCast": lambda node, inputs: ops.ScalarCast()(inputs[0], _decoded("dtype", inputs[1])),
     }
+    found["Assert"] = functools.partial(_primitive, ops.Assert)
+    found |= {f"{name}View": found[name] for name in _WITH_VIEWS}
     found |= {name: functools.partial(_with_numbers, found[name]) for name in _TAKE_NUMBERS}
     return found | {name: functools.partial(_counting, found[name]) for name in ("Range", "Arange")}

@@ -19,6 +19,7 @@ from msjax.exporting.mindir.functions import CALL, SEQUENCES, Function, Node, li
 from msjax.exporting.mindir.interpreter import CONTROL, FuncGraph
 from msjax.exporting.mindir.schema import FROZEN, PRODUCER, REFERENCE, messages
 from msjax.exporting.mindir.values import Monad, shown, text
+from msjax.runtime.memory import return_freed_memory
 from msjax.train.checkpoint.contents import Damage
 
 _LARGEST = 2**31  # bytes that protobuf can parse
@@ -36,6 +37,7 @@ def read(path: Path) -> FuncGraph:
         raise bad_value(f"'{path}' is damaged, or is no MindIR file: {damage}.") from None
     except NotImplementedError as error:
         raise NotImplementedError(f"{error} So it cannot load '{path}'.") from None
+    return_freed_memory()  # the parsed file
     return reader.graph()
 
 
@@ -95,6 +97,7 @@ class _Reader:
 
     def __init__(self, path: Path) -> None:
         model = _parse(path)
+        return_freed_memory()  # the file's bytes, which would otherwise count as a third copy of the weights
         self._path, self._is_ours = path, model.producer_name == PRODUCER
         self._primitives = {x.name: (text(x.op_type), _attributes(x.attribute)) for x in model.primitives}
         self._constants: dict[bytes, Any] = {_TOKEN: Monad.TOKEN}

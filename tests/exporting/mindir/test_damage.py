@@ -48,7 +48,7 @@ def test_the_table_has_no_operator_that_calls_python_or_another_process():
     rooms = ("msjax.ops.graph", "msjax.ops.collectives")
     kinds = {name: x for name, x in vars(ops).items() if isinstance(x, type) and issubclass(x, ops.Primitive)}
     impure = {name for name, x in kinds.items() if x.__call__.__module__.startswith(rooms)}
-    assert impure & operators.table().keys() == {"Print", "StopGradient"}
+    assert impure & operators.table().keys() == {"Assert", "Print", "StopGradient"}
 
 
 @pytest.mark.parametrize("dims", [[3], [2**40, 2**40], [-2, -1], [0, 2**62], [2] + [1] * 70])
