@@ -212,6 +212,8 @@ class Builder:
     def broadcast(self, x: Term, shape: Sequence[Any]) -> Term:
         if math.prod(x.shape) == math.prod(shape) != 0 or x.shape == tuple(shape):
             return self.reshape(x, shape)
+        if 0 in shape:  # which `BroadcastTo` refuses
+            return self.op("Zeros", [tuple(shape), type_id(x.dtype)], shape, x.dtype)
         return self.op("BroadcastTo", [x, tuple(shape)], shape)
 
     def converted(self, x: Term, dtype: Any) -> Term:
