@@ -5,6 +5,7 @@ Each function takes a node's inputs in their order. A parameter's name tells whe
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -24,6 +25,7 @@ def _with_keywords(function: _Function, *keywords: str) -> _Function:
 
 
 def _in_place(function: _Function) -> _Function:
+    @functools.wraps(function)  # for the names of its parameters
     def update(x: Tensor, *inputs: Any) -> Tensor:
         return x.copy_(function(x, *inputs))
 
@@ -258,20 +260,15 @@ _UPDATES: dict[str, _Function] = {
     "AddExt": _add, "AddsExt": _add, "SubExt": _sub, "SubScalar": _sub, "Addmm": _addmm, "IndexAddExt": _index_add,
     "Copy": lambda x, source, *flags: source, "FillScalar": _fill, "FillTensor": _fill,
     "MaskedFillScalar": _masked_fill, "MaskedFillTensor": _masked_fill,
-    "ScatterSrc": _scatter, "ScatterValue": _scatter,
+    "ScatterSrc": _scatter, "ScatterValue": _scatter, "ScatterSrcReduce": _scatter, "ScatterValueReduce": _scatter,
+    "DivMod": _div, "DivMods": _div,
 }  # fmt: skip
 
 FUNCTIONS: dict[str, _Function] = {
     **_PURE,
     **{f"Inplace{name}": _in_place(function) for name, function in _UPDATES.items()},
-    **dict.fromkeys(
-        ("InplaceDivMod", "InplaceDivMods"), lambda x, y, rounding_mode: x.copy_(_div(x, y, rounding_mode))
-    ),
-    **dict.fromkeys(
-        ("InplaceScatterSrcReduce", "InplaceScatterValueReduce"),
-        lambda x, dim, index, source, reduce: x.copy_(_scatter(x, dim, index, source, reduce)),
-    ),
     "InplaceIndexCopy": lambda x, dim, index, source: x.index_copy_(dim, index, source),
     "InplacePut": lambda x, index, source, accumulate: x.put_(index, source, accumulate),
-    **dict.fromkeys(("InplaceIndexPut", "InnerInplaceIndexPut"), _index_put),
+    "InplaceIndexPut": _index_put,
+    "InnerInplaceIndexPut": _index_put,
 }

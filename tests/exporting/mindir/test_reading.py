@@ -87,6 +87,7 @@ def test_the_operators_behind_mint_take_choices_as_numbers(tmp_path):
     x = normal(2, 3)
     assert_allclose(applied(tmp_path, "AddExt", x, x, 2), 3 * x, 1e-6)
     assert_allclose(applied(tmp_path, "DivMods", x, 0.5, 2), x // 0.5)
+    assert_allclose(applied(tmp_path, "InplaceDivMods", x.copy(), 0.5, 1), np.trunc(x / 0.5))
     assert_allclose(applied(tmp_path, "GeluExt", x, 0), x * special.ndtr(x), 1e-4)
     assert applied(tmp_path, "SumExt", x, (1,), True, 44).dtype == ms.float64
     assert_allclose(applied(tmp_path, "SliceExtView", x, -1, 1, 9, 1), x[:, 1:])
