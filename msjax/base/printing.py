@@ -18,7 +18,11 @@ def tensor_str(array: np.ndarray) -> str:
     return str(_printable(array))
 
 
-def tensor_repr(array: np.ndarray) -> str:
+def tensor_repr(array: np.ndarray, in_graph: bool = False) -> str:
+    """A graph prints no commas between the values, and no space before them."""
+    if in_graph:
+        head, _, values = tensor_repr(array).partition("value=")
+        return f"{head}value={values.removeprefix(' ').replace(',', '')}"
     head = f"Tensor(shape={list(array.shape)}, dtype={from_numpy(array.dtype)}, value="
     array = _printable(array)
     if array.size == 0:

@@ -37,6 +37,8 @@ def publish(*namespaces: str) -> None:
         for name, value in vars(sys.modules[namespace]).items():
             if not isinstance(value, (type, FunctionType)) or value.__qualname__ != name:
                 continue
+            if isinstance(value, type) and issubclass(value, Warning):
+                continue  # pytest-xdist sends a warning's module between processes, and takes only a plain string
             defining = value.__module__
             if type(defining) is not str or not defining.startswith("msjax.") or defining.startswith("msjax.core."):
                 continue

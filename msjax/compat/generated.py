@@ -12,8 +12,10 @@ from msjax.base import dtypes
 from msjax.base.checks import check_axis, check_choice, check_int
 from msjax.base.errors import bad_type, unsupported
 from msjax.compat import seeded
+from msjax.core.indexing import getitem
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
+from msjax.core.views import always_view
 from msjax.mint.nn import functional
 from msjax.mint.optim import adam
 from msjax.ops.linalg import grouped
@@ -66,9 +68,9 @@ BitwiseOrScalar = _operator("BitwiseOrScalar", mint.bitwise_or)
 BitwiseOrTensor = _operator("BitwiseOrTensor", mint.bitwise_or)
 BitwiseXorScalar = _operator("BitwiseXorScalar", mint.bitwise_xor)
 BitwiseXorTensor = _operator("BitwiseXorTensor", mint.bitwise_xor)
-BroadcastToView = _operator("BroadcastToView", mint.broadcast_to)
+BroadcastToView = _operator("BroadcastToView", always_view(mint.broadcast_to))
 Chunk = _operator("Chunk", mint.chunk)
-ChunkView = _operator("ChunkView", mint.chunk)
+ChunkView = _operator("ChunkView", always_view(mint.chunk))
 ClampScalar = _operator("ClampScalar", mint.clamp)
 ClampTensor = _operator("ClampTensor", mint.clamp)
 Clone = _operator("Clone", mint.clone)
@@ -82,7 +84,7 @@ Dot = _operator("Dot", mint.dot)
 EqScalar = _operator("EqScalar", mint.eq)
 EqualExt = _operator("EqualExt", mint.equal)
 Exp2 = _operator("Exp2", mint.exp2)
-ExpandDimsView = _operator("ExpandDimsView", mint.unsqueeze)
+ExpandDimsView = _operator("ExpandDimsView", always_view(mint.unsqueeze))
 FillScalar = _operator("FillScalar", mint.full)
 FillTensor = _operator("FillTensor", mint.full)
 FlattenExt = _operator("FlattenExt", mint.flatten)
@@ -117,7 +119,7 @@ Muls = _operator("Muls", mint.mul)
 Mv = _operator("Mv", mint.mv)
 Nansum = _operator("Nansum", mint.nansum)
 Narrow = _operator("Narrow", mint.narrow)
-NarrowView = _operator("NarrowView", mint.narrow)
+NarrowView = _operator("NarrowView", always_view(mint.narrow))
 Norm = _operator("Norm", mint.norm)
 OnesLikeExt = _operator("OnesLikeExt", mint.ones_like)
 Outer = _operator("Outer", mint.outer)
@@ -130,13 +132,13 @@ RemainderTensorTensor = _operator("RemainderTensorTensor", mint.remainder)
 RepeatInterleaveInt = _operator("RepeatInterleaveInt", mint.repeat_interleave)
 RepeatInterleaveTensor = _operator("RepeatInterleaveTensor", mint.repeat_interleave)
 ScatterAddExt = _operator("ScatterAddExt", mint.scatter_add)
-SelectExtView = _operator("SelectExtView", mint.select)
+SelectExtView = _operator("SelectExtView", always_view(mint.select))
 SelectV2 = _operator("SelectV2", mint.where)
 SortExt = _operator("SortExt", mint.sort)
 SplitTensor = _operator("SplitTensor", mint.split)
-SplitTensorView = _operator("SplitTensorView", mint.split)
+SplitTensorView = _operator("SplitTensorView", always_view(mint.split))
 SplitWithSize = _operator("SplitWithSize", mint.split)
-SplitWithSizeView = _operator("SplitWithSizeView", mint.split)
+SplitWithSizeView = _operator("SplitWithSizeView", always_view(mint.split))
 Std = _operator("Std", mint.std)
 StdMean = _operator("StdMean", mint.std_mean)
 SubExt = _operator("SubExt", mint.sub)
@@ -148,7 +150,7 @@ TopkExt = _operator("TopkExt", mint.topk)
 TraceExt = _operator("TraceExt", mint.trace)
 TriangularSolve = _operator("TriangularSolve", mint.triangular_solve)
 TrilExt = _operator("TrilExt", mint.tril)
-UnstackExtView = _operator("UnstackExtView", mint.unbind)
+UnstackExtView = _operator("UnstackExtView", always_view(mint.unbind))
 Var = _operator("Var", mint.var)
 VarMean = _operator("VarMean", mint.var_mean)
 XLogYScalarOther = _operator("XLogYScalarOther", mint.xlogy)
@@ -275,7 +277,7 @@ class SliceExtView(Primitive):
 
     def __call__(self, input: Tensor, dim: int, start: int, end: int, step: int) -> Tensor:
         before = (slice(None),) * check_axis(dim, input.ndim, "dim")
-        return input[(*before, slice(start, end, check_int("step", step, 1)))]
+        return always_view(getitem)(input, (*before, slice(start, end, check_int("step", step, 1))))
 
 
 class SliceExt(SliceExtView):

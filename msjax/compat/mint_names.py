@@ -2,6 +2,7 @@
 
 from msjax import mint
 from msjax.core.tensor import Tensor
+from msjax.core.views import always_view
 from msjax.mint import linalg
 from msjax.mint.nn import functional
 
@@ -38,9 +39,9 @@ bitwise_and_ext = mint.bitwise_and
 bitwise_or_ext = mint.bitwise_or
 bitwise_xor_ext = mint.bitwise_xor
 bmm_ext = mint.bmm
-broadcast_to_view = mint.broadcast_to
+broadcast_to_view = always_view(mint.broadcast_to)
 chunk_ext = mint.chunk
-chunk_view = mint.chunk
+chunk_view = always_view(mint.chunk)
 conv2d_ext = mint.conv2d
 cross_entropy_ext = functional.cross_entropy
 cummin_ext = mint.cummin
@@ -88,7 +89,7 @@ mish_ext = functional.mish
 mm_ext = mint.mm
 mul_ext = mint.mul
 multinomial_ext = mint.multinomial
-narrow_view = mint.narrow
+narrow_view = always_view(mint.narrow)
 new_ones = Tensor.new_ones
 new_zeros = Tensor.new_zeros
 nll_loss_ext = functional.nll_loss
@@ -109,24 +110,24 @@ randperm_ext = mint.randperm
 remainder_ext = mint.remainder
 repeat_interleave_ext = mint.repeat_interleave
 scatter_add_ext = mint.scatter_add
-select_ext_view = mint.select
+select_ext_view = always_view(mint.select)
 selu_ext = functional.selu
 softmax_ext = functional.softmax
 softplus_ext = functional.softplus
 sort_ext = mint.sort
 split_ext = mint.split
-split_view = mint.split
+split_view = always_view(mint.split)
 stack_ext = mint.stack
 std_ext = mint.std
 std_mean_ext = mint.std_mean
 topk_ext = mint.topk
 trace_ext = mint.trace
-transpose_ext_view = mint.transpose
+transpose_ext_view = always_view(mint.transpose)
 tril_ext = mint.tril
 unbind_ext = mint.unbind
 unfold_ext = functional.unfold
 unique_ext = mint.unique
-unsqueeze_view = mint.unsqueeze
+unsqueeze_view = always_view(mint.unsqueeze)
 var_ext = mint.var
 var_mean_ext = mint.var_mean
 vector_norm_ext = linalg.vector_norm

@@ -274,3 +274,8 @@ def triple(value: Any) -> tuple[int, ...]:
 
 
 Validator = SimpleNamespace(**{name: item for name, item in globals().items() if name.partition("_")[0] == "check"})
+
+
+def is_stub_tensor(value: Any) -> bool:
+    """Whether a value stands for a Tensor that MindSpore's runtime has yet to make. Here none does."""
+    return False

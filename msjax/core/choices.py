@@ -25,8 +25,9 @@ class Choices:
         self._holders: dict[Tensor, list[Tensor]] = collections.defaultdict(list)
 
     def origins(self, *tensors: Tensor) -> set[Tensor]:
-        """Return the tensors that these may be."""
-        return set().union(*(self._origins.get(tensor, (tensor,)) for tensor in tensors))
+        """Return the tensors that these may be, or be views of."""
+        bases = (tensor if tensor._view is None else tensor._view.base for tensor in tensors)
+        return set().union(*(self._origins.get(base, (base,)) for base in bases))
 
     def add(self, tensor: Tensor, versions: Iterable[Tensor]) -> None:
         self._origins[tensor] = self.origins(*versions)

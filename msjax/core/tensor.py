@@ -99,7 +99,9 @@ class Tensor(TensorMethods):
                 return object.__getattribute__(self, name)
             if name == "_value":
                 raise AttributeError(f"{type(self).__name__}.__init__ has not run, so it holds no data.")
-            raise AttributeError(missing(f"{type(self).__name__}.{name}"), name=name, obj=self)
+            kind = type(self).__name__
+            message = f"'{kind}' object has no attribute '{name}'. {missing(f'{kind}.{name}')}"
+            raise AttributeError(message, name=name, obj=self)
 
     @property
     def shape(self) -> tuple[builtins.int, ...]:

@@ -6,6 +6,7 @@ again once its base has been written, and a write to it goes into the base throu
 
 from __future__ import annotations
 
+import functools
 import math
 import weakref
 from collections.abc import Callable
@@ -22,7 +23,7 @@ from msjax.base.wide_types import widest_int
 from msjax.core.casting import detach
 from msjax.core.dispatch import kernel
 from msjax.core.in_place import is_plain, on_host, overwrite
-from msjax.core.state import current, read, watch, write
+from msjax.core.state import current, read, setting, watch, write
 from msjax.core.tensor import Tensor, alias, wrap
 
 # What each operation does to a NumPy array, which has the strides that the view has in MindSpore.
@@ -214,6 +215,16 @@ def as_view(result: Tensor, operation: Any, x: Any, *operands: Any, **attributes
             return result
     result._view = link
     return result
+
+
+def always_view(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Return the form of an operator that gives a view in a graph too, where others give a copy."""
+
+    @functools.wraps(function)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        return setting(graph=None).run(function, *args, **kwargs)
+
+    return run
 
 
 def sharing(result: Tensor, x: Tensor, detached: bool = False, writes_back: bool = False) -> Tensor:

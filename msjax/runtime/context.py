@@ -44,7 +44,6 @@ NO_EFFECT: dict[str, Any] = {
     "jit_config": {},
     "jit_enable_inplace_ops": False,
     "jit_level": "",
-    "jit_syntax_level": LAX,
     "load_compile_cache": False,
     "max_call_depth": 1000,
     "memory_offload": "OFF",
@@ -73,6 +72,7 @@ options: dict[str, Any] = {
     "infer_boost": "off",
     "deterministic": "OFF",
     "gpu_config": {},
+    "jit_syntax_level": LAX,
     "pynative_synchronize": False,
     "enable_compile_cache": None,
     "save_compile_cache": None,  # an older name of the same

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Generator, ItemsView, Iterator, MappingView
 from contextvars import ContextVar
 from typing import Any
@@ -10,7 +11,7 @@ import jax
 
 from msjax.base.errors import SideEffect
 from msjax.base.wide_types import widest_int
-from msjax.core.state import Compilation, setting, transaction
+from msjax.core.state import Compilation, current, setting, transaction
 from msjax.core.tensor import Tensor
 from msjax.runtime import context
 from msjax.transforms.control.statements import callee
@@ -77,6 +78,19 @@ def call_as_graph(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         return map_tensors(_listed, traceable(function)(*args, **kwargs), _is_lazy)
     finally:
         _arguments.reset(token)
+
+
+def _without_dicts(value: Any) -> Any:
+    return map_tensors(lambda x: tuple(map(_without_dicts, x.values())), value, lambda x: isinstance(x, dict))
+
+
+def by_syntax_level(result: Any, level: str = "") -> Any:
+    """Return a graph's result. At the level "STRICT", its own or else the process's, a dict gives only its values."""
+    if isinstance(result, (dict, tuple, list)) and current.graph is None:
+        is_strict = level == "STRICT" if level else context.options["jit_syntax_level"] == context.STRICT
+        if os.environ.get("MS_DEV_JIT_SYNTAX_LEVEL", "0" if is_strict else "") == "0":
+            return _without_dicts(result)
+    return result
 
 
 def is_argument(value: Any) -> bool:

@@ -12,6 +12,7 @@ from msjax.base.errors import bad_type, bad_value, hide_own_frames
 from msjax.core.guards import Watched
 from msjax.core.tensor import ANY_RANK, Tensor
 from msjax.transforms.compiled import Transformed
+from msjax.transforms.graphs import by_syntax_level
 from msjax.transforms.structure import flatten
 
 _C = TypeVar("_C", bound=type)
@@ -57,9 +58,14 @@ def check_signature(expected: Any, args: tuple[Any, ...]) -> None:
 class Jit(Transformed):
     """A function that runs compiled, in either mode."""
 
-    def __init__(self, function: Callable[..., Any], input_signature: Any = None, hash_args: Any = None) -> None:
+    _level = ""  # of syntax
+
+    def __init__(
+        self, function: Callable[..., Any], input_signature: Any = None, hash_args: Any = None, level: str = ""
+    ) -> None:
         super().__init__(function, hash_args)
         self._signature = (input_signature,) if isinstance(input_signature, Tensor) else input_signature
+        self._level = level
         functools.update_wrapper(self, function, updated=())
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
@@ -73,7 +79,7 @@ class Jit(Transformed):
         if self._signature is not None:
             check_signature(self._signature, args)
         try:
-            return self._compiled(self.function, args, kwargs)
+            return by_syntax_level(self._compiled(self.function, args, kwargs), self._level)
         except Exception as error:
             hide_own_frames(error)
             raise
@@ -98,7 +104,8 @@ def jit(
     """Compile a function or method with `jax.jit`. It is a decorator, with or without arguments.
 
     The arguments of every release are accepted. `input_signature` is enforced and `hash_args` joins the cache
-    key; the others choose among MindSpore's compilers, and have no effect.
+    key. With `fullgraph`, a dict in the result gives only its values. The others choose among MindSpore's compilers,
+    and have no effect.
     """
     check_choice("mode", mode, ("PSJit", "PIJit"))
     check_choice("capture_mode", capture_mode, ("ast", "bytecode", "trace"))
@@ -112,11 +119,17 @@ def jit(
     if unknown := sorted(set(options) - set(_COMPILER_OPTIONS)):
         raise bad_value(f"{unknown} are not options. The options are {list(_COMPILER_OPTIONS)}.")
 
+    level = (
+        "STRICT"
+        if fullgraph
+        else (getattr(jit_config, "jit_config_dict", jit_config) or {}).get("jit_syntax_level", "")
+    )
+
     def decorate(target: Any) -> Any:
         if isinstance(target, type) and hasattr(target, "construct"):
-            target.construct = Jit(target.construct, input_signature, hash_args)
+            target.construct = Jit(target.construct, input_signature, hash_args, level)
             return target
-        return Jit(target, input_signature, hash_args)
+        return Jit(target, input_signature, hash_args, level)
 
     target = fn if function is None else function
     return decorate if target is None else decorate(target)

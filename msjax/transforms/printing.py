@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -40,6 +40,9 @@ class _Shown:
     def __repr__(self) -> str:
         return tensor_repr(self._array)
 
+    def in_graph(self) -> str:
+        return tensor_repr(self._array, True)
+
     def __format__(self, spec: str) -> str:
         return format(self._array.item(), spec) if spec else str(self)
 
@@ -68,6 +71,23 @@ def on_host(function: Callable[..., None], *tensors: Tensor) -> None:
         like = jax.ShapeDtypeStruct((), np.bool_)
         prints = call_back(callback, like, read(compilation.prints), *arrays)
         commit({compilation.prints: prints})
+
+
+def _line(value: Any) -> str:
+    if isinstance(value, Tensor):
+        return tensor_repr(value.asnumpy(), current.graph is not None)
+    return value.in_graph() if isinstance(value, _Shown) else str(value)
+
+
+def lines(values: Sequence[Any]) -> str:
+    """Return each value on a line of its own, as MindSpore's Print lays them out."""
+    return "\n".join(map(_line, values))
+
+
+def graph_print(*args: Any, **options: Any) -> None:
+    """`print` in a graph. As in MindSpore, it is Python's own only for values that a graph cannot hold."""
+    is_native = all(isinstance(x, (Tensor, Text, str, int, float, tuple, list, type(None))) for x in args)
+    staged_print(Text(lines, args)) if is_native and not options else staged_print(*args, **options)
 
 
 def staged_print(*args: Any, **options: Any) -> None:

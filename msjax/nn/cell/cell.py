@@ -26,6 +26,7 @@ from msjax.ops.graph.higher_order import mixed_precision_cast
 from msjax.runtime import context, parallel_context
 from msjax.transforms.autodiff.custom_gradient import with_bprop
 from msjax.transforms.compiled import programs_of
+from msjax.transforms.graphs import by_syntax_level
 from msjax.transforms.jit import JitConfig, check_signature
 from msjax.transforms.program import traceable
 from msjax.transforms.recompute import checkpointed
@@ -99,7 +100,8 @@ class Cell(Watched):
 
     def compile_and_run(self, *args: Any, **kwargs: Any) -> Any:
         """Run compiled, whatever the mode."""
-        return programs_of(self).call(self._run, args, kwargs)
+        level = vars(self).get("jit_config_dict", {}).get("jit_syntax_level", "")
+        return by_syntax_level(programs_of(self).call(self._run, args, kwargs), level)
 
     def _run(self, /, *args: Any, **kwargs: Any) -> Any:
         watch(self)
@@ -252,7 +254,7 @@ class Cell(Watched):
         return self._declared_inputs
 
     def set_jit_config(self, jit_config: JitConfig) -> None:
-        """Store options of MindSpore's compiler, which have no effect."""
+        """Store options of MindSpore's compiler. Only `jit_syntax_level` has an effect."""
         vars(self)["jit_config_dict"] = check_type("jit_config", jit_config, JitConfig).jit_config_dict
 
     @property

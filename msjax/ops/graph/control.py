@@ -17,7 +17,7 @@ from msjax.core.tensor import Tensor
 from msjax.transforms.control import statements
 from msjax.transforms.control.branching import truth
 from msjax.transforms.control.source import rewrite
-from msjax.transforms.printing import staged_print
+from msjax.transforms.printing import lines, staged_print
 from msjax.transforms.program import traceable
 
 __all__ = ["WhileLoop", "ForiLoop", "Scan", "switch", "print_", "print", "Print", "Assert"]
@@ -84,11 +84,7 @@ def switch(condition: Any, if_true: Any, if_false: Any) -> Any:
 
 def print_(*input_x: Any) -> None:
     """Print each value on a line of its own, at every call, in compiled code too."""
-    staged_print(statements.Text(_lines, input_x), flush=True)
-
-
-def _lines(values: Sequence[Any]) -> str:
-    return "\n".join(value if isinstance(value, str) else repr(value) for value in values)
+    staged_print(statements.Text(lines, input_x), flush=True)
 
 
 print = print_

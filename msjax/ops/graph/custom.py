@@ -141,8 +141,8 @@ class Morph(Primitive):
     def __init__(self, fn: Callable[..., Any], infer_shape: Any, infer_dtype: Any, bprop_fn: Any = None) -> None:
         self.fn, self.bprop_fn = fn, bprop_fn
 
-    def __call__(self, *args: Any) -> Any:
-        forward = traceable(self.fn)
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        forward = functools.partial(traceable(self.fn), **kwargs)
         return forward(*args) if self.bprop_fn is None else with_bprop(forward, self.bprop_fn, args)
 
 

@@ -11,7 +11,16 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
-from msjax.base.checks import check_axis, check_bool, check_choice, check_int, check_rank, check_shape, check_type
+from msjax.base.checks import (
+    check_axis,
+    check_bool,
+    check_choice,
+    check_int,
+    check_rank,
+    check_shape,
+    check_type,
+    is_open,
+)
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import ARITHMETIC, COMMON, LIKE_FIRST
 from msjax.core.dispatch import kernel
@@ -230,6 +239,8 @@ def _cross(x: Array, y: Array, *, dim: int | None) -> Array:
     axes = [i for i, size in enumerate(x.shape) if size == 3 and (dim is None or i == check_axis(dim, x.ndim, "dim"))]
     if not axes:
         raise bad_value(f"the vectors must have length 3, but got shape {x.shape} and dim={dim}.")
+    if dim is None and is_open(*x.shape[: axes[0]]):
+        raise bad_value(f"an open size of shape {x.shape} may be 3, so its first axis of 3 is not known. Give 'dim'.")
     return jnp.cross(x, y, axis=axes[0])
 
 

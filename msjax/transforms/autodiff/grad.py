@@ -10,7 +10,7 @@ from typing import Any
 
 from msjax.base import versions
 from msjax.base.checks import check_bool, check_ints, check_type
-from msjax.base.errors import Unstageable, bad_type, bad_value, hides_own_frames
+from msjax.base.errors import Unstageable, bad_type, bad_value, hides_own_frames, named
 from msjax.core.casting import detach
 from msjax.core.numbers import StagedNumber
 from msjax.core.parameter import Parameter
@@ -235,6 +235,8 @@ class _Grad(_Gradient):
     ) -> None:
         if grad_position is None and weights is None:
             raise bad_value("'grad_position' and 'weights' are both None. Say what to differentiate with respect to.")
+        if grad_position == ():
+            raise named(RuntimeError, "'grad_position' is empty. Pass None to differentiate only the weights.")
         self.positions = None if grad_position is None else checked_positions(grad_position)
         self.has_aux, self.return_ids = check_bool("has_aux", has_aux), check_bool("return_ids", return_ids)
         self.with_value, self.with_weights = with_value, weights is not None

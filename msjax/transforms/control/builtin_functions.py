@@ -21,7 +21,7 @@ from msjax.transforms.control.branching import and_, either, or_, truth
 from msjax.transforms.control.looping import TensorRange
 from msjax.transforms.control.reads import attribute, guard_attribute
 from msjax.transforms.control.writes import assignable, check_key, is_unknown
-from msjax.transforms.printing import staged_print
+from msjax.transforms.printing import graph_print
 from msjax.transforms.program import traceable
 
 
@@ -137,7 +137,7 @@ def _extreme(builtin: Callable[..., Any], beats: Callable[[Any, Any], Any]) -> C
 
 
 BUILTINS: dict[int, Callable[..., Any]] = {
-    id(print): staged_print,
+    id(print): graph_print,
     id(range): _range,
     id(bool): lambda value=False: truth(value),
     id(int): _converter(int),

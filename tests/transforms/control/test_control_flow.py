@@ -204,7 +204,8 @@ def test_printing_happens_in_order_and_once_under_a_gradient(capsys):
 
     slope = ms.jit(ms.grad(function))
     assert [slope(Tensor(2.0)).item() for _ in range(2)] == [4, 4]
-    assert capsys.readouterr().out == "x=4.0 4.0\nx=8.0 8.0\nend\nTensor(shape=[], dtype=Float32, value= 8)\n" * 2
+    head = "Tensor(shape=[], dtype=Float32, value="
+    assert capsys.readouterr().out == f"x=4.0\n{head}4)\nx=8.0\n{head}8)\nend\n{head}8)\n" * 2
 
 
 @covers(ops.WhileLoop, ops.ForiLoop, ops.Scan, ops.switch, ops.Assert)
