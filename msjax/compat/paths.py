@@ -20,6 +20,7 @@ def _each(parent: str, children: str, sources: tuple[str, ...]) -> dict[str, tup
 
 
 # From the path after "mindspore" to its sources. The first source that has a name wins.
+# After a change here, run `python3 dev.py stubs`.
 MODULES: dict[str, tuple[str, ...]] = {
     "": ("msjax", "msjax.compat.parameter_server", "msjax.compat.top_level", "msjax.compat.function"),
     ".context": (*_CONTEXT, "msjax.compat.parameter_server"),

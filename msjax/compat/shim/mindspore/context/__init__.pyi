@@ -1,0 +1,7 @@
+# Written by `python3 dev.py stubs`.
+# mypy: ignore-errors
+from msjax.runtime.context import *
+from msjax.runtime.parallel_context import *
+from msjax.compat.parameter_server import *
+from msjax.runtime.parallel_context import *
+from msjax.runtime.context import *

@@ -1,0 +1,5 @@
+# Written by `python3 dev.py stubs`.
+# mypy: ignore-errors
+from msjax.dataset.transforms.py_transforms import *
+from msjax.dataset.transforms import *
+from msjax.dataset.transforms.py_transforms import *

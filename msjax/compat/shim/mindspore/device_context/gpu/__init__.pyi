@@ -1,0 +1,5 @@
+# Written by `python3 dev.py stubs`.
+# mypy: ignore-errors
+from . import op_precision as op_precision, op_tuning as op_tuning
+from msjax.compat.hardware.gpu import *
+from . import op_precision as op_precision, op_tuning as op_tuning

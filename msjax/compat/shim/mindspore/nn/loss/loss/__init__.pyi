@@ -1,0 +1,5 @@
+# Written by `python3 dev.py stubs`.
+# mypy: ignore-errors
+from msjax.nn import *
+from msjax.nn.loss.loss import *
+from msjax.nn import *

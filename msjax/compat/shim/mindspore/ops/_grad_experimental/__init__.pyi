@@ -1,0 +1,7 @@
+# Written by `python3 dev.py stubs`.
+# mypy: ignore-errors
+from . import grad_base as grad_base
+from msjax.ops import *
+from msjax.compat.overflow import *
+from msjax.ops import *
+from . import grad_base as grad_base

@@ -1,0 +1,13 @@
+# Written by `python3 dev.py stubs`.
+# mypy: ignore-errors
+from msjax.compat.generated import *
+from msjax.compat.seeded import *
+from msjax.ops import *
+from msjax.compat.overflow import *
+from msjax.compat.mint_names import *
+from msjax.ops.nn.paged_attention import *
+from msjax.compat.mint_names import *
+from msjax.compat.overflow import *
+from msjax.ops import *
+from msjax.compat.seeded import *
+from msjax.compat.generated import *

@@ -1,0 +1,5 @@
+# Written by `python3 dev.py stubs`.
+# mypy: ignore-errors
+from msjax.ops import *
+from msjax.compat.overflow import *
+from msjax.ops import *

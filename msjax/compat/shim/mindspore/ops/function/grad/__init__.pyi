@@ -1,0 +1,9 @@
+# Written by `python3 dev.py stubs`.
+# mypy: ignore-errors
+from . import grad_func as grad_func
+from msjax.ops import *
+from msjax.compat.overflow import *
+from msjax.compat.mint_names import *
+from msjax.compat.overflow import *
+from msjax.ops import *
+from . import grad_func as grad_func

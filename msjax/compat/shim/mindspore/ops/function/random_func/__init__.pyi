@@ -1,0 +1,11 @@
+# Written by `python3 dev.py stubs`.
+# mypy: ignore-errors
+from msjax.ops import *
+from msjax.compat.overflow import *
+from msjax.compat.mint_names import *
+from msjax.compat.operator_seeds import *
+from msjax.compat.internals import *
+from msjax.compat.operator_seeds import *
+from msjax.compat.mint_names import *
+from msjax.compat.overflow import *
+from msjax.ops import *
