@@ -1,4 +1,11 @@
-"""msjax: MindSpore's Python API on JAX. `import msjax as ms` offers what `import mindspore` does."""
+"""msjax: MindSpore's Python API on JAX. `import msjax as ms` offers what `import mindspore` does.
+
+Examples in docstrings assume these imports:
+
+>>> import numpy as np
+>>> import mindspore as ms
+>>> from mindspore import Tensor, nn, ops
+"""
 
 import importlib as _importlib
 from types import ModuleType as _Module

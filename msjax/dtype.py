@@ -1,4 +1,13 @@
-"""`mindspore.dtype`: the dtypes under all of their names."""
+"""`mindspore.dtype`: the dtypes under all of their names.
+
+They are `bool_`, `int8` to `int64`, `uint8` to `uint64`, `float16`, `bfloat16`, `float32`, `float64`, `complex64` and
+`complex128`. Each exists once, and is also at the top of `mindspore`.
+
+>>> Tensor([1, 2], ms.dtype.float16).dtype is ms.float16
+True
+>>> ms.dtype_to_nptype(ms.int32)
+<class 'numpy.int32'>
+"""
 
 from msjax.base.dtypes import (
     Bool,

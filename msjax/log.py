@@ -1,4 +1,11 @@
-"""`mindspore.log`: the standard library's logging, set up from MindSpore's `GLOG_*` variables at its first use."""
+"""`mindspore.log`: the standard library's logging, set up from MindSpore's `GLOG_*` variables at its first use.
+
+`debug`, `info`, `warning`, `error` and `critical` take a message and its `%` arguments. `GLOG_v` is the least level
+shown, from 0 for `debug` to 4, and by default 2. Lines go to standard error, or with `GLOG_logtostderr=0` to a file
+under `GLOG_log_dir`.
+
+>>> ms.log.info("loaded %d rows", 128)
+"""
 
 from __future__ import annotations
 

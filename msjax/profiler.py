@@ -86,7 +86,25 @@ class tensorboard_trace_handler:
 
 
 class Profiler:
-    """Record what the devices run, from its construction or `start` until `stop`, `analyse` or the program's end."""
+    """Record what the devices run, from its construction or `start` until `stop`, `analyse` or the program's end.
+
+    The trace opens in TensorBoard, XProf or Perfetto.
+
+    Args:
+        output_path: The folder under which `plugins/profile` gets the trace. None is `./data`.
+        start_profile: Whether to start at once, or wait for `start`.
+        with_stack: Whether to record Python's calls too.
+        schedule: A function from the count of calls of `step` to a `ProfilerAction`, such as `profiler.schedule` makes.
+        on_trace_ready: A function to call with this Profiler once a trace is written.
+        kwargs: Options that choose among MindSpore's own reports, such as `profile_memory`. They change nothing.
+
+    >>> import os
+    >>> profiler = ms.Profiler(output_path="trace")
+    >>> y = ops.ones(3) * 2
+    >>> profiler.analyse()
+    >>> len(os.listdir("trace/plugins/profile"))
+    1
+    """
 
     def __init__(
         self,

@@ -37,11 +37,19 @@ class Type:
 
 
 class Bool(Type):
-    """The class of `bool_`."""
+    """The class of `bool_`, the dtype of comparisons and masks.
+
+    >>> (Tensor([1, 2]) > 1).dtype is ms.bool_
+    True
+    """
 
 
 class Int(Type):
-    """The class of the signed integer dtypes."""
+    """The class of `int8`, `int16`, `int32` and `int64`. A Python int becomes `int64` in a Tensor.
+
+    >>> Tensor(1).dtype, Tensor(1, ms.int32).dtype
+    (mindspore.int64, mindspore.int32)
+    """
 
 
 class UInt(Type):
@@ -49,7 +57,11 @@ class UInt(Type):
 
 
 class Float(Type):
-    """The class of the floating-point dtypes."""
+    """The class of `float16`, `float32` and `float64`. A Python float becomes `float32` in a Tensor.
+
+    >>> Tensor(0.5).dtype, Tensor(0.5, ms.float16).dtype
+    (mindspore.float32, mindspore.float16)
+    """
 
 
 class Complex(Type):

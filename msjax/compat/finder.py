@@ -100,7 +100,7 @@ class _Finder(MetaPathFinder, Loader):
     def create_module(self, spec: ModuleSpec) -> ModuleType:
         # Each has a class of its own, in which it keeps what it has looked up. A graph takes a change of the module's
         # own variables for a write of the program's.
-        return type("module", (_Alias,), {})(spec.name, "MindSpore's API, provided by msjax.")
+        return type("module", (_Alias,), {})(spec.name)
 
     def find_distributions(self, context: Any = None) -> list[Any]:
         from msjax.compat.metadata import distributions  # only `importlib.metadata` calls this, and it loads slowly
@@ -110,7 +110,8 @@ class _Finder(MetaPathFinder, Loader):
     def exec_module(self, module: ModuleType) -> None:
         _note_if_dropped(module.__name__)
         sources = _SOURCES[module.__name__.removeprefix(_ROOT)] or (unavailable.__name__,)
-        vars(module)["__file__"] = importlib.import_module(sources[0]).__file__
+        first = importlib.import_module(sources[0])
+        vars(module).update(__file__=first.__file__, __doc__=first.__doc__)
 
 
 def install() -> None:

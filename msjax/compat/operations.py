@@ -1,4 +1,9 @@
-"""The operators that only the deep paths of `ops.operations` offer."""
+"""`mindspore.ops.operations`: the Primitives of `mindspore.ops`, and a few that only this path offers.
+
+>>> from mindspore.ops import operations as P
+>>> P.MatMul is ops.MatMul
+True
+"""
 
 from __future__ import annotations
 

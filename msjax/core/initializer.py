@@ -1,6 +1,13 @@
 """`mindspore.common.initializer`: first values for weights.
 
 They are drawn on the host by NumPy, which `set_seed` seeds, so building a network compiles nothing.
+
+Pass one as a layer's `weight_init`, or to `initializer` with a shape. For a weight of shape `(out, in, *kernel)`,
+`fan_in` is `in` times the kernel's size, and `fan_out` is `out` times that size.
+
+>>> from mindspore.common.initializer import One
+>>> nn.Dense(2, 1, weight_init=One()).weight.tolist()
+[[1.0, 1.0]]
 """
 
 from __future__ import annotations
@@ -114,6 +121,13 @@ class Constant(Initializer):
 
 
 class Zero(Constant):
+    """Zeros, for any shape. Its name as a string is "zeros".
+
+    >>> from mindspore.common.initializer import Zero, initializer
+    >>> initializer(Zero(), 3).tolist()
+    [0.0, 0.0, 0.0]
+    """
+
     def __init__(self) -> None:
         super().__init__(0)
 
@@ -148,7 +162,12 @@ class Dirac(Initializer):
 
 
 class Uniform(Initializer):
-    """Uniform between `-scale` and `scale`."""
+    """Uniform between `-scale` and `scale`, for any shape.
+
+    >>> from mindspore.common.initializer import Uniform, initializer
+    >>> float(initializer(Uniform(0.5), (10, 10)).abs().max()) <= 0.5
+    True
+    """
 
     def __init__(self, scale: float = 0.07) -> None:
         self.scale = scale
@@ -158,6 +177,17 @@ class Uniform(Initializer):
 
 
 class Normal(Initializer):
+    """Normal, for any shape.
+
+    Args:
+        sigma: The standard deviation, which is not negative. It comes before the mean.
+        mean: The centre.
+
+    >>> from mindspore.common.initializer import Normal, initializer
+    >>> round(float(initializer(Normal(2.0), (100, 100)).asnumpy().std()))
+    2
+    """
+
     def __init__(self, sigma: float = 0.01, mean: float = 0.0) -> None:
         self.sigma, self.mean = sigma, mean
 
@@ -166,7 +196,18 @@ class Normal(Initializer):
 
 
 class TruncatedNormal(Initializer):
-    """Normal, cut at the values `a` and `b`: by default -2 and 2, or before 1.9 two deviations from the mean."""
+    """Normal, cut at the values `a` and `b`: by default -2 and 2, or before 1.9 two deviations from the mean.
+
+    Args:
+        sigma: The standard deviation before the cut, which is not negative.
+        mean: The centre before the cut.
+        a: The least value. It is not a count of deviations.
+        b: The greatest value, above `a`.
+
+    >>> from mindspore.common.initializer import TruncatedNormal, initializer
+    >>> float(initializer(TruncatedNormal(1.0, a=-0.5, b=0.5), 100).abs().max()) <= 0.5
+    True
+    """
 
     def __init__(self, sigma: float = 0.01, mean: float = 0.0, a: float | None = None, b: float | None = None) -> None:
         low, high = (mean - 2 * sigma, mean + 2 * sigma) if versions.before("truncated_normal") else (-2.0, 2.0)
@@ -192,7 +233,14 @@ class _Xavier(Initializer):
 
 
 class XavierUniform(_Xavier):
-    """Uniform, with variance `gain**2 * 2 / (fan_in + fan_out)`."""
+    """Uniform, with variance `gain**2 * 2 / (fan_in + fan_out)`.
+
+    The shape is `(out, in, *kernel)`, and values lie within `gain * sqrt(6 / (fan_in + fan_out))` of 0.
+
+    >>> from mindspore.common.initializer import XavierUniform, initializer
+    >>> float(initializer(XavierUniform(), (8, 16)).abs().max()) <= 0.5
+    True
+    """
 
     def _initialize(self, arr: np.ndarray) -> None:
         _fill_uniform(arr, math.sqrt(3) * self._deviation(arr))
@@ -215,14 +263,33 @@ class _He(Initializer):
 
 
 class HeUniform(_He):
-    """Uniform, with variance `gain**2 / fan` for the gain of `nonlinearity`."""
+    """Uniform, with variance `gain**2 / fan` for the gain of `nonlinearity`.
+
+    The shape is `(out, in, *kernel)`.
+
+    Args:
+        negative_slope: That of the leaky ReLU which follows, whose gain is `sqrt(2 / (1 + slope**2))`.
+        mode: "fan_in" keeps the scale of the outputs, and "fan_out" that of the gradients.
+        nonlinearity: What follows the layer, such as "leaky_relu", "relu", "tanh", "sigmoid" or "linear".
+
+    >>> from mindspore.common.initializer import HeUniform, initializer
+    >>> float(initializer(HeUniform(nonlinearity="relu"), (8, 24)).abs().max()) <= 0.5
+    True
+    """
 
     def _initialize(self, arr: np.ndarray) -> None:
         _fill_uniform(arr, math.sqrt(3) * self._deviation(arr))
 
 
 class HeNormal(_He):
-    """Normal, with variance `gain**2 / fan` for the gain of `nonlinearity`."""
+    """Normal, with variance `gain**2 / fan` for the gain of `nonlinearity`.
+
+    The shape is `(out, in, *kernel)`, and the arguments are those of `HeUniform`.
+
+    >>> from mindspore.common.initializer import HeNormal, initializer
+    >>> round(float(initializer(HeNormal(mode="fan_out"), (200, 50)).asnumpy().std()), 2)
+    0.1
+    """
 
     def _initialize(self, arr: np.ndarray) -> None:
         _fill_normal(arr, self._deviation(arr))
@@ -309,7 +376,19 @@ def _register(*aliases: str) -> Callable[[type[Initializer]], type[Initializer]]
 
 
 def initializer(init: Any, shape: Any = None, dtype: dtypes.Type = dtypes.float32) -> Tensor:
-    """Return a Tensor filled by `init`: an Initializer, the name of one, a number, or a Tensor of that shape."""
+    """Return a Tensor of `shape` and `dtype` that is filled by `init`.
+
+    Args:
+        init: An Initializer, a number, or a Tensor of that shape, which is returned as it is. Or the name of an
+            Initializer with its defaults, in any letter case, such as "zeros", "ones", "normal", "uniform",
+            "truncated_normal", "xavier_uniform" or "he_normal".
+        shape: One size, or a tuple or list of them. None gives a scalar.
+        dtype: The dtype of the result.
+
+    >>> from mindspore.common.initializer import initializer
+    >>> initializer("ones", (1, 2), ms.float32).tolist()
+    [[1.0, 1.0]]
+    """
     if isinstance(init, Tensor):
         if shape is not None and check_ints("shape", shape) != init.shape:
             raise bad_value(f"'init' has shape {init.shape}, but shape {shape} is needed.")

@@ -25,7 +25,23 @@ UNNAMED = "Parameter"
 
 
 class Parameter(Tensor):
-    """A Tensor with a name, which optimizers update in place and compiled functions take as an input."""
+    """A Tensor with a name, which optimizers update in place and compiled functions take as an input.
+
+    Args:
+        default_input: The first value, which gives the shape and dtype: a Tensor, such as `initializer` returns, a
+            NumPy array, a list or a number.
+        name: Its key in checkpoints. Inside a nested Cell it is renamed to its path of attributes.
+        requires_grad: Whether `trainable_params` lists it.
+        layerwise_parallel: Whether each process keeps its own gradient under data parallelism.
+        parallel_optimizer: Whether `enable_parallel_optimizer` applies to it.
+        storage_format: Only "" is supported.
+        device: As for `Tensor`.
+
+    >>> weight = ms.Parameter(ops.zeros(2), name="weight")
+    >>> _ = weight.set_data(Tensor([1.0, 2.0]))
+    >>> weight.name, weight.tolist()
+    ('weight', [1.0, 2.0])
+    """
 
     _is_state = True
     _name = UNNAMED
@@ -158,7 +174,15 @@ class _Data(Tensor):
 
 
 class ParameterTuple(tuple[Parameter, ...]):
-    """A tuple of Parameters, which a Cell registers when it is assigned as an attribute."""
+    """A tuple of Parameters, which a Cell registers when it is assigned as an attribute.
+
+    Args:
+        iterable: Parameters, of which no two have the same name.
+
+    >>> weights = ms.ParameterTuple(nn.Dense(3, 2).trainable_params())
+    >>> [(moment.name, moment.shape) for moment in weights.clone("moment", init="zeros")]
+    [('moment.weight', (2, 3)), ('moment.bias', (2,))]
+    """
 
     def __new__(cls, iterable: Iterable[Parameter] = ()) -> Self:
         items = tuple(iterable)

@@ -156,7 +156,17 @@ def next_key(seed: int | None = None, seed2: int | None = 0, stream: str = "", f
 
 
 def set_seed(seed: int) -> None:
-    """Make random operators and initializers repeat. As in MindSpore, this seeds `random` and `numpy.random` too."""
+    """Make random operators and initializers repeat. As in MindSpore, this seeds `random` and `numpy.random` too.
+
+    Args:
+        seed: An int that is not negative.
+
+    >>> ms.set_seed(1)
+    >>> first = ops.rand(3).tolist()
+    >>> ms.set_seed(1)
+    >>> ops.rand(3).tolist() == first
+    True
+    """
     global _global_seed
     _global_seed = check_int("seed", seed, 0)
     random.seed(_global_seed)

@@ -42,7 +42,25 @@ class Dynamic(NamedTuple):
 
 
 class Tensor(TensorMethods):
-    """An n-dimensional array. It wraps one array, JAX's or on a CPU NumPy's, which is its one leaf as a pytree."""
+    """An n-dimensional array. It wraps one array, JAX's or on a CPU NumPy's, which is its one leaf as a pytree.
+
+    Args:
+        input_data: A number, nested lists or tuples of numbers, a NumPy array or a Tensor. A NumPy array is copied;
+            `from_numpy` shares its memory.
+        dtype: A dtype such as `mindspore.float32`. By default an array or Tensor keeps its own, Python's floats
+            become float32, and its ints int64.
+        shape: The sizes, when there is no `input_data`. A size of None makes a placeholder for `set_inputs` or
+            `export`, with that size left open.
+        init: An Initializer that gives the values for `shape` and `dtype`, in place of `input_data`.
+        const_arg: Whether a compiled function treats this argument as a constant.
+        device: Where to put it, as for `move_to`. By default that is the context's device.
+
+    >>> x = Tensor([[1, 2, 3], [4, 5, 6]], ms.float32)
+    >>> x.shape, x.dtype
+    ((2, 3), mindspore.float32)
+    >>> (x[:, 0] * 2).asnumpy()
+    array([2., 8.], dtype=float32)
+    """
 
     _value: Any
     _scope: Scope | None = None  # the trace in which it was made
@@ -195,7 +213,17 @@ class Tensor(TensorMethods):
 
     @staticmethod
     def from_numpy(array: np.ndarray) -> Tensor:
-        """Return a Tensor on the memory of `array`, so that a change to either shows in both."""
+        """Return a Tensor on the memory of `array`, so that a change to either shows in both.
+
+        Args:
+            array: A NumPy array, whose shape and dtype the Tensor has. A read-only one is copied, as is any in a graph.
+
+        >>> array = np.zeros(2, np.float32)
+        >>> x = Tensor.from_numpy(array)
+        >>> array[0] = 7
+        >>> x.tolist()
+        [7.0, 0.0]
+        """
         is_fit = check_type("array", array, np.ndarray).dtype.kind in "biufc" and array.flags.writeable
         if is_fit and current.graph is None and array.dtype.isnative and dtypes.to_numpy(array.dtype) == array.dtype:
             devices.settle()

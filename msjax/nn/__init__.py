@@ -1,4 +1,10 @@
-"""`mindspore.nn`: Cells, layers, losses and optimizers."""
+"""`mindspore.nn`: Cells, layers, losses and optimizers.
+
+A layer is built from its settings, and then called on Tensors. Begin with `Cell`, `Dense`, `Conv2d` and `Adam`.
+
+>>> nn.Dense(3, 2)(ops.ones((5, 3))).shape
+(5, 2)
+"""
 
 import importlib as _importlib
 from types import ModuleType as _Module

@@ -1,4 +1,9 @@
-"""`mindspore.numpy`: NumPy's functions on Tensors, with int32 and float32 as the default dtypes."""
+"""`mindspore.numpy`: NumPy's functions on Tensors, with int32 and float32 as the default dtypes.
+
+>>> import mindspore.numpy as mnp
+>>> mnp.arange(6).reshape(2, 3).tolist()
+[[0, 1, 2], [3, 4, 5]]
+"""
 
 from msjax.numpy import fft as fft
 from msjax.numpy.applying import *

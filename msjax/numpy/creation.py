@@ -53,7 +53,15 @@ def full(shape: Any, fill_value: Any, dtype: Any = None) -> Tensor:
 
 
 def zeros(shape: Any, dtype: Any = dtypes.float32) -> Tensor:
-    """Return zeros."""
+    """Return zeros.
+
+    Args:
+        shape: One size, or a tuple or list of them.
+        dtype: A MindSpore dtype, or its name as a string.
+
+    >>> ms.numpy.zeros((1, 2), "int32").tolist()
+    [[0, 0]]
+    """
     return full(shape, 0.0, dtype)
 
 

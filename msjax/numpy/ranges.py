@@ -25,7 +25,19 @@ __all__ = ["arange", "linspace", "logspace", "geomspace", "bartlett", "blackman"
 
 
 def arange(start: Any, stop: Any = None, step: Any = None, dtype: Any = None) -> Tensor:
-    """Return the numbers from `start` up to `stop`, which is left out, or from 0 up to `start`."""
+    """Return the numbers from `start` up to `stop`, which is left out, or from 0 up to `start`.
+
+    Args:
+        start: A number, or a Tensor of one. So are `stop` and `step`.
+        step: The spacing, by default 1. It may be negative.
+        dtype: By default int32 if all three are ints, and otherwise float32. `ops.arange` makes int64.
+
+    Returns:
+        A vector of `ceil((stop - start) / step)` numbers, which is empty if that is not positive.
+
+    >>> ms.numpy.arange(1, 7, 2).tolist()
+    [1, 3, 5]
+    """
     start, stop = (0, start) if stop is None else (start, stop)
     if is_open(start, stop):
         return ops.arange(

@@ -1,4 +1,12 @@
-"""`mindspore.ops`: operators as functions and as Primitives, a file for each family."""
+"""`mindspore.ops`: operators as functions and as Primitives.
+
+A function such as `concat` takes everything in one call. A Primitive such as `Concat` is built from its settings, and
+then called on Tensors. `ops.functional`, `ops.operations` and `ops.composite` offer the same objects.
+
+>>> x = ops.ones((2, 3))
+>>> ops.concat([x, x], axis=1).shape, ops.Concat(axis=1)([x, x]).shape
+((2, 6), (2, 6))
+"""
 
 from msjax.core.primitive import Primitive as Primitive
 from msjax.core.primitive import prim_attr_register as prim_attr_register

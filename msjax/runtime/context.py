@@ -1,4 +1,11 @@
-"""`mindspore.context`: the execution mode, the device, and options that tune MindSpore's own runtime."""
+"""`mindspore.context`: the execution mode, the device, and options that tune MindSpore's own runtime.
+
+In `PYNATIVE_MODE`, which is 1, each operator runs as Python reaches it. In `GRAPH_MODE`, which is 0, a call of a Cell
+is compiled as a whole. `set_context` chooses between them.
+
+>>> ms.context.GRAPH_MODE, ms.context.PYNATIVE_MODE
+(0, 1)
+"""
 
 from __future__ import annotations
 
@@ -114,7 +121,24 @@ def _bytes(size: str) -> int:
 
 
 def set_context(**kwargs: Any) -> None:
-    """Set options by name, such as `mode` and `device_target`. If one is wrong, none is set."""
+    """Set options by name. If one is wrong, none is set.
+
+    Options of MindSpore's own compiler, such as `save_graphs` and `max_call_depth`, are stored and change nothing.
+
+    Args:
+        mode: `PYNATIVE_MODE` to run operators one by one, or `GRAPH_MODE` to compile each call of a Cell.
+        device_target: "CPU", "GPU" or "Ascend". A device that is absent gives JAX's best one, and a warning.
+        device_id: Which of those devices, from 0.
+        max_device_memory: A size such as "8GB". Set it before the first Tensor.
+        deterministic: "ON" or "OFF": whether a GPU must repeat its results bit for bit.
+        pynative_synchronize: Whether to wait for each operator, so that its error is raised at its call.
+        gpu_config: A dict that may have the bools "matmul_allow_tf32" and "conv_allow_tf32".
+        enable_compile_cache: Whether compiled programs are kept on the disk, under `compile_cache_path`.
+
+    >>> ms.set_context(mode=ms.GRAPH_MODE)
+    >>> ms.get_context("mode") == ms.GRAPH_MODE
+    True
+    """
     changes = {name: _checked(name, value) for name, value in kwargs.items()}
     after = options | changes
     if "max_device_memory" in changes:
@@ -130,7 +154,15 @@ def set_context(**kwargs: Any) -> None:
 
 
 def get_context(attr_key: str) -> Any:
-    """Return one option. `device_target` is the one that was asked for, or else the kind of device in use."""
+    """Return one option. `device_target` is the one that was asked for, or else the kind of device in use.
+
+    Args:
+        attr_key: The name of any option of `set_context`.
+
+    >>> ms.set_context(max_call_depth=2000)
+    >>> ms.get_context("max_call_depth")
+    2000
+    """
     check_choice("attr_key", attr_key, options)
     if attr_key == "device_target" and options[attr_key] is None:
         return devices.target_of(devices.current())

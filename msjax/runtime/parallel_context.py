@@ -15,7 +15,18 @@ __all__ = ["ParallelMode", "set_auto_parallel_context", "get_auto_parallel_conte
 
 
 class ParallelMode:
-    """The values of the option `parallel_mode`."""
+    """The values of the option `parallel_mode` of `set_auto_parallel_context`. Each is a string.
+
+    Attributes:
+        STAND_ALONE: Each process trains on its own.
+        DATA_PARALLEL: Each process has the whole network and its own data, and training steps add up their gradients.
+        HYBRID_PARALLEL: The same, but for Parameters marked `layerwise_parallel`, whose gradients stay as they are.
+        SEMI_AUTO_PARALLEL: Tensors are cut over the devices as the calls of `shard` say.
+        AUTO_PARALLEL: The same. XLA decides what `shard` leaves open.
+
+    >>> ms.ParallelMode.DATA_PARALLEL
+    'data_parallel'
+    """
 
     STAND_ALONE = "stand_alone"
     DATA_PARALLEL = "data_parallel"
@@ -92,7 +103,24 @@ def _checked(name: str, value: Any) -> Any:
 
 
 def set_auto_parallel_context(**kwargs: Any) -> None:
-    """Set options by name, such as `parallel_mode` and `gradients_mean`. If one is wrong, none is set."""
+    """Set how the processes of a job share the work. If one option is wrong, none is set.
+
+    Call it before the network is built. Options of MindSpore's own planner, such as `all_reduce_fusion_config` and
+    `search_mode`, are stored and change nothing.
+
+    Args:
+        parallel_mode: One of the strings of `ParallelMode`.
+        gradients_mean: Whether the processes' gradients are averaged. By default they are summed.
+        device_num: The number of processes, by default the job's.
+        global_rank: This process's position among them, by default the job's.
+        parameter_broadcast: Whether training starts by copying the Parameters of rank 0 to the others.
+        full_batch: Under the automatic modes, whether each process feeds the whole batch, and not its own share.
+        enable_parallel_optimizer: Whether large weights and their optimizer's state are cut over the processes.
+
+    >>> ms.set_auto_parallel_context(parallel_mode=ms.ParallelMode.DATA_PARALLEL, gradients_mean=True)
+    >>> ms.get_auto_parallel_context("parallel_mode")
+    'data_parallel'
+    """
     checked = {name: _checked(name, value) for name, value in kwargs.items()}
     if "dataset_strategy" in checked:  # the two options are spellings of one choice, and the later holds
         checked["full_batch"] = checked["dataset_strategy"] == "full_batch"
@@ -114,7 +142,14 @@ def overriding(options: dict[str, Any]) -> Iterator[None]:
 
 
 def get_auto_parallel_context(attr_key: str) -> Any:
-    """Return one option. Once a parallel mode is set, `device_num` and `global_rank` default to the job's."""
+    """Return one option. Once a parallel mode is set, `device_num` and `global_rank` default to the job's.
+
+    Args:
+        attr_key: The name of any option of `set_auto_parallel_context`.
+
+    >>> ms.get_auto_parallel_context("device_num")
+    1
+    """
     if check_choice("attr_key", attr_key, _DEFAULTS) in chosen:
         return chosen[attr_key]
     if attr_key in ("device_num", "global_rank") and (reduces_gradients() or is_automatic()):
@@ -123,7 +158,13 @@ def get_auto_parallel_context(attr_key: str) -> Any:
 
 
 def reset_auto_parallel_context() -> None:
-    """Give every option its default."""
+    """Give every option of `set_auto_parallel_context` its default.
+
+    >>> ms.set_auto_parallel_context(gradients_mean=True)
+    >>> ms.reset_auto_parallel_context()
+    >>> ms.get_auto_parallel_context("gradients_mean")
+    False
+    """
     chosen.clear()
 
 

@@ -78,11 +78,32 @@ def _with_own_options(method: _F) -> _F:
 
 
 class Model:
-    """Trains, evaluates and runs a network.
+    """Trains, evaluates and runs a network, with `train`, `fit`, `eval` and `predict`.
 
-    With no `optimizer`, `network` is itself the training step. `eval_indexes` gives the positions of the loss, the
-    predictions and the labels among the outputs of `eval_network`; without it each metric gets them all. `kwargs` may
-    have `loss_scale_manager` and `keep_batchnorm_fp32`.
+    With a `loss_fn`, each row of a dataset is a batch of data and a batch of labels.
+
+    Args:
+        network: A Cell. With no `loss_fn` it returns the loss, and with no `optimizer` it is itself the training step.
+        loss_fn: A Cell from the network's output and the labels to the loss.
+        optimizer: An optimizer of the network's Parameters.
+        metrics: What `eval` reports: a set of names such as "accuracy" and "loss", or a dict from names to Metrics.
+        eval_network: A Cell that `eval` runs on each row, in place of `network` and `loss_fn`.
+        eval_indexes: The positions of the loss, the predictions and the labels among the outputs of `eval_network`.
+            Without it each metric gets them all.
+        amp_level: "O0" leaves the dtypes alone. "O1" runs convolutions and products in float16, "O2" all but the
+            normalizations, and "O3" everything. "auto" chooses for each operator.
+        boost_level: Only "O0" is supported.
+        kwargs: `loss_scale_manager` and `keep_batchnorm_fp32`, as for `amp.build_train_network`.
+
+    >>> x = np.array([[-1.0], [1.0]], np.float32)
+    >>> data = ms.dataset.NumpySlicesDataset((x, np.array([0, 1], np.int32))).batch(2)
+    >>> net, loss = nn.Dense(1, 2), nn.CrossEntropyLoss()
+    >>> model = ms.Model(net, loss, nn.SGD(net.trainable_params(), 1.0), metrics={"accuracy"})
+    >>> model.train(10, data)
+    >>> float(model.eval(data)["accuracy"])
+    1.0
+    >>> model.predict(Tensor(x)).shape
+    (2, 2)
     """
 
     def __init__(

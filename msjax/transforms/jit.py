@@ -103,9 +103,21 @@ def jit(
 ) -> Any:
     """Compile a function or method with `jax.jit`. It is a decorator, with or without arguments.
 
-    The arguments of every release are accepted. `input_signature` is enforced and `hash_args` joins the cache
-    key. With `fullgraph`, a dict in the result gives only its values. The others choose among MindSpore's compilers,
-    and have no effect.
+    The function is traced again for each new combination of shapes and dtypes. It may branch and loop on the values of
+    Tensors, and write to Parameters. The arguments of every release are accepted; those not listed here choose among
+    MindSpore's compilers, and have no effect.
+
+    Args:
+        function: A function, a method, or a subclass of Cell, whose `construct` is compiled. `fn` is its older name.
+        input_signature: A Tensor, or one for each argument, whose shape and dtype the calls must have.
+        hash_args: A value that joins the key under which programs are kept.
+        fullgraph: With it, a dict in the result gives only its values.
+
+    >>> @ms.jit
+    ... def magnitude(x):
+    ...     return x if x.sum() > 0 else -x
+    >>> magnitude(Tensor([-1.0, -2.0])).tolist()
+    [1.0, 2.0]
     """
     check_choice("mode", mode, ("PSJit", "PIJit"))
     check_choice("capture_mode", capture_mode, ("ast", "bytecode", "trace"))

@@ -170,7 +170,18 @@ class LossScaleManager:
 
 
 class FixedLossScaleManager(LossScaleManager):
-    """A constant scale. Without `drop_overflow_update`, the optimizer must be given the same `loss_scale`."""
+    """A constant factor on the loss, which keeps small float16 gradients from becoming zero. Give it to `Model`.
+
+    Args:
+        loss_scale: The factor, at least 1.
+        drop_overflow_update: If True, the training step divides the gradients again, and skips the update when one is
+            not finite. If False it does neither, so the optimizer must be given the same `loss_scale`.
+
+    >>> manager = ms.FixedLossScaleManager(1024.0, drop_overflow_update=False)
+    >>> net = nn.Dense(3, 2)
+    >>> optimizer = nn.SGD(net.trainable_params(), loss_scale=manager.get_loss_scale())
+    >>> model = ms.Model(net, nn.MSELoss(), optimizer, loss_scale_manager=manager)
+    """
 
     def __init__(self, loss_scale: float = 128.0, drop_overflow_update: bool = True) -> None:
         self._loss_scale = check_number("loss_scale", loss_scale, 1)

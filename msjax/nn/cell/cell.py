@@ -44,7 +44,28 @@ class _NewCast:
 
 
 class Cell(Watched):
-    """A computation with state. A subclass assigns Parameters and Cells as attributes, and defines `construct`."""
+    """A computation with state. A subclass assigns Parameters and Cells as attributes, and defines `construct`.
+
+    Call `super().__init__()` before assigning any. A new Cell is in evaluation mode until `set_train()`.
+    `trainable_params()` lists the Parameters of it and all below it, for an optimizer.
+
+    Args:
+        auto_prefix: Whether the Parameters of a child are renamed to their path, such as `head.weight`.
+        flags: Attributes to set, as by `add_flags`.
+
+    >>> class Net(nn.Cell):
+    ...     def __init__(self):
+    ...         super().__init__()
+    ...         self.head = nn.Dense(3, 2)
+    ...
+    ...     def construct(self, x):
+    ...         return ops.relu(self.head(x))
+    >>> net = Net()
+    >>> net(ops.ones((5, 3))).shape
+    (5, 2)
+    >>> [weight.name for weight in net.trainable_params()]
+    ['head.weight', 'head.bias']
+    """
 
     _params: dict[str, Parameter | None]
     _cells: dict[str, Any]

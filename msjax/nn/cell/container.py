@@ -118,7 +118,17 @@ class _Sequence(_Container):
 
 
 class SequentialCell(_Sequence):
-    """Runs Cells one after another. They come as arguments, in a list, or by name in an OrderedDict."""
+    """Runs Cells one after another. They come as arguments, in a list, or by name in an OrderedDict.
+
+    Each takes the one result of the Cell before it. Without names they are called "0", "1" and so on, which is how
+    their Parameters' names begin. It has a length, and can be indexed, sliced and appended to.
+
+    >>> net = nn.SequentialCell(nn.Dense(3, 8), nn.ReLU(), nn.Dense(8, 2))
+    >>> net(ops.ones((5, 3))).shape
+    (5, 2)
+    >>> net[2].weight.name
+    '2.weight'
+    """
 
     def __init__(self, *args: Any) -> None:
         super().__init__()
@@ -144,7 +154,21 @@ class SequentialCell(_Sequence):
 
 
 class CellList(_Sequence):
-    """A list of Cells whose Parameters belong to the enclosing network."""
+    """A list of Cells whose Parameters belong to the enclosing network.
+
+    It has no computation of its own: loop over it or index it in `construct`.
+
+    Args:
+        args: An iterable of Cells, or nothing. `append`, `extend` and `insert` add more.
+        auto_prefix: Whether each Parameter's name begins with its Cell's position.
+
+    >>> layers = nn.CellList([nn.Dense(3, 4), nn.Dense(4, 2)])
+    >>> x = ops.ones((5, 3))
+    >>> for layer in layers:
+    ...     x = layer(x)
+    >>> x.shape
+    (5, 2)
+    """
 
     _is_ensemble = True  # `vmap` maps over its Cells
 

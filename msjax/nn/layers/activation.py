@@ -25,7 +25,11 @@ __all__ = [
 
 
 class Tanh(Cell):
-    """Layer form of `ops.tanh`."""
+    """Layer form of `ops.tanh`.
+
+    >>> nn.Tanh()(Tensor([0.0, 20.0])).tolist()
+    [0.0, 1.0]
+    """
 
     tanh = held_operator(lambda _: ops.Tanh())
 
@@ -34,7 +38,16 @@ class Tanh(Cell):
 
 
 class GELU(Cell):
-    """Layer form of `ops.gelu`. Unlike the function, it is the tanh form by default."""
+    """Layer form of `ops.gelu`. Unlike the function, it is the tanh form by default.
+
+    The shape is kept.
+
+    Args:
+        approximate: True for the tanh form, or False for `x` times the normal distribution function of `x`.
+
+    >>> round(float(nn.GELU()(Tensor(1.0))), 4), round(float(nn.GELU(approximate=False)(Tensor(1.0))), 4)
+    (0.8412, 0.8413)
+    """
 
     def __init__(self, approximate: bool = True) -> None:
         super().__init__()
@@ -104,7 +117,11 @@ class PReLUExt(Cell):
 
 
 class Softmax(Cell):
-    """Layer form of `ops.softmax`."""
+    """Layer form of `ops.softmax`. `axis` is an int, or a tuple of axes that are normalized together.
+
+    >>> nn.Softmax(axis=0)(ops.ones((2, 1))).tolist()
+    [[0.5], [0.5]]
+    """
 
     softmax = held_operator(lambda self: ops.Softmax(self.axis))
 
@@ -141,7 +158,11 @@ class Softmin(Cell):
 
 
 class ReLU(Cell):
-    """Layer form of `ops.relu`."""
+    """Layer form of `ops.relu`.
+
+    >>> nn.ReLU()(Tensor([-1.0, 2.0])).tolist()
+    [0.0, 2.0]
+    """
 
     relu = held_operator(lambda _: ops.ReLU())
 
@@ -159,7 +180,11 @@ class ReLU6(Cell):
 
 
 class Sigmoid(Cell):
-    """Layer form of `ops.sigmoid`."""
+    """Layer form of `ops.sigmoid`.
+
+    >>> nn.Sigmoid()(Tensor([0.0])).tolist()
+    [0.5]
+    """
 
     sigmoid = held_operator(lambda _: ops.Sigmoid())
 
@@ -243,7 +268,11 @@ class HSigmoid(Cell):
 
 
 class LeakyReLU(Cell):
-    """Layer form of `ops.leaky_relu`."""
+    """Layer form of `ops.leaky_relu`: negative elements are multiplied by the number `alpha`. The shape is kept.
+
+    >>> nn.LeakyReLU(0.25)(Tensor([-2.0, 2.0])).tolist()
+    [-0.5, 2.0]
+    """
 
     def __init__(self, alpha: float = 0.2) -> None:
         super().__init__()

@@ -159,7 +159,15 @@ def _append_zeros(x: Array, *, counts: tuple[int, ...]) -> Array:
 
 
 class Conv1d(_Conv):
-    """Layer form of `ops.conv1d`. By default it pads "same" and has no bias."""
+    """Layer form of `ops.conv1d`. By default it pads "same" and has no bias.
+
+    It maps `(N, in_channels, L)` to `(N, out_channels, L')`. The arguments are those of `Conv2d`, with one int for
+    each of `kernel_size`, `stride`, `padding` and `dilation`. Its `weight` has four axes:
+    `(out_channels, in_channels / group, 1, kernel_size)`.
+
+    >>> nn.Conv1d(3, 4, 5, pad_mode="pad", padding=1)(ops.ones((2, 3, 10))).shape
+    (2, 4, 8)
+    """
 
     _rank, _operator = 1, "conv2d"
 
@@ -197,7 +205,35 @@ class Conv1d(_Conv):
 
 
 class Conv2d(_Conv):
-    """Layer form of `ops.conv2d`. By default it pads "same" and has no bias."""
+    """Layer form of `ops.conv2d`. By default it pads "same" and has no bias.
+
+    It maps `(N, in_channels, H, W)` to `(N, out_channels, H', W')`. Its `weight` has the shape
+    `(out_channels, in_channels / group, kH, kW)`.
+
+    Args:
+        in_channels: The channels of the input.
+        out_channels: The number of filters.
+        kernel_size: One int, or `(kH, kW)`.
+        stride: The step between windows: one int, or `(rows, columns)`.
+        pad_mode: "same" keeps `ceil(H / stride)` rows, and puts an odd pad at the bottom and right. "valid" pads
+            nothing. "pad" uses `padding`.
+        padding: One int, or `(top, bottom, left, right)`. Anything but 0 needs `pad_mode="pad"`.
+        dilation: The step between a filter's taps: one int, or `(rows, columns)`.
+        group: The channels are cut into this many parts, each with its own filters. It divides both counts of
+            channels, and `group=in_channels` is a depthwise convolution.
+        has_bias: Whether to add a `bias` of shape `(out_channels,)`.
+        weight_init: Anything that `initializer` takes. None is uniform within `1 / sqrt(fan_in)`, or before 2.1
+            normal with a deviation of 0.01.
+        bias_init: The same for the bias. Before 2.1, None is zeros.
+        data_format: "NCHW", or "NHWC" to have the channels last, in the weight too.
+        dtype: The dtype of the Parameters.
+
+    >>> images = ops.ones((1, 3, 8, 8))
+    >>> nn.Conv2d(3, 4, 3, stride=2)(images).shape
+    (1, 4, 4, 4)
+    >>> nn.Conv2d(3, 4, 3, pad_mode="valid")(images).shape
+    (1, 4, 6, 6)
+    """
 
     _rank, _operator = 2, "conv2d"
 
@@ -311,7 +347,21 @@ class Conv1dTranspose(_ConvTranspose):
 
 
 class Conv2dTranspose(_ConvTranspose):
-    """The transpose of `Conv2d`. As in MindSpore, `output_padding` appends zeros, unlike in `ops.conv_transpose2d`."""
+    """The transpose of `Conv2d`. As in MindSpore, `output_padding` appends zeros, unlike in `ops.conv_transpose2d`.
+
+    It maps `(N, in_channels, H, W)` to `(N, out_channels, H', W')`. Its `weight` has the shape
+    `(in_channels, out_channels / group, kH, kW)`. The arguments not listed here are those of `Conv2d`.
+
+    Args:
+        stride: The factor of enlargement: one int, or `(rows, columns)`.
+        pad_mode: "same" gives `H * stride` rows. With `span = dilation * (kH - 1) + 1`, "valid" gives
+            `H * stride + max(span - stride, 0)`, and "pad" gives `(H - 1) * stride + span - top - bottom`.
+        padding: What to cut off the result: one int, or `(top, bottom, left, right)`. It needs `pad_mode="pad"`.
+        output_padding: Zeros to add at the bottom and right: one int, or `(rows, columns)`.
+
+    >>> nn.Conv2dTranspose(3, 4, 4, stride=2, pad_mode="pad", padding=1)(ops.ones((1, 3, 5, 5))).shape
+    (1, 4, 10, 10)
+    """
 
     _rank = 2
 

@@ -17,9 +17,20 @@ __all__ = ["Dropout", "Dropout1d", "Dropout2d", "Dropout3d", "DropoutExt", "Drop
 
 
 class Dropout(Cell):
-    """Layer form of `ops.dropout`. The first argument is the share to *keep*; `p`, if given, is the share to drop.
+    """Layer form of `ops.dropout`: in training, zero elements at random, and divide the rest by the share kept.
 
-    As in MindSpore, `dtype` has no effect: the output has the input's.
+    The shape is kept. Until `set_train()` it changes nothing.
+
+    Args:
+        keep_prob: The share to *keep*: a float above 0 and at most 1. So `Dropout(0.8)` drops a fifth.
+        p: The share to drop, from 0 to below 1. If it is given, `keep_prob` is ignored.
+        dtype: As in MindSpore, it has no effect: the output has the input's.
+
+    >>> dropout = nn.Dropout(p=0.75)
+    >>> set(dropout(ops.ones(100)).tolist())
+    {1.0}
+    >>> sorted(set(dropout.set_train()(ops.ones(100)).tolist()))
+    [0.0, 4.0]
     """
 
     dropout = held_operator(lambda self: ops.Dropout(float(self.keep_prob if self.p is None else 1 - self.p)))

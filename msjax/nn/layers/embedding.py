@@ -34,9 +34,19 @@ def _table(init: Any, shape: tuple[int, int], dtype: dtypes.Type, zero_row: int 
 
 
 class Embedding(Cell):
-    """Look up a vector for each id. Row `padding_idx` starts at zero, and as in MindSpore is trained like the others.
+    """Look up a vector for each id. Integers of shape `(...)` give `(..., embedding_size)`.
 
-    With `use_one_hot`, an id outside the table gives zeros, as the product with a one-hot vector would, in `dtype`.
+    Args:
+        vocab_size: The number of rows. Ids run from 0 to below it.
+        embedding_size: The length of each row.
+        use_one_hot: Whether an id outside the table gives zeros, as the product with a one-hot vector would.
+        embedding_table: Anything that `initializer` takes, for the shape `(vocab_size, embedding_size)`. "normal" has
+            a deviation of 0.01.
+        dtype: The dtype of the output under `use_one_hot`.
+        padding_idx: A row that starts at zero, and as in MindSpore is trained like the others.
+
+    >>> nn.Embedding(100, 8)(Tensor([[4, 0, 99]])).shape
+    (1, 3, 8)
     """
 
     gather = held_operator(lambda _: ops.Gather())

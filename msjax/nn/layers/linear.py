@@ -37,7 +37,23 @@ def as_activation(activation: Any) -> Any:
 
 
 class Dense(Cell):
-    """Layer form of `ops.dense`, followed by `activation`: a name, a Cell or a Primitive."""
+    """Layer form of `ops.dense`: `activation(x @ weight.T + bias)`.
+
+    It maps `(..., in_channels)` to `(..., out_channels)`.
+
+    Args:
+        in_channels: The size of the input's last axis.
+        out_channels: The size of the output's last axis.
+        weight_init: Anything that `initializer` takes, for the shape `(out_channels, in_channels)`. None is uniform
+            within `1 / sqrt(in_channels)`, or before 2.1 normal with a deviation of 0.01.
+        bias_init: The same, for the shape `(out_channels,)`. Before 2.1, None is zeros.
+        has_bias: Whether there is a bias.
+        activation: A name such as "relu", a Cell, a Primitive, or None.
+        dtype: The dtype of the Parameters.
+
+    >>> nn.Dense(3, 2, weight_init="ones", bias_init=0.5)(Tensor([[1.0, 2.0, 3.0]])).tolist()
+    [[6.5, 6.5]]
+    """
 
     def __init__(
         self,
@@ -170,7 +186,13 @@ class MatMul(Cell):
 
 
 class Flatten(Cell):
-    """Merge the axes from `start_dim` to `end_dim`. With the defaults, a vector becomes a column."""
+    """Merge the axes from `start_dim` to `end_dim`. With the defaults, a vector becomes a column.
+
+    Both ends are included, and a negative axis counts from the last. By default `(N, ...)` becomes `(N, the rest)`.
+
+    >>> nn.Flatten()(ops.ones((2, 3, 4))).shape
+    (2, 12)
+    """
 
     def __init__(self, start_dim: int = 1, end_dim: int = -1) -> None:
         super().__init__()

@@ -98,13 +98,39 @@ class _BatchNorm(_RunningNorm):
 
 
 class BatchNorm1d(_BatchNorm):
-    """Layer form of `ops.batch_norm` for NC and NCW inputs. `momentum` is the weight of the old statistic."""
+    """`BatchNorm2d`, with the same arguments, for the shapes `(N, num_features)` and `(N, num_features, L)`.
+
+    `momentum` is the weight of the old statistic.
+
+    >>> nn.BatchNorm1d(1).set_train()(Tensor([[1.0], [5.0]])).round().tolist()
+    [[-1.0], [1.0]]
+    """
 
     _ranks = (2, 3)
 
 
 class BatchNorm2d(_BatchNorm):
-    """Layer form of `ops.batch_norm` for images. `momentum` is the weight of the old statistic."""
+    """Layer form of `ops.batch_norm` for images: normalize each channel, then scale it by `gamma` and add `beta`.
+
+    The input and output have the shape `(N, num_features, H, W)`. After `set_train()` it uses the mean and variance of
+    the batch, and moves `moving_mean` and `moving_variance` towards them. Otherwise it uses those two.
+
+    Args:
+        num_features: The number of channels, which is the length of all four Parameters.
+        eps: Added to the variance, under the root.
+        momentum: The weight of the *old* statistic, from 0 to 1. PyTorch's 0.1 is 0.9 here.
+        affine: Whether `gamma` and `beta` are trained.
+        gamma_init: Anything that `initializer` takes, as are `beta_init`, `moving_mean_init` and `moving_var_init`.
+        use_batch_statistics: True always acts as in training, False never does, and None follows `set_train`.
+        data_format: "NCHW", or "NHWC" for channels that come last.
+        dtype: The dtype of the Parameters.
+
+    >>> norm = nn.BatchNorm2d(1, momentum=0.75).set_train()
+    >>> norm(ops.full((2, 1, 3, 3), 8.0)).shape
+    (2, 1, 3, 3)
+    >>> norm.moving_mean.tolist()
+    [2.0]
+    """
 
     _ranks = (4,)
 
@@ -211,7 +237,21 @@ class InstanceNorm3d(_InstanceNorm):
 
 
 class LayerNorm(Cell):
-    """Layer form of `ops.LayerNorm`. `normalized_shape` is that of the weights, from `begin_params_axis` on."""
+    """Layer form of `ops.LayerNorm`: normalize each sample over its last axes, then scale by `gamma` and add `beta`.
+
+    The output has the input's shape, and training makes no difference.
+
+    Args:
+        normalized_shape: The shape of `gamma` and `beta`, as a tuple or list: `x.shape[begin_params_axis:]`.
+        begin_norm_axis: The mean and variance are over this axis and all after it.
+        begin_params_axis: The first axis along which `gamma` and `beta` vary.
+        gamma_init: Anything that `initializer` takes, as is `beta_init`.
+        epsilon: Added to the variance, under the root. PyTorch's default is 1e-5.
+        dtype: The dtype of the Parameters.
+
+    >>> nn.LayerNorm((2,))(Tensor([[1.0, 3.0], [30.0, 10.0]])).round().tolist()
+    [[-1.0, 1.0], [1.0, -1.0]]
+    """
 
     def __init__(
         self,

@@ -19,7 +19,18 @@ __all__ = [
 
 
 class Pad(Cell):
-    """Pad every axis, from the first, by a pair of widths: with zeros, or as `ops.mirror_pad` does."""
+    """Pad every axis, from the first, by a pair of widths. Each size grows by the sum of its pair.
+
+    Args:
+        paddings: A tuple with `(before, after)` for each axis.
+        mode: "CONSTANT" adds zeros. "REFLECT" mirrors the values around the edge, and "SYMMETRIC" repeats the edge
+            too, as `ops.mirror_pad` does.
+
+    >>> nn.Pad(((0, 0), (1, 2)))(Tensor([[1, 2, 3]])).tolist()
+    [[0, 1, 2, 3, 0, 0]]
+    >>> nn.Pad(((0, 0), (1, 2)), "REFLECT")(Tensor([[1, 2, 3]])).tolist()
+    [[2, 1, 2, 3, 2, 1]]
+    """
 
     pad = held_operator(lambda self: ops.Pad(self.paddings) if self.mode == "CONSTANT" else ops.MirrorPad(self.mode))
 

@@ -172,7 +172,27 @@ class MaxPool1d(_MaxPool):
 
 
 class MaxPool2d(_MaxPool):
-    """The maximum of each window of the last two axes. The stride is 1 by default."""
+    """The maximum of each window of the last two axes. The stride is 1 by default.
+
+    It maps `(N, C, H, W)` to `(N, C, H', W')`.
+
+    Args:
+        kernel_size: One int, or `(rows, columns)`.
+        stride: The step between windows: one int, or `(rows, columns)`. It does not follow `kernel_size`.
+        pad_mode: "valid" pads nothing, "same" keeps `ceil(H / stride)` rows, and "pad" uses `padding`. The next four
+            arguments need "pad".
+        padding: One int, or `(rows, columns)`, for both sides.
+        dilation: The step between a window's elements: one int, or `(rows, columns)`.
+        return_indices: Whether to return the maxima and their positions in the flattened `(H, W)` plane.
+        ceil_mode: Whether a last window that overhangs the edge counts.
+        data_format: "NCHW", or "NHWC" for channels that come last.
+
+    >>> image = ops.arange(16.0).reshape(1, 1, 4, 4)
+    >>> nn.MaxPool2d(2, stride=2)(image).tolist()
+    [[[[5.0, 7.0], [13.0, 15.0]]]]
+    >>> nn.MaxPool2d(2)(image).shape
+    (1, 1, 3, 3)
+    """
 
     def __init__(
         self,
@@ -235,7 +255,17 @@ class AvgPool1d(_AvgPool):
 
 
 class AvgPool2d(_AvgPool):
-    """The mean of each window of the last two axes. The stride is 1 by default."""
+    """The mean of each window of the last two axes. The stride is 1 by default.
+
+    It maps `(N, C, H, W)` to `(N, C, H', W')`. The arguments not listed here are those of `MaxPool2d`.
+
+    Args:
+        count_include_pad: Whether the zeros of `padding` count in the mean. Those of "same" never do.
+        divisor_override: A positive int by which to divide each window's sum, in place of its size.
+
+    >>> nn.AvgPool2d(2, stride=2)(ops.arange(16.0).reshape(1, 1, 4, 4)).tolist()
+    [[[[2.5, 4.5], [10.5, 12.5]]]]
+    """
 
     def __init__(
         self,

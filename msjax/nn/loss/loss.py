@@ -38,7 +38,17 @@ def _optional(name: str, value: Tensor | None) -> Tensor | None:
 
 
 class LossBase(Cell):
-    """The base of loss layers. A subclass computes a loss for each element, and passes it to `get_loss`."""
+    """The base of loss layers. A subclass computes a loss for each element, and passes it to `get_loss`.
+
+    Args:
+        reduction: "mean" or "sum" gives a scalar, and "none" keeps the shape of the elements' losses.
+
+    >>> class Absolute(nn.LossBase):
+    ...     def construct(self, logits, labels):
+    ...         return self.get_loss((logits - labels).abs())
+    >>> float(Absolute("sum")(Tensor([1.0, 5.0]), Tensor([2.0, 2.0])))
+    4.0
+    """
 
     def __init__(self, reduction: str = "mean") -> None:
         super().__init__()
@@ -74,7 +84,14 @@ class ReducedLoss(LossBase):
 
 
 class MSELoss(ReducedLoss):
-    """Layer form of `ops.mse_loss`."""
+    """Layer form of `ops.mse_loss`: the squared differences of `logits` and `labels`, which broadcast together.
+
+    Args:
+        reduction: "mean" or "sum" gives a scalar, and "none" the broadcast shape.
+
+    >>> float(nn.MSELoss()(Tensor([1.0, 5.0]), Tensor([2.0, 2.0])))
+    5.0
+    """
 
     mse_loss = held_operator(lambda _: ops.mse_loss)
 
@@ -102,7 +119,18 @@ class CrossEntropyLoss(LossBase):
 
 
 class SoftmaxCrossEntropyWithLogits(ReducedLoss):
-    """Cross-entropy over the last axis, against probabilities or, if `sparse`, class numbers."""
+    """Cross-entropy over the last axis, against probabilities or, if `sparse`, class numbers.
+
+    It is called with `logits` of shape `(N, classes)`, before any softmax, and `labels`.
+
+    Args:
+        sparse: Whether the labels are integers of shape `(N,)`, and not probabilities of shape `(N, classes)`.
+        reduction: "none", the default, gives the shape `(N,)`. "mean" or "sum" gives a scalar.
+
+    >>> loss = nn.SoftmaxCrossEntropyWithLogits(sparse=True, reduction="mean")
+    >>> round(float(loss(ops.zeros((3, 2)), Tensor([0, 1, 1], ms.int32))), 4)
+    0.6931
+    """
 
     softmax_cross_entropy = held_operator(lambda _: ops.SoftmaxCrossEntropyWithLogits())
     sparse_softmax_cross_entropy = held_operator(lambda _: ops.SparseSoftmaxCrossEntropyWithLogits())

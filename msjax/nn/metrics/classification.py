@@ -145,14 +145,29 @@ class TopKCategoricalAccuracy(Metric):
 
 
 class Top1CategoricalAccuracy(TopKCategoricalAccuracy):
-    """`TopKCategoricalAccuracy(1)`."""
+    """`TopKCategoricalAccuracy(1)`: the share of samples whose best score is their label's.
+
+    `update` takes scores of shape `(N, classes)`, and labels of shape `(N,)` or one-hot ones. `eval` gives the share
+    over all the batches since `clear`.
+
+    >>> metric = nn.Top1CategoricalAccuracy()
+    >>> metric.update(Tensor([[0.1, 0.9], [0.8, 0.2]]), Tensor([1, 1]))
+    >>> float(metric.eval())
+    0.5
+    """
 
     def __init__(self) -> None:
         super().__init__(1)
 
 
 class Top5CategoricalAccuracy(TopKCategoricalAccuracy):
-    """`TopKCategoricalAccuracy(5)`."""
+    """`TopKCategoricalAccuracy(5)`. It is used as `Top1CategoricalAccuracy` is, and counts the five best scores.
+
+    >>> metric = nn.Top5CategoricalAccuracy()
+    >>> metric.update(Tensor([[6, 5, 4, 3, 2, 1], [6, 5, 4, 3, 2, 1]], ms.float32), Tensor([4, 5]))
+    >>> float(metric.eval())
+    0.5
+    """
 
     def __init__(self) -> None:
         super().__init__(5)

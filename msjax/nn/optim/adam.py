@@ -27,7 +27,32 @@ def _constants(beta1: float, beta2: float, eps: float) -> tuple[Tensor, Tensor, 
 
 
 class Adam(CompiledOptimizer):
-    """Optimizer form of `ops.Adam`. `use_lazy` makes it `LazyAdam`, and `use_offload` changes no result."""
+    """Optimizer form of `ops.Adam`: each step is a running mean of the gradient over the root of one of its square.
+
+    Call it with a gradient for each of `parameters`, in their order and shapes. It updates them in place.
+
+    Args:
+        params: A list of Parameters, or of groups: dicts with "params", and optionally their own "lr" and
+            "weight_decay".
+        learning_rate: A number, a list or vector with a rate for each step, or a schedule: a Cell that takes the step.
+        beta1: The weight of the old mean of the gradient, between 0 and 1.
+        beta2: The weight of the old mean of its square, between 0 and 1.
+        eps: Added to the root, before the correction of its bias.
+        use_locking: It has no effect.
+        use_nesterov: Whether the mean of the gradient looks one step ahead.
+        weight_decay: This times the Parameter is added to its gradient; `AdamWeightDecay` keeps the two apart. It is a
+            number or a schedule. Without groups, names with "gamma" or "beta" in them are spared.
+        loss_scale: The gradients are divided by it. Leave it at 1, but for a `FixedLossScaleManager` without
+            `drop_overflow_update`.
+        use_amsgrad: Whether to divide by the largest mean square so far.
+        kwargs: `use_lazy` makes it `LazyAdam`, and `use_offload` changes no result.
+
+    >>> weight = ms.Parameter(Tensor([1.0]), name="weight")
+    >>> optimizer = nn.Adam([weight], learning_rate=0.1)
+    >>> _ = optimizer((Tensor([5.0]),))
+    >>> round(float(weight), 4)
+    0.9
+    """
 
     _powers_are_vectors = _is_lazy = False
 

@@ -26,7 +26,21 @@ __all__ = ["Momentum", "SGD", "ASGD", "Rprop", "LARS"]
 
 
 class Momentum(CompiledOptimizer):
-    """Optimizer form of `ops.ApplyMomentum`."""
+    """Optimizer form of `ops.ApplyMomentum`: `v = momentum * v + gradient`, then `weight -= learning_rate * v`.
+
+    It is called as `Adam` is, and `params`, `learning_rate`, `weight_decay` and `loss_scale` mean what they do there.
+
+    Args:
+        momentum: A float that is not negative, typically 0.9.
+        use_nesterov: Whether to step along `gradient + momentum * v`.
+
+    >>> weight = ms.Parameter(Tensor([4.0]), name="weight")
+    >>> optimizer = nn.Momentum([weight], learning_rate=1.0, momentum=0.5)
+    >>> for _ in range(2):
+    ...     _ = optimizer((Tensor([1.0]),))
+    >>> weight.tolist()
+    [1.5]
+    """
 
     opt = held_operator(lambda self: ops.ApplyMomentum(self.use_nesterov))
 
@@ -49,7 +63,21 @@ class Momentum(CompiledOptimizer):
 
 
 class SGD(CompiledOptimizer):
-    """Optimizer form of `ops.SGD`. Before 2.2 the weight decay spares no Parameter."""
+    """Optimizer form of `ops.SGD`. Before 2.2 the weight decay spares no Parameter.
+
+    It is called as `Adam` is, and `params`, `learning_rate`, `weight_decay` and `loss_scale` mean what they do there.
+
+    Args:
+        momentum: With 0 it steps along the gradient, and otherwise along
+            `v = momentum * v + (1 - dampening) * gradient`.
+        dampening: A number that is not negative. The first step ignores it.
+        nesterov: Whether to step along `gradient + momentum * v`. It needs momentum, and no dampening.
+
+    >>> weight = ms.Parameter(Tensor([1.0, 2.0]), name="weight")
+    >>> _ = nn.SGD([weight], learning_rate=0.5)((Tensor([1.0, -1.0]),))
+    >>> weight.tolist()
+    [0.5, 2.5]
+    """
 
     def __init__(
         self, params: Any, learning_rate: Any = 0.1, momentum: float = 0.0, dampening: float = 0.0,

@@ -23,6 +23,18 @@ class DistributedGradReducer(Cell):
     """Takes the gradients of `parameters`, and returns their sums over a group, with `mean` divided by `degree`.
 
     The gradient of a Parameter that is `layerwise_parallel` stays as it is.
+
+    Args:
+        parameters: The Parameters, in the order of their gradients. Each result has its gradient's shape.
+        mean: Whether to divide. None follows the option `gradients_mean`.
+        degree: The divisor, by default the size of the group.
+        fusion_type: It has no effect.
+        group: The name of a group of processes, by default all of them.
+
+    >>> ms.communication.init()
+    >>> reducer = nn.DistributedGradReducer([ms.Parameter(ops.zeros(2))], mean=True, degree=2)
+    >>> reducer((Tensor([2.0, 4.0]),))[0].tolist()
+    [1.0, 2.0]
     """
 
     def __init__(

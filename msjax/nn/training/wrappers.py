@@ -92,9 +92,20 @@ class ForwardValueAndGrad(Cell):
 
 
 class TrainOneStepCell(Cell):
-    """Takes a batch, updates the optimizer's Parameters once, and returns the loss. `sens` scales the gradients.
+    """Takes a batch, updates the optimizer's Parameters once, and returns the loss from before the update.
 
-    With `return_grad` it returns the loss and a dict from each Parameter's name to its gradient.
+    Under data parallelism it reduces the gradients over the processes first.
+
+    Args:
+        network: A Cell from the batch to the loss, such as a `WithLossCell`.
+        optimizer: An optimizer of that network's Parameters.
+        sens: A number that scales the gradients. None is 1.
+        return_grad: Whether to return the loss and a dict from each Parameter's name to its gradient.
+
+    >>> net = nn.Dense(1, 1, weight_init="zeros", has_bias=False)
+    >>> step = nn.TrainOneStepCell(nn.WithLossCell(net, nn.MSELoss()), nn.SGD(net.trainable_params(), 0.25))
+    >>> [float(step(Tensor([[1.0]]), Tensor([[2.0]]))) for _ in range(3)]
+    [4.0, 1.0, 0.25]
     """
 
     _unwatched = Cell._unwatched | {"_is_new"}

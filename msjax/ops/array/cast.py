@@ -23,12 +23,24 @@ __all__ = [
 
 
 def cast(input: Any, dtype: Any) -> Tensor:
-    """Return a Tensor or number in `dtype`. Floats are truncated towards zero, and integers wrap."""
+    """Return a Tensor or number in `dtype`. Floats are truncated towards zero, and integers wrap.
+
+    Args:
+        input: A Tensor of any shape, which the result keeps, or a number.
+        dtype: A dtype such as `mindspore.float16`.
+
+    >>> ops.cast(Tensor([1.9, -1.9]), ms.int32).tolist()
+    [1, -1]
+    """
     return astype(input, dtype)
 
 
 class Cast(Primitive):
-    """Operator form of `cast`."""
+    """Operator form of `cast`.
+
+    >>> ops.Cast()(Tensor([1, 2]), ms.float32).tolist()
+    [1.0, 2.0]
+    """
 
     def __call__(self, input_x: Any, dtype: Any) -> Tensor:
         return cast(input_x, dtype)
@@ -81,7 +93,15 @@ class ScalarToArray(Primitive):
 
 
 def tuple_to_array(input_x: Sequence[Any]) -> Tensor:
-    """Return a tuple of numbers as an int32 or float32 vector."""
+    """Return a tuple of numbers as an int32 or float32 vector.
+
+    Args:
+        input_x: A tuple, list or range of at least one number. The result has the shape `(len(input_x),)`.
+
+    >>> x = ops.tuple_to_array((1, 2, 3))
+    >>> x.shape, x.dtype
+    ((3,), mindspore.int32)
+    """
     if not check_type("input_x", input_x, tuple, list, range):
         raise bad_value("'input_x' must hold at least one number, but is empty.")
     joined = stack(input_x) if any(isinstance(x, Tensor) for x in input_x) else Tensor(input_x)

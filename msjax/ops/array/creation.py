@@ -72,12 +72,25 @@ def full_like(input: Tensor, fill_value: Any, *, dtype: Any = None) -> Tensor:
 
 
 def fill(type: Any, shape: Any, value: Any) -> Tensor:
-    """Return `full(shape, value, dtype=type)`."""
+    """Return `full(shape, value, dtype=type)`.
+
+    Args:
+        type: The dtype of the result.
+        shape: A tuple of sizes.
+        value: A number, or a Tensor of one.
+
+    >>> ops.fill(ms.float32, (1, 2), 7).tolist()
+    [[7.0, 7.0]]
+    """
     return full(shape, value, dtype=to_numpy(type))
 
 
 class Fill(Primitive):
-    """Operator form of `fill`."""
+    """Operator form of `fill`.
+
+    >>> ops.Fill()(ms.int32, (2,), 7).tolist()
+    [7, 7]
+    """
 
     def __call__(self, dtype: Any, dims: Any, x: Any) -> Tensor:
         return fill(dtype, dims, x)
@@ -103,31 +116,59 @@ class Fills(Primitive):
 
 
 def zeros(size: Any, dtype: Any = None) -> Tensor:
-    """Return zeros, by default float32."""
+    """Return zeros, by default float32.
+
+    Args:
+        size: The shape: one int, or a tuple, list or Tensor of them.
+        dtype: A dtype such as `mindspore.int32`, or None.
+
+    >>> ops.zeros((1, 2)).tolist()
+    [[0.0, 0.0]]
+    """
     return full(size, 0, dtype=dtypes.float32 if dtype is None else dtype)
 
 
 class Zeros(Primitive):
-    """Operator form of `zeros`."""
+    """Operator form of `zeros`.
+
+    >>> ops.Zeros()((2,), ms.int32).tolist()
+    [0, 0]
+    """
 
     def __call__(self, size: Any, dtype: Any = None) -> Tensor:
         return zeros(size, dtype)
 
 
 def zeros_like(input: Tensor, *, dtype: Any = None) -> Tensor:
-    """Return zeros with the shape and by default the dtype of `input`."""
+    """Return zeros with the shape and by default the dtype of `input`.
+
+    >>> ops.zeros_like(Tensor([[4, 5]])).tolist()
+    [[0, 0]]
+    """
     return full_like(input, 0, dtype=dtype)
 
 
 class ZerosLike(Primitive):
-    """Operator form of `zeros_like`."""
+    """Operator form of `zeros_like`.
+
+    >>> ops.ZerosLike()(Tensor([4.0, 5.0])).tolist()
+    [0.0, 0.0]
+    """
 
     def __call__(self, x: Tensor) -> Tensor:
         return zeros_like(x)
 
 
 def ones(shape: Any, dtype: Any = None) -> Tensor:
-    """Return ones, by default float32."""
+    """Return ones, by default float32.
+
+    Args:
+        shape: One int, or a tuple, list or Tensor of them.
+        dtype: A dtype such as `mindspore.int32`, or None.
+
+    >>> ops.ones((1, 2), ms.int32).tolist()
+    [[1, 1]]
+    """
     return full(shape, 1, dtype=dtypes.float32 if dtype is None else dtype)
 
 

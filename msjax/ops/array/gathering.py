@@ -233,6 +233,16 @@ def gather_nd(input_x: Tensor, indices: Tensor) -> Tensor:
     """Take the slices whose leading coordinates, none negative, lie along the last axis of `indices`.
 
     A place outside reads zeros where it does in `gather`.
+
+    Args:
+        input_x: A Tensor with at least `k` axes.
+        indices: Integers of shape `(..., k)`.
+
+    Returns:
+        Shape `indices.shape[:-1] + input_x.shape[k:]`.
+
+    >>> ops.gather_nd(Tensor([[1, 2], [3, 4]]), Tensor([[0, 1], [1, 0]])).tolist()
+    [2, 3]
     """
     zero_outside = _reads_zeros()
     check_coordinates(indices, check_type("input_x", input_x, Tensor).shape, bounds=not zero_outside)
@@ -240,7 +250,11 @@ def gather_nd(input_x: Tensor, indices: Tensor) -> Tensor:
 
 
 class GatherNd(Primitive):
-    """Operator form of `gather_nd`."""
+    """Operator form of `gather_nd`.
+
+    >>> ops.GatherNd()(Tensor([[1, 2], [3, 4]]), Tensor([[1]])).tolist()
+    [[3, 4]]
+    """
 
     def __call__(self, input_x: Tensor, indices: Tensor) -> Tensor:
         return gather_nd(input_x, indices)

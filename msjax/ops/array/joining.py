@@ -54,7 +54,15 @@ def _concat(*tensors: Array, axis: int) -> Array:
 
 
 def concat(tensors: Sequence[Tensor], axis: int = 0) -> Tensor:
-    """Join tensors along an axis that they have."""
+    """Join tensors along an axis that they have. `cat` is the same function.
+
+    Args:
+        tensors: A tuple or list of Tensors whose shapes are equal but along `axis`.
+        axis: The axis whose sizes add up. A negative one counts from the last.
+
+    >>> ops.concat([ops.ones((2, 3)), ops.ones((2, 1))], axis=1).shape
+    (2, 4)
+    """
     return _concat(*check_tensors(tensors), axis=axis if type(axis) is int else check_int("axis", plain(axis)))
 
 
@@ -62,7 +70,11 @@ cat = concat
 
 
 class Concat(Primitive):
-    """Operator form of `concat`."""
+    """Operator form of `concat`. It is built with the axis, and called with the tuple or list of Tensors.
+
+    >>> ops.Concat(axis=1)((ops.ones((2, 3)), ops.ones((2, 1)))).shape
+    (2, 4)
+    """
 
     @prim_attr_register
     def __init__(self, axis: int = 0) -> None:
@@ -96,12 +108,24 @@ class ConcatOffset(Primitive):
 
 
 def stack(tensors: Sequence[Tensor], axis: int = 0) -> Tensor:
-    """Join tensors of one shape along a new axis."""
+    """Join tensors of one shape along a new axis.
+
+    Args:
+        tensors: A tuple or list of Tensors.
+        axis: Where the result has the new axis, of size `len(tensors)`. With -1 it is the last.
+
+    >>> ops.stack([Tensor([1, 2]), Tensor([3, 4])], axis=1).tolist()
+    [[1, 3], [2, 4]]
+    """
     return stack_along(*check_tensors(tensors), axis=check_int("axis", plain(axis)))
 
 
 class Stack(Primitive):
-    """Operator form of `stack`."""
+    """Operator form of `stack`. It is built with the axis, and called with the tuple or list of Tensors.
+
+    >>> ops.Stack()([ops.ones(3), ops.ones(3)]).shape
+    (2, 3)
+    """
 
     @prim_attr_register
     def __init__(self, axis: int = 0) -> None:
@@ -246,7 +270,15 @@ def split(
 
 
 class Split(Primitive):
-    """Cut into `output_num` pieces of one size."""
+    """Cut a Tensor into a tuple of pieces of one size.
+
+    Args:
+        axis: The axis to cut. A negative one counts from the last.
+        output_num: The number of pieces, which must divide that axis. The function `split` takes their size instead.
+
+    >>> [piece.shape for piece in ops.Split(axis=1, output_num=2)(ops.ones((4, 6)))]
+    [(4, 3), (4, 3)]
+    """
 
     @prim_attr_register
     def __init__(self, axis: int = 0, output_num: int = 1) -> None:

@@ -45,7 +45,15 @@ def _select(condition: Array, x: Array, y: Array) -> Array:
 
 
 def select(condition: Tensor, input: Any, other: Any) -> Tensor:
-    """Return `input` where the condition holds and `other` elsewhere, all broadcast together."""
+    """Return `input` where the condition holds and `other` elsewhere, all broadcast together.
+
+    Args:
+        condition: A Tensor of bools.
+        input: A Tensor or a number, as is `other`. The two are promoted to one dtype.
+
+    >>> ops.select(Tensor([True, False]), Tensor([1, 2]), 0).tolist()
+    [1, 0]
+    """
     return _select(condition, input, other)
 
 
@@ -53,7 +61,11 @@ where = select
 
 
 class Select(Primitive):
-    """Operator form of `select`."""
+    """Operator form of `select`.
+
+    >>> ops.Select()(Tensor([True, False]), Tensor([1, 2]), Tensor([8, 9])).tolist()
+    [1, 9]
+    """
 
     def __call__(self, condition: Tensor, input: Any, other: Any) -> Tensor:
         return select(condition, input, other)
@@ -154,14 +166,28 @@ def _one_hot(indices: Array, on: Array, off: Array, *, depth: int, axis: int) ->
 
 
 def one_hot(indices: Tensor, depth: int, on_value: Any = 1, off_value: Any = 0, axis: int = -1) -> Tensor:
-    """Add an axis of size `depth` that is `on_value` at each index. An index outside it turns nothing on."""
+    """Add an axis of size `depth` that is `on_value` at each index. An index outside it turns nothing on.
+
+    Args:
+        indices: Integers of any shape.
+        depth: The number of classes.
+        on_value: A number or a Tensor of one, as is `off_value`, which goes everywhere else. They decide the dtype.
+        axis: Where the result has the new axis. With -1 its shape is `(*indices.shape, depth)`.
+
+    >>> ops.one_hot(Tensor([2, -1]), 3).tolist()
+    [[0, 0, 1], [0, 0, 0]]
+    """
     return _one_hot(
         indices, on_value, off_value, depth=check_ints("depth", depth, 1, 0)[0], axis=check_int("axis", axis)
     )
 
 
 class OneHot(Primitive):
-    """Operator form of `one_hot`."""
+    """Operator form of `one_hot`. It is built with the axis, and called with the other four arguments.
+
+    >>> ops.OneHot()(Tensor([1]), 3, Tensor(1.0), Tensor(0.0)).tolist()
+    [[0.0, 1.0, 0.0]]
+    """
 
     @prim_attr_register
     def __init__(self, axis: int = -1) -> None:

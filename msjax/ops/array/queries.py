@@ -20,12 +20,20 @@ __all__ = [
 
 
 def shape(input_x: Tensor) -> tuple[int, ...]:
-    """Return the shape as a tuple."""
+    """Return a Tensor's shape as a tuple of ints, which is empty for a scalar.
+
+    >>> ops.shape(ops.ones((2, 3)))
+    (2, 3)
+    """
     return check_type("input_x", input_x, Tensor).shape
 
 
 class Shape(Primitive):
-    """Operator form of `shape`."""
+    """Operator form of `shape`.
+
+    >>> ops.Shape()(ops.ones((2, 3)))
+    (2, 3)
+    """
 
     def __call__(self, x: Tensor) -> tuple[int, ...]:
         return shape(x)
@@ -85,7 +93,11 @@ class Size(Primitive):
 
 
 class DType(Primitive):
-    """Return the dtype of a tensor, dense or sparse."""
+    """Return the dtype of a tensor, dense or sparse. `ops.dtype` is an instance.
+
+    >>> ops.DType()(Tensor([1.0])), ops.dtype(Tensor([1]))
+    (mindspore.float32, mindspore.int64)
+    """
 
     def __call__(self, x: Any) -> dtypes.Type:
         found = getattr(x, "dtype", None)

@@ -33,12 +33,24 @@ def _tile(x: Array, *, counts: tuple[int, ...]) -> Array:
 
 
 def tile(input: Tensor, dims: Any = None, *, multiples: Any = None) -> Tensor:
-    """Repeat the whole tensor `dims[i]` times along each axis, matched from the last. 1.8 says `multiples`."""
+    """Repeat the whole tensor `dims[i]` times along each axis, matched from the last. 1.8 says `multiples`.
+
+    Args:
+        input: A Tensor of any shape. If `dims` is longer, it gains leading axes of size 1.
+        dims: A tuple of counts, by which the sizes are multiplied.
+
+    >>> ops.tile(Tensor([1, 2]), (2, 2)).tolist()
+    [[1, 2, 1, 2], [1, 2, 1, 2]]
+    """
     return _tile(input, counts=check_ints("dims", dims if multiples is None else multiples, low=0))
 
 
 class Tile(Primitive):
-    """Operator form of `tile`."""
+    """Operator form of `tile`.
+
+    >>> ops.Tile()(ops.ones((2, 3)), (1, 2)).shape
+    (2, 6)
+    """
 
     def __call__(self, input: Tensor, dims: Any) -> Tensor:
         return tile(input, dims)

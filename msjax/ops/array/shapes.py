@@ -43,12 +43,24 @@ def _reshape(x: Array, *, shape: tuple[int, ...]) -> Array:
 
 
 def reshape(input: Tensor, shape: Any) -> Tensor:
-    """Return a view with another shape, or a copy where no strides could express it. One size may be -1."""
+    """Return a view with another shape, or a copy where no strides could express it. One size may be -1.
+
+    Args:
+        input: A Tensor, whose elements keep their row-major order.
+        shape: A tuple, list or Tensor of sizes whose product is `input.size`. A -1 stands for what is left.
+
+    >>> ops.reshape(ops.arange(6), (2, -1)).tolist()
+    [[0, 1, 2], [3, 4, 5]]
+    """
     return view(_reshape, input, shape=check_ints("shape", shape, low=-1))
 
 
 class Reshape(Primitive):
-    """Operator form of `reshape`."""
+    """Operator form of `reshape`.
+
+    >>> ops.Reshape()(ops.ones((2, 3, 4)), (-1, 4)).shape
+    (6, 4)
+    """
 
     def __call__(self, input: Tensor, shape: Any) -> Tensor:
         return reshape(input, shape)
@@ -111,14 +123,26 @@ def _squeeze(x: Array, *, axes: tuple[int, ...], strict: bool) -> Array:
 
 
 def squeeze(input: Tensor, axis: Any = None) -> Tensor:
-    """Remove the given axes of size 1, or all of them. A longer axis stays, or before 2.5 is an error."""
+    """Remove the given axes of size 1, or all of them. A longer axis stays, or before 2.5 is an error.
+
+    Args:
+        input: A Tensor of any shape.
+        axis: An int, or a tuple or list of them. None or `()` means every axis of size 1.
+
+    >>> ops.squeeze(ops.ones((1, 3, 1))).shape
+    (3,)
+    """
     return view(
         _squeeze, input, axes=() if axis is None else check_ints("axis", axis), strict=versions.before("squeeze")
     )
 
 
 class Squeeze(Primitive):
-    """Operator form of `squeeze`."""
+    """Operator form of `squeeze`. It is built with the axes, and called with the Tensor.
+
+    >>> ops.Squeeze(axis=-1)(ops.ones((1, 3, 1))).shape
+    (1, 3)
+    """
 
     @prim_attr_register
     def __init__(self, axis: Any = ()) -> None:
@@ -135,7 +159,15 @@ def _expand_dims(x: Array, *, axis: int) -> Array:
 
 
 def expand_dims(input_x: Tensor, axis: int) -> Tensor:
-    """Insert an axis of size 1."""
+    """Insert an axis of size 1.
+
+    Args:
+        input_x: A Tensor of any shape.
+        axis: Where the result has the new axis, from `-ndim - 1` to `ndim`. With -1 it is the last.
+
+    >>> ops.expand_dims(ops.ones((2, 3)), 1).shape
+    (2, 1, 3)
+    """
     return view(_expand_dims, input_x, axis=check_ints("axis", axis, 1)[0])
 
 
@@ -145,7 +177,11 @@ def unsqueeze(input: Tensor, dim: int) -> Tensor:
 
 
 class ExpandDims(Primitive):
-    """Operator form of `expand_dims`."""
+    """Operator form of `expand_dims`.
+
+    >>> ops.ExpandDims()(ops.ones((2, 3)), -1).shape
+    (2, 3, 1)
+    """
 
     def __call__(self, input_x: Tensor, axis: int) -> Tensor:
         return expand_dims(input_x, axis)
@@ -184,7 +220,15 @@ def _transpose(x: Array, *, axes: tuple[int, ...]) -> Array:
 
 
 def transpose(input: Tensor, dims: Any = None, *, input_perm: Any = None) -> Tensor:
-    """Return a view whose axis `i` is the input's axis `dims[i]`. `input_perm` is 1.8's name for `dims`."""
+    """Return a view whose axis `i` is the input's axis `dims[i]`. `input_perm` is 1.8's name for `dims`.
+
+    Args:
+        input: A Tensor of any shape.
+        dims: A tuple or list that names each axis once. A negative one counts from the last.
+
+    >>> ops.transpose(ops.ones((2, 3, 4)), (2, 0, 1)).shape
+    (4, 2, 3)
+    """
     return view(_transpose, input, axes=check_ints("dims", dims if input_perm is None else input_perm))
 
 
@@ -194,7 +238,11 @@ def permute(input: Tensor, axis: Any) -> Tensor:
 
 
 class Transpose(Primitive):
-    """Operator form of `transpose`."""
+    """Operator form of `transpose`.
+
+    >>> ops.Transpose()(Tensor([[1, 2]]), (1, 0)).tolist()
+    [[1], [2]]
+    """
 
     def __call__(self, input: Tensor, dims: Any) -> Tensor:
         return transpose(input, dims)

@@ -35,7 +35,14 @@ def _add(x: Array, y: Array) -> Array:
 
 
 def add(input: Any, other: Any) -> Tensor:
-    """Return the sum, broadcast and promoted."""
+    """Return the sum, broadcast and promoted.
+
+    Each operand is a Tensor or a number. The shapes broadcast as in NumPy. Any float dtype beats any integer one, and
+    a Python number does not widen a Tensor of its own kind.
+
+    >>> ops.add(Tensor([[10], [20]]), Tensor([0.5, 1.5])).tolist()
+    [[10.5, 11.5], [20.5, 21.5]]
+    """
     return _add(input, other)
 
 
@@ -43,7 +50,11 @@ tensor_add = add
 
 
 class Add(Primitive):
-    """Operator form of `add`."""
+    """Operator form of `add`.
+
+    >>> ops.Add()(Tensor([1, 2]), 10).tolist()
+    [11, 12]
+    """
 
     def __call__(self, input: Any, other: Any) -> Tensor:
         return add(input, other)
@@ -78,7 +89,11 @@ def _mul(x: Array, y: Array) -> Array:
 
 
 def mul(input: Any, other: Any) -> Tensor:
-    """Return the product, broadcast and promoted."""
+    """Return the elementwise product of Tensors or numbers, broadcast and promoted as in `add`.
+
+    >>> ops.mul(Tensor([1, 2]), 0.5).tolist()
+    [0.5, 1.0]
+    """
     return _mul(input, other)
 
 
@@ -86,7 +101,11 @@ multiply = tensor_mul = tensor_muls = mul
 
 
 class Mul(Primitive):
-    """Operator form of `mul`."""
+    """Operator form of `mul`.
+
+    >>> ops.Mul()(Tensor([1, 2]), Tensor([3, 4])).tolist()
+    [3, 8]
+    """
 
     def __call__(self, input: Any, other: Any) -> Tensor:
         return mul(input, other)

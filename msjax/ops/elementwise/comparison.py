@@ -36,7 +36,13 @@ def _equal(x: Array, y: Array) -> Array:
 
 
 def equal(input: Any, other: Any) -> Tensor:
-    """Return `input == other` elementwise."""
+    """Return `input == other` elementwise.
+
+    Each operand is a Tensor or a number. The result has bools, in the shape to which they broadcast.
+
+    >>> ops.equal(Tensor([1, 2]), 2).tolist()
+    [False, True]
+    """
     return _equal(*compared(input, other))
 
 
@@ -44,7 +50,11 @@ eq = equal
 
 
 class Equal(Primitive):
-    """Operator form of `equal`."""
+    """Operator form of `equal`.
+
+    >>> ops.Equal()(Tensor([1, 2]), Tensor([1, 3])).tolist()
+    [True, False]
+    """
 
     def __call__(self, input: Any, other: Any) -> Tensor:
         return equal(input, other)
@@ -116,7 +126,13 @@ def _greater(x: Array, y: Array) -> Array:
 
 
 def greater(input: Any, other: Any) -> Tensor:
-    """Return `input > other` elementwise."""
+    """Return `input > other` elementwise.
+
+    Each operand is a Tensor or a number. The result has bools, in the shape to which they broadcast.
+
+    >>> ops.greater(Tensor([1, 2]), 1).tolist()
+    [False, True]
+    """
     return _greater(*compared(input, other))
 
 
@@ -124,7 +140,11 @@ gt = tensor_gt = greater
 
 
 class Greater(Primitive):
-    """Operator form of `greater`."""
+    """Operator form of `greater`.
+
+    >>> ops.Greater()(Tensor([1, 5]), Tensor([3, 3])).tolist()
+    [False, True]
+    """
 
     def __call__(self, input: Any, other: Any) -> Tensor:
         return greater(input, other)

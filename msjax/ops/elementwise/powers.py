@@ -93,12 +93,20 @@ def _sqrt(x: Array) -> Array:
 
 
 def sqrt(x: Tensor) -> Tensor:
-    """Return the square root."""
+    """Return the square root of each element, in the same shape. That of a negative real number is NaN.
+
+    >>> ops.sqrt(Tensor([4.0, -1.0])).tolist()
+    [2.0, nan]
+    """
     return _sqrt(x)
 
 
 class Sqrt(Primitive):
-    """Operator form of `sqrt`."""
+    """Operator form of `sqrt`.
+
+    >>> ops.Sqrt()(Tensor([9.0])).tolist()
+    [3.0]
+    """
 
     def __call__(self, x: Tensor) -> Tensor:
         return sqrt(x)
@@ -151,7 +159,11 @@ def _exp(x: Array) -> Array:
 
 
 def exp(input: Tensor) -> Tensor:
-    """Return `e ** input`."""
+    """Return `e ** input` for each element, in the same shape. Integers give float32.
+
+    >>> round(float(ops.exp(Tensor(1))), 3)
+    2.718
+    """
     return _exp(input)
 
 
@@ -159,7 +171,11 @@ tensor_exp = exp
 
 
 class Exp(Primitive):
-    """Operator form of `exp`."""
+    """Operator form of `exp`.
+
+    >>> ops.Exp()(Tensor([0.0])).tolist()
+    [1.0]
+    """
 
     def __call__(self, input: Tensor) -> Tensor:
         return exp(input)
@@ -213,12 +229,20 @@ def _log(x: Array) -> Array:
 
 
 def log(input: Tensor) -> Tensor:
-    """Return the natural logarithm."""
+    """Return the natural logarithm of each element, in the same shape.
+
+    >>> ops.log(Tensor([1.0, 0.0, -1.0])).tolist()
+    [0.0, -inf, nan]
+    """
     return _log(input)
 
 
 class Log(Primitive):
-    """Operator form of `log`."""
+    """Operator form of `log`.
+
+    >>> ops.Log()(Tensor([1.0])).tolist()
+    [0.0]
+    """
 
     def __call__(self, input: Tensor) -> Tensor:
         return log(input)

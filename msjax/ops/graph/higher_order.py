@@ -47,7 +47,22 @@ def typeof(value: Any) -> dtypes.Type:
 
 
 class MultitypeFuncGraph:
-    """A function with one body for each list of argument types. The first that fits is called."""
+    """A function with one body for each list of argument types. The first that fits is called.
+
+    `register` takes a type for each argument: "Tensor", "Number", "Int", "Float", "Bool", "String", "Tuple", "List",
+    "Dictionary", "Function" or "None".
+
+    Args:
+        name: What errors call it.
+        read_value: It has no effect.
+
+    >>> scale = ops.MultitypeFuncGraph("scale")
+    >>> @scale.register("Number", "Tensor")
+    ... def _(factor, gradient):
+    ...     return gradient * factor
+    >>> scale(2, Tensor([1.0, 2.0])).tolist()
+    [2.0, 4.0]
+    """
 
     def __init__(self, name: str, read_value: bool = False) -> None:
         self.name = name
@@ -109,7 +124,17 @@ class Map:
 
 
 class HyperMap(Map):
-    """Like `Map`, but it goes on into nested sequences, and calls the function on what they hold."""
+    """Like `Map`, but it goes on into nested sequences, and calls the function on what they hold.
+
+    The sequences are tuples or lists that are nested alike, and the result is nested as they are.
+
+    Args:
+        ops: The function, which takes an item from each sequence. With None it comes first in each call.
+        reverse: Whether the calls run from the last item to the first. The results keep their order.
+
+    >>> ops.HyperMap()(lambda a, b: a + b, (1, (2, 3)), (10, (20, 30)))
+    (11, (22, 33))
+    """
 
     def _over(self, function: Callable[..., Any], sequences: Sequence[Any]) -> Any:
         if sequences and not isinstance(sequences[0], (tuple, list)):
@@ -121,7 +146,16 @@ hyper_map = HyperMap()
 
 
 def partial(func: Callable[..., Any], *args: Any, **kwargs: Any) -> Callable[..., Any]:
-    """Return `func` with its first arguments given."""
+    """Return `func` with its first arguments given.
+
+    Args:
+        func: Any callable, such as a function, a Primitive or a `MultitypeFuncGraph`.
+        args: Its first positional arguments.
+        kwargs: Any of its keyword arguments.
+
+    >>> ops.partial(ops.mul, 3)(Tensor([1, 2])).tolist()
+    [3, 6]
+    """
     return functools.partial(func, *args, **kwargs)
 
 
@@ -133,7 +167,14 @@ class Partial(Primitive):
 
 
 def depend(value: Any, expr: Any) -> Any:
-    """Return `value`. Writes happen in program order in every mode, so `expr` has already taken effect."""
+    """Return `value`. Writes happen in program order in every mode, so `expr` has already taken effect.
+
+    Both may be anything.
+
+    >>> count = ms.Parameter(Tensor(0.0))
+    >>> float(ops.depend(Tensor(5.0), ops.assign_add(count, Tensor(1.0)))), float(count)
+    (5.0, 1.0)
+    """
     return value
 
 

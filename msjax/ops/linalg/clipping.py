@@ -60,7 +60,16 @@ def clamp_(input: Tensor, min: Any = None, max: Any = None) -> Tensor:
 
 
 def clip_by_value(x: Any, clip_value_min: Any = None, clip_value_max: Any = None) -> Any:
-    """Limit the values of a tensor, or of each in a list or tuple. The bounds are cast to its dtype."""
+    """Limit the values of a tensor, or of each in a list or tuple. The bounds are cast to its dtype.
+
+    Args:
+        x: A Tensor, or a list or tuple of them, which gives the same kind of sequence.
+        clip_value_min: A number, a Tensor that broadcasts with `x`, or None for no lower bound.
+        clip_value_max: The same for the upper bound, which wins if they cross. At least one must be given.
+
+    >>> ops.clip_by_value(Tensor([-3.0, 0.5, 3.0]), -1.0, 1.0).tolist()
+    [-1.0, 0.5, 1.0]
+    """
     if clip_value_min is None and clip_value_max is None:
         raise bad_value("'clip_value_min' and 'clip_value_max' are both None. Pass at least one.")
     if not isinstance(check_type("x", x, Tensor, tuple, list), Tensor):

@@ -63,7 +63,18 @@ def matrix_product(x: Array, y: Array, *, transpose_a: bool = False, transpose_b
 
 
 def matmul(input: Tensor, other: Tensor) -> Tensor:
-    """Return the matrix product over the last two axes, broadcasting the rest. A vector counts as a row or column."""
+    """Return the matrix product over the last two axes, broadcasting the rest. A vector counts as a row or column.
+
+    Args:
+        input: Shape `(..., n, k)`, or `(k,)`.
+        other: Shape `(..., k, m)`, or `(k,)`.
+
+    Returns:
+        Shape `(..., n, m)`, less the axis that a vector lacks.
+
+    >>> ops.matmul(ops.ones((5, 2, 3)), ops.ones((3, 4))).shape
+    (5, 2, 4)
+    """
     return matrix_product(input, other)
 
 
@@ -95,14 +106,31 @@ class _MatrixProduct(Primitive):
 
 
 class MatMul(_MatrixProduct):
-    """Operator form of `mm`, which can transpose either matrix first. It does not promote."""
+    """Operator form of `mm`, which can transpose either matrix first. It does not promote.
+
+    It maps `(n, k)` and `(k, m)`, of one dtype, to `(n, m)`.
+
+    Args:
+        transpose_a: Whether the first comes as `(k, n)`.
+        transpose_b: Whether the second comes as `(m, k)`.
+
+    >>> ops.MatMul(transpose_b=True)(ops.ones((2, 3)), ops.ones((4, 3))).shape
+    (2, 4)
+    """
 
     def __call__(self, input: Tensor, mat2: Tensor) -> Tensor:
         return self._multiply(_require_rank("input", input, 2), _require_rank("mat2", mat2, 2))
 
 
 class BatchMatMul(_MatrixProduct):
-    """Operator form of `bmm`, which can transpose either batch's matrices first. It does not promote."""
+    """Operator form of `bmm`, which can transpose either batch's matrices first. It does not promote.
+
+    It maps `(..., n, k)` and `(..., k, m)`, of one dtype, to `(..., n, m)`. The leading axes broadcast. `transpose_a`
+    and `transpose_b` swap the last two axes, as in `MatMul`.
+
+    >>> ops.BatchMatMul(transpose_b=True)(ops.ones((5, 2, 3)), ops.ones((5, 4, 3))).shape
+    (5, 2, 4)
+    """
 
     def __call__(self, x: Tensor, y: Tensor) -> Tensor:
         return self._multiply(_require_rank("x", x, at_least=2), _require_rank("y", y, at_least=2))

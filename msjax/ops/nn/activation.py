@@ -40,7 +40,11 @@ def _tanh_grad(y: Array, dy: Array) -> Array:
 
 
 def tanh(input: Tensor) -> Tensor:
-    """Return the hyperbolic tangent. Integers give float32."""
+    """Return the hyperbolic tangent of each element, in the same shape. Integers give float32.
+
+    >>> ops.tanh(Tensor([-20, 0])).tolist()
+    [-1.0, 0.0]
+    """
     return _tanh(input)
 
 
@@ -135,7 +139,11 @@ def _sigmoid_grad(y: Array, dy: Array) -> Array:
 
 
 def sigmoid(input: Tensor) -> Tensor:
-    """Return `1 / (1 + exp(-x))`. Integers give float32."""
+    """Return `1 / (1 + exp(-x))` for each element, in the same shape. Integers give float32.
+
+    >>> ops.sigmoid(Tensor([0, 100])).tolist()
+    [0.5, 1.0]
+    """
     return _sigmoid(input)
 
 
@@ -146,7 +154,11 @@ def inplace_sigmoid(input: Tensor) -> Tensor:
 
 
 class Sigmoid(Primitive):
-    """Operator form of `sigmoid`."""
+    """Operator form of `sigmoid`.
+
+    >>> ops.Sigmoid()(Tensor([0.0])).tolist()
+    [0.5]
+    """
 
     def __call__(self, input: Tensor) -> Tensor:
         return sigmoid(input)

@@ -165,7 +165,24 @@ def conv2d(
     dilation: Any = 1,
     groups: int = 1,
 ) -> Tensor:
-    """Cross-correlate an NCHW input with a weight of shape (out, in / groups, height, width)."""
+    """Cross-correlate a batch of images with a bank of filters.
+
+    Args:
+        input: Shape `(N, C, H, W)`.
+        weight: Shape `(filters, C / groups, kH, kW)`.
+        bias: Shape `(filters,)`, or None.
+        stride: The step between windows: one int, or `(rows, columns)`.
+        pad_mode: "valid" pads nothing, "same" keeps `ceil(H / stride)` rows, and "pad" uses `padding`.
+        padding: One int, `(rows, columns)` or `(top, bottom, left, right)`.
+        dilation: The step between a filter's taps: one int, or `(rows, columns)`.
+        groups: The channels and the filters are cut into this many parts, which do not mix.
+
+    Returns:
+        Shape `(N, filters, H', W')`.
+
+    >>> ops.conv2d(ops.ones((1, 3, 8, 8)), ops.ones((4, 3, 3, 3)), pad_mode="same").shape
+    (1, 4, 8, 8)
+    """
     return _conv(2, input, weight, bias, stride, pad_mode, padding, dilation, groups)
 
 

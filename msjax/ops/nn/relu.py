@@ -35,7 +35,15 @@ def _relu_grad(dy: Array, x: Array) -> Array:
 
 
 def relu(input: Tensor, inplace: bool = False) -> Tensor:
-    """Return `max(x, 0)`, whose slope at 0 is 0."""
+    """Return `max(x, 0)`, whose slope at 0 is 0.
+
+    Args:
+        input: A Tensor of any shape, which the result keeps.
+        inplace: Whether to write the result into `input`.
+
+    >>> ops.relu(Tensor([-1.0, 2.0])).tolist()
+    [0.0, 2.0]
+    """
     return relu_(input) if check_bool("inplace", inplace) else _relu(input)
 
 
@@ -46,7 +54,11 @@ def relu_(input: Tensor) -> Tensor:
 
 
 class ReLU(Primitive):
-    """Operator form of `relu`."""
+    """Operator form of `relu`.
+
+    >>> ops.ReLU()(Tensor([-1.0, 2.0])).tolist()
+    [0.0, 2.0]
+    """
 
     def __call__(self, input: Tensor) -> Tensor:
         return _relu(input)

@@ -57,7 +57,16 @@ def _softmax_grad(y: Array, dy: Array) -> Array:
 
 
 def softmax(input: Tensor, axis: int = -1, *, dtype: Any = None) -> Tensor:
-    """Return `exp(x) / sum(exp(x))` along `axis`, without overflow, after a cast to `dtype` if given."""
+    """Return `exp(x) / sum(exp(x))` along `axis`, without overflow, after a cast to `dtype` if given.
+
+    Args:
+        input: Floats of any shape, which the result keeps.
+        axis: The axis along which the result sums to 1. A negative one counts from the last.
+        dtype: A float dtype, or None for the input's.
+
+    >>> ops.softmax(Tensor([[1000.0, 1000.0]])).tolist()
+    [[0.5, 0.5]]
+    """
     return _softmax(input if dtype is None else input.astype(dtype), axis=check_int("axis", axis))
 
 
@@ -67,7 +76,11 @@ def softmin(x: Tensor, axis: int | tuple[int, ...] = -1, *, dtype: Any = None) -
 
 
 class Softmax(Primitive):
-    """Operator form of `softmax`. Several axes are normalized together."""
+    """Operator form of `softmax`. It is built with an axis, or a tuple of axes that are normalized together.
+
+    >>> ops.Softmax(axis=0)(ops.ones((2, 1))).tolist()
+    [[0.5], [0.5]]
+    """
 
     @prim_attr_register
     def __init__(self, axis: int | tuple[int, ...] = -1) -> None:

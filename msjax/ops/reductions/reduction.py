@@ -78,7 +78,18 @@ def reduce_sum(x: Tensor, axis: Any = ()) -> Tensor:
 
 
 class ReduceSum(Primitive):
-    """Operator form of `reduce_sum`. With `skip_mode`, an empty `axis` reduces nothing."""
+    """Operator form of `reduce_sum`: the sum in the input's dtype.
+
+    It is called with a Tensor and `axis`: an int, or a tuple or list of them. The default, `()`, means every axis.
+
+    Args:
+        keep_dims: Whether the summed axes stay, with size 1.
+        skip_mode: Whether an empty `axis` reduces nothing instead.
+
+    >>> x = Tensor([[1, 2], [3, 4]])
+    >>> ops.ReduceSum()(x).tolist(), ops.ReduceSum(keep_dims=True)(x, 1).tolist()
+    (10, [[3], [7]])
+    """
 
     @prim_attr_register
     def __init__(self, keep_dims: bool = False, skip_mode: bool = False) -> None:
@@ -131,7 +142,16 @@ def _mean(x: Array, *, axis: Any, keep_dims: bool) -> Array:
 
 
 def mean(x: Tensor, axis: Any = None, keep_dims: bool = False) -> Tensor:
-    """Return the mean over `axis`. That of integers is truncated to their dtype."""
+    """Return the mean over `axis`. That of integers is truncated to their dtype.
+
+    Args:
+        x: A Tensor of any shape.
+        axis: An int, or a tuple or list of them. None or `()` means every axis.
+        keep_dims: Whether those axes stay, with size 1.
+
+    >>> ops.mean(Tensor([[1.0, 2.0], [3.0, 4.0]]), 0).tolist()
+    [2.0, 3.0]
+    """
     return _mean(x, axis=axis, keep_dims=check_bool("keep_dims", keep_dims))
 
 
@@ -139,7 +159,11 @@ reduce_mean = mean
 
 
 class ReduceMean(Reduction):
-    """Operator form of `mean`."""
+    """Operator form of `mean`. It is built with `keep_dims`, and called with the Tensor and `axis`.
+
+    >>> ops.ReduceMean(keep_dims=True)(ops.ones((2, 3, 4, 4)), (2, 3)).shape
+    (2, 3, 1, 1)
+    """
 
     def __call__(self, x: Tensor, axis: Any = ()) -> Tensor:
         return _mean(x, axis=merged(axis, x), keep_dims=self.keep_dims)

@@ -63,6 +63,17 @@ class Callback:
 
     Each `on_train_*` and `on_eval_*` hook by default calls 1.x's hook for that moment, such as `step_end`. A callback
     is also entered as a context manager for the length of the run.
+
+    Each hook takes a `RunContext`, whose `request_stop()` ends the run. Its `original_args()` has `cur_epoch_num` and
+    `cur_step_num`, which count from 1 and run on across epochs, `batch_num`, `net_outputs` and `train_network`.
+
+    >>> class Report(ms.train.Callback):
+    ...     def on_train_epoch_end(self, run_context):
+    ...         print("steps:", run_context.original_args().cur_step_num)
+    >>> data = ms.dataset.NumpySlicesDataset(np.ones((3, 1), np.float32))
+    >>> ms.Model(nn.ReLU()).train(2, data, callbacks=Report())
+    steps: 3
+    steps: 6
     """
 
     def __enter__(self) -> Self:

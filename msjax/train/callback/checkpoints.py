@@ -51,8 +51,21 @@ def _appended(append_info: list[Any] | None) -> dict[str, Any] | None:
 class CheckpointConfig:
     """When `ModelCheckpoint` saves, what it saves, and which files it keeps.
 
-    Steps come before seconds, and a count of files before minutes, where both are set. `append_info` lists
-    "epoch_num", "step_num" and one dict of further values, which may give those two their starting points.
+    `integrated_save`, `async_save`, `enc_key`, `enc_mode`, `crc_check` and `format` are those of `save_checkpoint`.
+
+    Args:
+        save_checkpoint_steps: The steps between saves.
+        save_checkpoint_seconds: The seconds between saves. It counts only if the steps are 0 or None.
+        keep_checkpoint_max: How many of the newest files to keep.
+        keep_checkpoint_per_n_minutes: Keep one file for each such period. It counts only if the maximum is 0 or None.
+        saved_network: The Cell to save. By default it is the training step, which includes the optimizer's state.
+        append_info: A list that may have "epoch_num", "step_num" and one dict of further values to store, which may
+            give those two their starting points.
+        exception_save: Whether an exception in the run saves a file that ends in `_breakpoint.ckpt`.
+
+    >>> config = ms.train.CheckpointConfig(save_checkpoint_steps=100, keep_checkpoint_max=3)
+    >>> config.get_checkpoint_policy()["keep_checkpoint_max"]
+    3
     """
 
     def __init__(
@@ -123,10 +136,22 @@ def _unused_prefix(directory: str, prefix: str, breakpoint: bool = False) -> str
 
 
 class ModelCheckpoint(Callback):
-    """Saves `prefix-EPOCH_STEP.ckpt` as `config` says, and once more at the end.
+    """Saves `prefix-EPOCH_STEP.ckpt` as `config` says, and once more at the end. STEP counts within the epoch.
 
-    `prefix` and `directory` may be functions of the run's state; such a prefix is the file's whole name. An old file is
-    removed only after the new one is on the disk.
+    An old file is removed only after the new one is on the disk.
+
+    Args:
+        prefix: The start of each file's name. If an earlier run used it, it gains `_1`, `_2` and so on. Or a function
+            from the run's state to the file's whole name.
+        directory: A folder, which is made if need be, or a function from the run's state to one. None is the current.
+        config: A `CheckpointConfig`. None saves at every step, and keeps five files.
+
+    >>> import os
+    >>> data = ms.dataset.NumpySlicesDataset(np.ones((4, 1, 3), np.float32))
+    >>> config = ms.train.CheckpointConfig(save_checkpoint_steps=4)
+    >>> ms.Model(nn.Dense(3, 1)).train(2, data, callbacks=ms.train.ModelCheckpoint("net", "saved", config))
+    >>> sorted(os.listdir("saved"))
+    ['net-1_4.ckpt', 'net-2_4.ckpt']
     """
 
     def __init__(

@@ -17,7 +17,15 @@ __all__ = ["LossMonitor", "TimeMonitor", "History"]
 
 
 class LossMonitor(Callback):
-    """Prints the loss every `per_print_times` steps, or for 0 never. A loss that is not finite is a ValueError."""
+    """Prints the loss every `per_print_times` steps, or for 0 never. A loss that is not finite is a ValueError.
+
+    The loss is the mean of the step's first output. Under `fit` it prints the metrics too.
+
+    >>> data = ms.dataset.NumpySlicesDataset(np.ones((4, 1), np.float32))
+    >>> ms.Model(nn.ReLU()).train(1, data, callbacks=ms.train.LossMonitor(2))
+    epoch: 1 step: 2, loss is 1.0
+    epoch: 1 step: 4, loss is 1.0
+    """
 
     def __init__(self, per_print_times: int = 1) -> None:
         self._per_print_times = check_int("per_print_times", per_print_times, 0)
@@ -43,7 +51,16 @@ class LossMonitor(Callback):
 
 
 class TimeMonitor(Callback):
-    """Prints the time of each epoch and of its average step; with `data_time`, that between steps too."""
+    """Prints the time of each epoch and of its average step; with `data_time`, that between steps too.
+
+    Args:
+        data_size: The steps in an epoch. It is used only where the run does not give that number, as `Model` does.
+        data_time: Whether to print how long a step waited for its data, on average.
+
+    >>> data = ms.dataset.NumpySlicesDataset(np.ones((4, 1), np.float32))
+    >>> ms.Model(nn.ReLU()).train(1, data, callbacks=ms.train.TimeMonitor())
+    Train epoch time: ... ms, per step time: ... ms
+    """
 
     def __init__(self, data_size: int | None = None, data_time: bool = False) -> None:
         self.data_size, self.data_time = data_size, check_bool("data_time", data_time)

@@ -29,7 +29,11 @@ from msjax.transforms.structure import carried_back, flatten, has_changed, map_t
 
 
 def stop_gradient(value: Any) -> Any:
-    """Return `value`, a Tensor or a container of them, cut off from gradients. Eagerly they share memory."""
+    """Return `value`, a Tensor or a container of them, cut off from gradients. Eagerly they share memory.
+
+    >>> float(ms.grad(lambda x: x * ops.stop_gradient(x))(Tensor(3.0)))
+    3.0
+    """
     return map_tensors(lambda tensor: sharing(detach(tensor), tensor, detached=True), value)
 
 
@@ -358,10 +362,20 @@ class _Operation(_Gradient):
 
 
 class GradOperation:
-    """Makes gradient functions: of the first input, of all (`get_all`), of weights (`get_by_list`), or of both.
+    """Makes gradient functions. Call it with a function or Cell, and under `get_by_list` with the weights too.
 
-    With `sens_param` the gradient function takes the gradient of the output as its last argument. Eagerly, a Cell's
+    Each gradient has the shape of its input or weight. Outputs that are not scalars are summed. Eagerly, a Cell's
     weights default to those that it uses, in the order of their first use.
+
+    Args:
+        get_all: Whether to give a tuple with the gradient of each Tensor input. By default it is the first's alone.
+        get_by_list: Whether to give a tuple with the gradient of each weight. With both, the result is
+            `(those of the inputs, those of the weights)`.
+        sens_param: Whether the gradient function takes one more argument, last: the gradient of the output.
+
+    >>> gradients = ops.GradOperation(get_all=True)(lambda x, y: x * y)(Tensor(2.0), Tensor(5.0))
+    >>> [float(gradient) for gradient in gradients]
+    [5.0, 2.0]
     """
 
     def __init__(self, get_all: bool = False, get_by_list: bool = False, sens_param: bool = False) -> None:
