@@ -22,7 +22,7 @@ _LITTER = frozenset(
     | {"__macosx", "@eadir", "__pycache__", ".ipynb_checkpoints", ".thumbnails", ".appledouble"}
 )
 _NOTES = (".txt", ".md", ".csv", ".json", ".xml", ".yaml", ".yml", ".py", ".lnk", ".url")
-_IMAGES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".jp2")
+IMAGES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".jp2")
 
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:
@@ -30,19 +30,19 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
         return sorted(found, key=lambda entry: entry.name)
 
 
-def _is_litter(entry: os.DirEntry[str]) -> bool:
+def is_litter(entry: os.DirEntry[str]) -> bool:
     """Whether a file manager or an editor left this behind."""
     name = entry.name.lower()
     return name in _LITTER or name.startswith("._") or name.endswith(":zone.identifier")
 
 
 def _is_image(entry: os.DirEntry[str]) -> bool:
-    return entry.name.lower().endswith(_IMAGES) and not _is_litter(entry)
+    return entry.name.lower().endswith(IMAGES) and not is_litter(entry)
 
 
 def _is_data_folder(entry: os.DirEntry[str]) -> bool:
     """A hidden folder is some program's own, as `.git` is, unless it has images."""
-    if not entry.is_dir() or _is_litter(entry):
+    if not entry.is_dir() or is_litter(entry):
         return False
     return not entry.name.startswith(".") or (os.access(entry, os.R_OK) and any(map(_is_image, _entries(entry.path))))
 
@@ -54,8 +54,8 @@ def _is_note(entry: os.DirEntry[str]) -> bool:
 def _has_data(entry: os.DirEntry[str]) -> bool:
     """Whether this entry of a class may be a row, or hold one."""
     if entry.is_dir():
-        return _is_data_folder(entry) and not all(map(_is_litter, _entries(entry.path)))
-    return not _is_litter(entry)
+        return _is_data_folder(entry) and not all(map(is_litter, _entries(entry.path)))
+    return not is_litter(entry)
 
 
 def _report(paths: list[str], why: str) -> None:

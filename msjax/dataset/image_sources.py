@@ -76,24 +76,25 @@ class _PackedImages(MappableDataset):
         return self._arrays[self.column_names.index(column) if column in self.column_names[1:] else 1]
 
 
-def _read_idx(path: Path, rank: int) -> np.ndarray:
-    """Read an IDX file of bytes. Memory is taken as data arrives, never on the word of the header."""
+def read_idx(path: Path, rank: int, dtype: str = "u1") -> np.ndarray:
+    """Read an IDX file of bytes or ">i4". Memory is taken as data arrives, never on the word of the header."""
+    magic, width = bytes([0, 0, 8 if dtype == "u1" else 12, rank]), np.dtype(dtype).itemsize
     try:
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
             header = file.read(4 + 4 * rank)
-            if not bytes([0, 0, 8, rank]).startswith(header[:4]):
-                raise ValueError(f"it begins with {header[:4].hex()!r}, not with '0000080{rank}'")
+            if not magic.startswith(header[:4]):
+                raise ValueError(f"it begins with {header[:4].hex()!r}, not with {magic.hex()!r}")
             if len(header) < 4 + 4 * rank:
                 raise ValueError("it ends inside its header")
             shape, data = struct.unpack(f">{rank}I", header[4:]), bytearray()
-            while len(data) <= math.prod(shape) and (block := file.read(_BLOCK)):
+            while len(data) <= math.prod(shape) * width and (block := file.read(_BLOCK)):
                 data += block
-        if len(data) != (size := math.prod(shape)):
+        if len(data) != (size := math.prod(shape) * width):
             found = f"is cut short: it has {len(data)} of" if len(data) < size else "has more than"
             raise ValueError(f"it {found} the {size} bytes of the shape {shape} that its header declares")
     except (OSError, EOFError, ValueError, zlib.error) as error:
         raise PipelineError(f"{path} is not a whole IDX file: {error}. Download it again.") from error
-    return np.frombuffer(data, np.uint8).reshape(shape)
+    return np.frombuffer(data, dtype).reshape(shape)
 
 
 class MnistDataset(_PackedImages):
@@ -101,19 +102,21 @@ class MnistDataset(_PackedImages):
 
     column_names = ["image", "label"]  # noqa: RUF012
 
+    def _wants(self, prefix: str) -> bool:
+        return prefix.endswith({"train": "train", "test": "t10k", "all": ""}[self.usage])
+
     def _read(self, files: dict[str, Path]) -> list[list[np.ndarray]]:
         # Some unpackers write "images.idx3-ubyte". The unpacked file wins over a gzipped one beside it.
         named = {name.removesuffix(".gz").replace(".idx", "-idx"): files[name] for name in sorted(files, reverse=True)}
         parts = []
         found = (re.fullmatch(r"(.*)-(images-idx3|labels-idx1)-ubyte", name) for name in named)
-        ending = {"train": "train", "test": "t10k", "all": ""}[self.usage]
-        for prefix in sorted({match[1] for match in found if match and match[1].endswith(ending)}):
+        for prefix in sorted({match[1] for match in found if match and self._wants(match[1])}):
             names = f"{prefix}-images-idx3-ubyte", f"{prefix}-labels-idx1-ubyte"
             absent = [name for name in names if name not in named]
             if len(absent) == 1:
                 raise PipelineError(f"{self.dataset_dir} holds only one of {names}. Add {absent[0]}.")
             if not absent:
-                images, labels = _read_idx(named[names[0]], 3), _read_idx(named[names[1]], 1)
+                images, labels = read_idx(named[names[0]], 3), read_idx(named[names[1]], 1)
                 if len(images) != len(labels):
                     raise PipelineError(
                         f"{named[names[0]]} has {len(images)} images, but {named[names[1]]} has {len(labels)} labels."

@@ -18,7 +18,7 @@ from msjax.base.checks import check_bool, check_int
 from msjax.base.errors import bad_value
 from msjax.core.tensor import Tensor, wrap
 from msjax.dataset import config
-from msjax.dataset.rows import Row, size_in_bytes
+from msjax.dataset.rows import HIDDEN, Row, size_in_bytes
 from msjax.dataset.streams import Pass, Pools, Run, Stopped, failure, new_seed
 from msjax.runtime import devices
 
@@ -161,6 +161,8 @@ class TupleIterator:
     ) -> None:
         if check_int("num_epochs", num_epochs, -1) == 0:
             raise bad_value("'num_epochs' must be positive, or -1 for no limit, but got 0.")
+        if columns is None and any(name.startswith(HIDDEN) for name in dataset.get_col_names()):
+            columns = [name for name in dataset.get_col_names() if not name.startswith(HIDDEN)]
         self._dataset = dataset if columns is None else dataset.project(columns)
         self._names = self._dataset.get_col_names()
         self._num_epochs, self._seed = num_epochs, new_seed()

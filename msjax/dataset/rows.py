@@ -14,6 +14,8 @@ from msjax.core.tensor import Tensor
 
 Row = list[Any]
 
+HIDDEN = "_meta-"  # iterators leave out a column whose name begins so, until it is renamed
+
 _ALIGNMENT = 64  # XLA's CPU backend takes over an array so aligned, and copies any other
 _WORTH_ALIGNING = 1 << 18
 

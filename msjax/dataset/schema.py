@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from msjax.base.checks import check_choice, check_ints, check_type
 from msjax.base.dtypes import Type
 from msjax.base.errors import bad_value
 
+MOST_ELEMENTS = 2**31 - 1  # in one column of one row: no record is longer
 _TYPES = (
     *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
     *("float16", "float32", "float64", "string", "bytes"),
@@ -38,6 +40,8 @@ class Schema:
         sizes = (
             {"rank": 1} if shape is None else {"rank": len(shape), "shape": list(check_ints("shape", shape, low=-1))}
         )
+        if math.prod(filter(None, map(abs, shape or ()))) > MOST_ELEMENTS:
+            raise bad_value(f"the shape {shape} of {name!r} has more than {MOST_ELEMENTS} elements. Correct it.")
         self.columns.append({"name": name, **sizes, "type": kind})
 
     def parse_columns(self, columns: dict[str, Any] | list[dict[str, Any]]) -> None:

@@ -28,6 +28,7 @@ from msjax.dataset.schema import Schema
 from msjax.dataset.text_sources import Files, Piece, StreamedSource
 
 _CHUNK, _MOST_RECORD = 1 << 22, (1 << 31) - 1  # protobuf parses no longer message
+_MOST_FILLED = 1 << 26  # bytes to which spaces may fill a feature that is mostly spaces then
 _TYPES = {"bytes_list": "uint8", "float_list": "float32", "int64_list": "int64"}
 
 
@@ -149,6 +150,9 @@ class _Column(NamedTuple):
             width = math.prod(self.shape[1:]) if len(self.shape) > 1 and self.shape[0] == -1 else 0
         if len(values) > 1 and 0 < width < longest:
             raise ValueError(f"a string of {longest} bytes does not fit a row of the shape {self.shape}")
+        held = sum(map(len, values))
+        if width * len(values) > max(_MOST_FILLED, 16 * held):
+            raise ValueError(f"its {held} bytes would be filled to {width * len(values)}, in rows of {width}")
         return b"".join(value.ljust(width) for value in values)
 
 
