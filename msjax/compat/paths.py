@@ -102,10 +102,16 @@ MODULES: dict[str, tuple[str, ...]] = {
     **_each(".dataset", "samplers engine.samplers", ("msjax.dataset.samplers",)),
     **_each(
         ".dataset.engine",
-        "datasets datasets_standard_format datasets_text datasets_user_defined datasets_vision iterators",
+        "datasets datasets_audio datasets_standard_format datasets_text datasets_user_defined datasets_vision iterators",
         _DATA,
     ),
-    ".mindrecord": ("msjax.mindrecord",),
+    ".mindrecord": ("msjax.mindrecord", "msjax.dataset.converters"),
+    **_each(
+        ".mindrecord.tools",
+        "cifar10_to_mr cifar100_to_mr csv_to_mr imagenet_to_mr mnist_to_mr tfrecord_to_mr",
+        ("msjax.dataset.converters",),
+    ),
+    ".mindrecord.tools": ("msjax.dataset.converters",),
     **_each(".mindrecord", "common common.exceptions filereader filewriter", ("msjax.mindrecord",)),
     ".numpy": ("msjax.numpy",),
     ".numpy.fft": ("msjax.numpy.fft",),

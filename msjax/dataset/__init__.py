@@ -105,6 +105,7 @@ from msjax.dataset.schema import Schema as Schema
 from msjax.dataset.sources import MappableDataset as MappableDataset
 from msjax.dataset.sources import SourceDataset as SourceDataset
 from msjax.dataset.sources import _Part as _Part
+from msjax.dataset.sync import SyncWaitDataset as SyncWaitDataset
 from msjax.dataset.text_sources import CSVDataset as CSVDataset
 from msjax.dataset.text_sources import TextFileDataset as TextFileDataset
 from msjax.dataset.tfrecords import TFRecordDataset as TFRecordDataset

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import itertools
+import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from msjax import dataset as stages  # the stages subclass Dataset, so they are looked up when called
-from msjax.base.checks import check_bool, check_int, check_type
+from msjax.base.checks import check_bool, check_choice, check_int, check_type
 from msjax.base.errors import bad_type, bad_value, missing
 from msjax.dataset import config
 from msjax.dataset.cache import DatasetCache
@@ -86,6 +87,12 @@ class Dataset:
     def _workers(self) -> int:
         return self.num_parallel_workers or config.get_num_parallel_workers()
 
+    def _gates(self, rows: int = 1) -> Iterator[tuple[stages.SyncWaitDataset, int]]:
+        """Yield each `sync_wait` up to here, with how many of its rows make `rows` of these."""
+        size = self.batch_size if isinstance(self, stages.BatchDataset) else 1
+        for child in self.children:
+            yield from child._gates(rows if callable(size) else rows * size)
+
     # Stages.
 
     def map(
@@ -156,6 +163,8 @@ class Dataset:
 
     def shuffle(self, buffer_size: int) -> Dataset:
         """Draw each row at random from the next `buffer_size`."""
+        if self.is_sync():
+            raise RuntimeError("A shuffle after sync_wait would wait for rows that are held back. Shuffle first.")
         return stages.ShuffleDataset(self, buffer_size)
 
     def filter(
@@ -214,6 +223,45 @@ class Dataset:
 
     def _parts(self, parts: list[np.ndarray], seed: int, randomize: bool) -> tuple[Dataset, ...]:
         return tuple(stages.PartDataset(self, places, seed, randomize) for places in parts)
+
+    def sync_wait(self, condition_name: str, num_batch: int = 1, callback: Function | None = None) -> Dataset:
+        """Let `num_batch` batches through, and then more only after each `sync_update`, which calls `callback`."""
+        return stages.SyncWaitDataset(self, condition_name, num_batch, callback)
+
+    def sync_update(self, condition_name: str, num_batch: int | None = None, data: Any = None) -> None:
+        """Pass `data` to the callback of a `sync_wait`, and let its `num_batch` batches through, or this many."""
+        gates = {gate.condition_name: (gate, rows) for gate, rows in self._gates()}
+        if num_batch is not None and (type(num_batch) is not int or num_batch < 1):
+            raise RuntimeError(f"'num_batch' must be a positive int, but got {num_batch!r}.")
+        if check_type("condition_name", condition_name, str) not in gates:
+            raise RuntimeError(f"There is no condition {condition_name!r}. This pipeline waits for {list(gates)}.")
+        gate, rows = gates[condition_name]
+        gate._release((num_batch or gate.num_batch) * rows, data)
+
+    def disable_sync(self) -> None:
+        """Let all rows through each `sync_wait`."""
+        for gate, _ in self._gates():
+            gate._disable()
+
+    def is_sync(self) -> bool:
+        return next(self._gates(), None) is not None
+
+    # Results.
+
+    def save(self, file_name: str | os.PathLike[str], num_files: int = 1, file_type: str = "mindrecord") -> None:
+        """Write one epoch to MindRecord files. Numbers widen to its four types, and only their first axis may vary."""
+        from msjax.dataset.saving import save
+
+        check_choice("file_type", file_type, ("mindrecord",))
+        save(self, file_name, check_int("num_files", num_files, 1, 1000))
+
+    def build_vocab(self, *args: Any, **kwargs: Any) -> Any:
+        """Return `text.Vocab.from_dataset` of these rows."""
+        return stages.text.Vocab.from_dataset(self, *args, **kwargs)
+
+    def build_sentencepiece_vocab(self, *args: Any, **kwargs: Any) -> Any:
+        """Return `text.SentencePieceVocab.from_dataset` of these rows."""
+        return stages.text.SentencePieceVocab.from_dataset(self, *args, **kwargs)
 
     # Iterators.
 

@@ -42,7 +42,7 @@ _settings: dict[str, Any] = {
 
 
 class ErrorSamplesMode(enum.IntEnum):
-    """What becomes of a row whose `map` fails. msjax implements RETURN, which raises the error."""
+    """What becomes of a row whose `map` fails. RETURN raises the error, and REPLACE gives a good row in its place."""
 
     RETURN = 1
     REPLACE = 2
@@ -92,12 +92,11 @@ def get_debug_mode() -> bool:
 
 
 def set_error_samples_mode(error_samples_mode: ErrorSamplesMode) -> None:
-    if check_type("error_samples_mode", error_samples_mode, ErrorSamplesMode) != ErrorSamplesMode.RETURN:
-        raise unsupported(f"ErrorSamplesMode.{error_samples_mode.name}")
+    _settings["error_samples_mode"] = check_type("error_samples_mode", error_samples_mode, ErrorSamplesMode)
 
 
 def get_error_samples_mode() -> ErrorSamplesMode:
-    return ErrorSamplesMode.RETURN
+    return _settings.get("error_samples_mode", ErrorSamplesMode.RETURN)
 
 
 def load(file: str) -> None:

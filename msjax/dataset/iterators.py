@@ -170,6 +170,8 @@ class TupleIterator:
         self._work = _Work()
         weakref.finalize(self, self._work.finalize)
         self._number, self._skip, self._released = 0, 0, False
+        for gate, rows in dataset._gates():
+            gate._restart(rows)
         if dataset.get_init_step():
             self._reset(dataset.get_init_step(), dataset.get_dataset_size())
 
@@ -211,6 +213,7 @@ class TupleIterator:
                 "Raise num_epochs, or create another iterator."
             )
         run = Run(self._seed, self._work.pools)
+        run.parallel = run.parallel and not self._dataset.is_sync()  # workers would read ahead, and wait for ever
         rows = _converted(self._dataset, Pass(run, self._number), self._skip, self._convert)
         self._number, self._skip = self._number + 1, 0
         self._work.epoch = epoch = _Epoch(run, rows, last=self._number == self._num_epochs)

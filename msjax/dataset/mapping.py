@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import copy
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal
 
 import numpy as np
 
+from msjax import log
 from msjax.base.checks import check_bool
 from msjax.base.errors import bad_type, bad_value, unsupported
 from msjax.core.tensor import Tensor
+from msjax.dataset import config
 from msjax.dataset.base import Dataset, Function, Names, check_callable
 from msjax.dataset.rows import PipelineError, Row, as_column, column_names, distinct, positions
-from msjax.dataset.streams import Pass, Step, Stream
+from msjax.dataset.streams import Pass, Step, Stream, failure
 
 
 def pool_kind(python_multiprocessing: bool) -> Literal["threads", "processes"]:
@@ -97,7 +101,11 @@ class MapDataset(SameSize):
             "builtin" if builtin else pool_kind(self.python_multiprocessing),
             self,
         )
-        return self._cached(self.children[0]._stream(at).then(step))
+        mode = config.get_error_samples_mode()
+        if mode is config.ErrorSamplesMode.RETURN:
+            return self._cached(self.children[0]._stream(at).then(step))
+        tried = self.children[0]._stream(at).then(step._replace(apply=_forgiving(step)))
+        return self._cached(Stream(enumerate(_good_rows(tried.rows(at), mode is config.ErrorSamplesMode.REPLACE))))
 
     def _function(self, builtin: bool) -> Callable[[Row], Row]:
         rewiring, operations = self._rewiring(), self.operations
@@ -118,6 +126,38 @@ class MapDataset(SameSize):
             return row
 
         return apply
+
+
+def _forgiving(step: Step) -> Callable[[Row], Row | str]:
+    """Return a function that gives the text of an error in place of the row."""
+
+    def apply(row: Row) -> Row | str:
+        try:
+            return step.apply(row)
+        except Exception as error:
+            return str(failure(step.name, error, row))
+
+    return apply
+
+
+def _good_rows(rows: Iterator[Any], replace: bool) -> Iterator[Row]:
+    """Leave out the rows that failed, or give copies of recent good ones in their place."""
+    spares: deque[Row] = deque(maxlen=16)
+    owed, problem = 0, ""
+    for row in rows:
+        if isinstance(row, str):
+            log.warning("A row is %s, since %s", "replaced" if replace else "skipped", row)
+            owed, problem = owed + replace, row
+        else:
+            if replace:
+                spares.append(copy.deepcopy(row))  # later stages may write to the row
+            yield row
+        while owed and spares:
+            spares.rotate()
+            owed -= 1
+            yield copy.deepcopy(spares[0])
+    if owed:
+        raise PipelineError(f"Every row failed, so none can stand in for the others. The last: {problem}")
 
 
 def _is_builtin(operation: Any) -> bool:

@@ -111,6 +111,11 @@ def _read(path: str, compression: str, skim: bool = False) -> Iterator[tuple[str
         ) from error
 
 
+def read_examples(path: str) -> Iterator[dict[str, tuple[str | None, Any]]]:
+    """Yield the features of each record in a plain file."""
+    return (_features(*record) for record in _read(path, ""))
+
+
 def _decompressed(file: io.BufferedReader, compression: str) -> io.BufferedIOBase:
     if compression == "GZIP":
         return gzip.GzipFile(fileobj=file)

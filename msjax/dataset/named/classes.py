@@ -25,6 +25,7 @@ from msjax.dataset.named.files import (
     stem,
 )
 from msjax.dataset.named.listing import Decrypt, Entries, Image, ListedDataset, check_class_indexing, image
+from msjax.dataset.rows import PipelineError
 
 _LSUN = (
     "bedroom",
@@ -170,13 +171,18 @@ class CelebADataset(ListedDataset):
                 raise ValueError("each attribute must be 1 or -1")
             return name, np.array([value == "1" for value in values], np.uint32).squeeze()
 
-        rows = [(name, values) for name, values in parsed_lines(path, parse, skip=2) if name.lower().endswith(ends)]
+        rows = list(parsed_lines(path, parse, skip=2))
         if self.usage != "all":
             path, wanted = self._path("list_eval_partition.txt"), ("train", "valid", "test").index(self.usage)
-            parts = {stem(name): part for name, part in parsed_lines(path, _named_number)}
-            with reading(path):
-                rows = [(name, values) for name, values in rows if parts[stem(name)] == wanted]
-        return [(image(self.dataset_dir, name), values) for name, values in rows]
+            listed = list(parsed_lines(path, _named_number))
+            named = dict(listed)
+            # The lists of the aligned and the original images name them differently, but have one order.
+            parts = [named[name] for name, _ in rows if name in named]
+            parts = parts if len(parts) == len(rows) else [part for _, part in listed]
+            if len(parts) != len(rows):
+                raise PipelineError(f"{path} gives a part to {len(parts)} images, but {len(rows)} have attributes.")
+            rows = [row for row, part in zip(rows, parts, strict=True) if part == wanted]
+        return [(image(self.dataset_dir, name), values) for name, values in rows if name.lower().endswith(ends)]
 
 
 class _FolderClasses(ListedDataset):

@@ -54,6 +54,7 @@ class Corpus(StreamedSource):
 
     column_names = ["text"]  # noqa: RUF012
     _names: dict[str, str]
+    _by_name = True  # whether MindSpore reads the files in the order of their names, or in that of `_names`
 
     def __init__(
         self,
@@ -69,6 +70,7 @@ class Corpus(StreamedSource):
         paths = _existing(dataset_dir, [self._names[part] for part in check_usage(usage, *self._names)])
         super().__init__(paths, num_samples, num_parallel_workers, shuffle, num_shards, shard_id, cache)
         self.dataset_dir, self.usage = os.fspath(dataset_dir), usage or "all"
+        self.dataset_files = sorted(paths) if self._by_name else paths
 
     def _records(self, path: str) -> Iterator[Sequence[Any]]:
         return ([line] for line in text_lines(path) if line)
@@ -164,12 +166,14 @@ class SogouNewsDataset(_WorkersLast, _Table):
     """Sogou's news topics."""
 
     column_names = ["index", "title", "content"]  # noqa: RUF012
+    _by_name = False
 
 
 class YelpReviewDataset(_WorkersLast, _Table):
     """Yelp's reviews, full or by polarity."""
 
     column_names = ["label", "text"]  # noqa: RUF012
+    _by_name = False
 
 
 class SST2Dataset(Corpus):
@@ -259,6 +263,7 @@ class SQuADDataset(Corpus):
             names = [f"{part}-v1.1.json", f"{part}-v2.0.json"]
             paths += _existing(dataset_dir, [n for n in names if os.path.exists(os.path.join(dataset_dir, n))] or names)
         StreamedSource.__init__(self, paths, num_samples, num_parallel_workers, shuffle, num_shards, shard_id, cache)
+        self.dataset_files = paths
 
     def _records(self, path: str) -> Iterator[Sequence[Any]]:
         with reading(path):
@@ -318,7 +323,9 @@ class Multi30kDataset(_Translations):
 
 
 class _Talks(_Translations):
-    def _locate(self, folder: str, year: int, valid: str, test: str) -> None:
+    def _locate(self, root: Folder, archive: str, folder: str, year: int, valid: str, test: str) -> None:
+        """Name the files, in the unpacked archive that `root` is or holds."""
+        folder = f"{archive}/{folder}" if os.path.isdir(os.path.join(check_folder(root), archive)) else folder
         source, target = self.language_pair
         end = f"{source}-{target}.{source}"
         self._names = {"train": f"{folder}/train.tags.{end}"}
@@ -355,7 +362,9 @@ class IWSLT2016Dataset(_Talks):
         sets = ("dev2010", *(f"tst{year}" for year in range(2010, 2015)))
         self.valid_set = check_choice("valid_set", valid_set or "tst2013", sets)
         self.test_set = check_choice("test_set", test_set or "tst2014", sets)
-        self._locate(f"2016-01/texts/{source}/{target}/{source}-{target}", 16, self.valid_set, self.test_set)
+        self._locate(
+            dataset_dir, "2016-01", f"texts/{source}/{target}/{source}-{target}", 16, self.valid_set, self.test_set
+        )
         super().__init__(dataset_dir, usage, num_samples, num_parallel_workers, shuffle, num_shards, shard_id, cache)
 
 
@@ -375,7 +384,14 @@ class IWSLT2017Dataset(_Talks):
         cache: Any = None,
     ) -> None:
         self._choose(language_pair, ("de", "en"), "de en it nl ro")
-        self._locate("2017-01-trnmted/texts/DeEnItNlRo/DeEnItNlRo/DeEnItNlRo-DeEnItNlRo", 17, "dev2010", "tst2010")
+        self._locate(
+            dataset_dir,
+            "2017-01-trnmted",
+            "texts/DeEnItNlRo/DeEnItNlRo/DeEnItNlRo-DeEnItNlRo",
+            17,
+            "dev2010",
+            "tst2010",
+        )
         super().__init__(dataset_dir, usage, num_samples, num_parallel_workers, shuffle, num_shards, shard_id, cache)
 
 

@@ -31,6 +31,7 @@ _CITY_ENDS = {
     "polygon": "polygons.json",
     "color": "color.png",
 }
+_SBU_HOST = 23  # the characters of an address that the name of its file leaves out
 _DIV2K_SCALES = {"bicubic": (2, 3, 4, 8), "unknown": (2, 3, 4), "mild": (4,), "difficult": (4,), "wild": (4,)}
 
 
@@ -177,11 +178,9 @@ class SBUDataset(ListedDataset):
             for kind in ("urls", "captions")
         )
         for url, caption in zip(urls, captions, strict=True):
-            path = image(self.dataset_dir, "sbu_images", "_" + "_".join(url.split("/")[3:]))
-            for name in (path, image(self.dataset_dir, "sbu_images", os.path.basename(path)[1:])):
-                if os.path.isfile(name):
-                    yield name, caption
-                    break
+            path = image(self.dataset_dir, "sbu_images", url[_SBU_HOST:].replace("/", "_"))
+            if os.path.isfile(path):
+                yield path, caption
 
 
 def _sbd_target(path: str, task: str) -> np.ndarray:

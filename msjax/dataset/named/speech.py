@@ -147,7 +147,7 @@ class LibriTTSDataset(_Recordings):
         "speaker_id",
         "chapter_id",
         "utterance_id",
-    ]  # noqa: RUF012
+    ]
     _rate_type = np.uint32
 
     def __init__(
