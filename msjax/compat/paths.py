@@ -160,6 +160,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     **_each(".train", "summary summary.summary_record", ("msjax.train.summary",)),
     **_each(".train", _METRIC_FILES, ("msjax.nn.metrics",)),
     **_each(".nn", _METRIC_FILES, ("msjax.nn.metrics",)),
+    **_each(".dataset", "audio audio.transforms audio.utils", ("msjax.dataset.audio",)),
     **_each(".dataset", "text text.transforms text.utils", ("msjax.dataset.text", "msjax.compat.data_names")),
     ".dataset.transforms": ("msjax.dataset.transforms",),
     **_each(".dataset.transforms", "transforms c_transforms", ("msjax.dataset.transforms",)),

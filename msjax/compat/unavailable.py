@@ -121,7 +121,6 @@ GROUPS = (
     ),
     Group("a constraint on a size that MindSpore's compiler leaves open", {"": "Symbol"}),
     Group("a source of graph data", {".dataset": "GraphData"}),
-    Group("a transform of sound", {".dataset.audio": "Resample ResampleMethod Spectrogram"}),
 )
 
 PATHS = frozenset(path for group in GROUPS for path in group.names)

@@ -115,6 +115,6 @@ _publish(__name__)  # the private classes above too, which pickled datasets hold
 
 
 def __getattr__(name: str) -> _Module:
-    if name in ("text", "transforms", "vision"):  # loaded on first use, since vision brings OpenCV and Pillow
+    if name in ("audio", "text", "transforms", "vision"):  # loaded on first use, since vision brings OpenCV and Pillow
         return _importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
