@@ -102,7 +102,8 @@ MODULES: dict[str, tuple[str, ...]] = {
     **_each(".dataset", "samplers engine.samplers", ("msjax.dataset.samplers",)),
     **_each(
         ".dataset.engine",
-        "datasets datasets_audio datasets_standard_format datasets_text datasets_user_defined datasets_vision iterators",
+        "datasets datasets_audio datasets_standard_format datasets_text datasets_user_defined datasets_vision "
+        "iterators",
         _DATA,
     ),
     ".mindrecord": ("msjax.mindrecord", "msjax.dataset.converters"),

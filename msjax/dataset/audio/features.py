@@ -85,7 +85,7 @@ class ComputeDeltas(AudioTensorOperation):
 
 
 class SlidingWindowCmn(AudioTensorOperation):
-    """Take from each frame the mean of the `cmn_window` before or round it, and with `norm_vars` divide by their spread.
+    """Take from each frame the mean of the `cmn_window` before or round it, and with `norm_vars` scale by their spread.
 
     Without `center`, the first frames use `min_cmn_window`.
     """

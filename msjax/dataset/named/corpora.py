@@ -222,7 +222,8 @@ class _Tagged(_WorkersLast):
                     words.append(line.strip().split(self._mark)[:3])
                     if len(words[-1]) < 3:
                         raise PipelineError(
-                            f"{path}, line {number}: {line!r:.80} is not a word and two tags, parted by {self._mark or ' '!r}."
+                            f"{path}, line {number}: {line!r:.80} needs a word and two tags, "
+                            f"parted by {self._mark or ' '!r}."
                         )
                 yield list(zip(*words, strict=True))
 

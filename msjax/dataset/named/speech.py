@@ -139,7 +139,7 @@ class GTZANDataset(_Recordings):
 class LibriTTSDataset(_Recordings):
     """LibriTTS. "all" is each part that is there."""
 
-    column_names = [
+    column_names = [  # noqa: RUF012
         "waveform",
         "sample_rate",
         "original_text",

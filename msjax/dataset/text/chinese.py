@@ -101,7 +101,8 @@ class JiebaTokenizer(Tokenizer):
             if self.mode is JiebaMode.HMM:
                 yield from self._by_model(part)
                 continue
-            for single, words in itertools.groupby(self._by_dictionary(part), lambda word: len(word) == 1):
+            for single, run in itertools.groupby(self._by_dictionary(part), lambda word: len(word) == 1):
+                words = list(run)
                 yield from self._by_model("".join(words)) if single and self.mode is JiebaMode.MIX else words
 
     def _split(self, text: str) -> Iterator[Token]:

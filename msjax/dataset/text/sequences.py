@@ -57,7 +57,7 @@ def _padding(name: str, pad: tuple[str, int]) -> tuple[str, int]:
 
 
 class Ngram(BuiltIn):
-    """Join each run of `n` tokens, for each `n` in turn. A pad is a token and a count, of which n - 1 at most are used."""
+    """Join each run of `n` tokens, for each `n` in turn. A pad is a token and a count, which is capped at n - 1."""
 
     releases_gil = False
 
