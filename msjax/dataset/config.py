@@ -23,6 +23,7 @@ _settings: dict[str, Any] = {
     "prefetch_size": 16,
     "num_parallel_workers": min(8, _CORES),
     "debug_mode": False,
+    "error_samples_mode": 0,
     # The rest tune MindSpore's own runtime. They are kept only to be read back.
     "numa_enable": False,
     "monitor_sampling_interval": 1000,
@@ -44,9 +45,9 @@ _settings: dict[str, Any] = {
 class ErrorSamplesMode(enum.IntEnum):
     """What becomes of a row whose `map` fails. RETURN raises the error, and REPLACE gives a good row in its place."""
 
-    RETURN = 1
-    REPLACE = 2
-    SKIP = 3
+    RETURN = 0
+    REPLACE = 1
+    SKIP = 2
 
 
 def set_seed(seed: int) -> None:
@@ -96,7 +97,7 @@ def set_error_samples_mode(error_samples_mode: ErrorSamplesMode) -> None:
 
 
 def get_error_samples_mode() -> ErrorSamplesMode:
-    return _settings.get("error_samples_mode", ErrorSamplesMode.RETURN)
+    return ErrorSamplesMode(_settings["error_samples_mode"])
 
 
 def load(file: str) -> None:

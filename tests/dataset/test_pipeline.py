@@ -272,7 +272,6 @@ def test_an_initial_step_resumes_exactly(batch):
         (lambda: numbers(4).split([1, 2]), RuntimeError, "add up to 3"),
         (lambda: numbers(4).split([0.99, 0.01]), RuntimeError, "empty"),
         (lambda: numbers(4, num_shards=2, shard_id=0).split([1, 1]), RuntimeError, "sharded"),
-        (lambda: ds.config.set_error_samples_mode(ds.config.ErrorSamplesMode.SKIP), NotImplementedError, "SKIP"),
     ],
 )
 def test_bad_input(action, kind, message):

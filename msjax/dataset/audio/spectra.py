@@ -189,7 +189,7 @@ class GriffinLim(AudioTensorOperation):
 
 
 class SpectralCentroid(AudioTensorOperation):
-    """Give each frame's mean frequency in hertz, weighted by magnitude, in the shape (..., time, 1)."""
+    """Give each frame's mean frequency in hertz, weighted by magnitude, in the shape (..., 1, time)."""
 
     def __init__(
         self,
@@ -206,10 +206,6 @@ class SpectralCentroid(AudioTensorOperation):
         )
 
     def _compute(self, x: np.ndarray) -> np.ndarray:
-        sizes = self._framing.magnitudes(x, 1)
+        sizes, hertz = self._framing.magnitudes(x, 1), np.linspace(0, self.sample_rate // 2, self._framing.bins)
         with np.errstate(invalid="ignore"):  # silence has no centroid
-            return (
-                sizes
-                @ np.linspace(0, self.sample_rate // 2, self._framing.bins)[:, None]
-                / sizes.sum(-1, keepdims=True)
-            )
+            return (sizes @ hertz / sizes.sum(-1))[..., None, :]

@@ -58,8 +58,6 @@ class RegexReplace(BuiltIn):
 class RegexTokenizer(Tokenizer):
     """Split at each match of `delim_pattern`. One that `keep_delim_pattern` matches whole is a token too."""
 
-    _stand_in = False
-
     def __init__(self, delim_pattern: str, keep_delim_pattern: str = "", with_offsets: bool = False) -> None:
         super().__init__(with_offsets)
         self.delim_pattern, self.keep_delim_pattern = delim_pattern, keep_delim_pattern

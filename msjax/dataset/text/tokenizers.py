@@ -122,7 +122,6 @@ class Tokenizer(BuiltIn):
 
     releases_gil = False
     _most_rank = 0
-    _stand_in = True
 
     def __init__(self, with_offsets: bool = False) -> None:
         self.with_offsets = check_bool("with_offsets", with_offsets)
@@ -138,10 +137,8 @@ class Tokenizer(BuiltIn):
         if array.ndim > self._most_rank:
             raise BadInput(f"the input has shape {array.shape}, but its rank may be at most {self._most_rank}.")
         if not self.with_offsets:
-            return np.array(
-                [token for text in texts(array) for token in self._texts(text)] or [""] * self._stand_in, str
-            )
-        found = [token for text in texts(array) for token in self._split(text)] or [Token("", 0, 0)] * self._stand_in
+            return np.array([token for text in texts(array) for token in self._texts(text)] or [""], str)
+        found = [token for text in texts(array) for token in self._split(text)] or [Token("", 0, 0)]
         starts, stops = np.array([token[1:] for token in found], np.uint32).reshape(-1, 2).T
         return np.array([token.text for token in found], str), starts, stops
 
