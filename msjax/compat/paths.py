@@ -103,7 +103,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     **_each(
         ".dataset.engine",
         "datasets datasets_audio datasets_standard_format datasets_text datasets_user_defined datasets_vision "
-        "iterators",
+        "graphdata iterators",
         _DATA,
     ),
     ".mindrecord": ("msjax.mindrecord", "msjax.dataset.converters"),

@@ -120,7 +120,6 @@ GROUPS = (
         {".common.jit_begin_end": "_jit_begin _jit_end", "._c_expression": "CreationType"},
     ),
     Group("a constraint on a size that MindSpore's compiler leaves open", {"": "Symbol"}),
-    Group("a source of graph data", {".dataset": "GraphData"}),
 )
 
 PATHS = frozenset(path for group in GROUPS for path in group.names)

@@ -12,6 +12,9 @@ from msjax.dataset.batching import BatchInfo as BatchInfo
 from msjax.dataset.batching import BucketBatchByLengthDataset as BucketBatchByLengthDataset
 from msjax.dataset.batching import PaddedBatchDataset as PaddedBatchDataset
 from msjax.dataset.cache import DatasetCache as DatasetCache
+from msjax.dataset.graphs import GraphData as GraphData
+from msjax.dataset.graphs import OutputFormat as OutputFormat
+from msjax.dataset.graphs import SamplingStrategy as SamplingStrategy
 from msjax.dataset.image_folder import ImageFolderDataset as ImageFolderDataset
 from msjax.dataset.image_sources import Cifar10Dataset as Cifar10Dataset
 from msjax.dataset.image_sources import Cifar100Dataset as Cifar100Dataset

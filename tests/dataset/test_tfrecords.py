@@ -4,12 +4,15 @@ import gzip
 import json
 import struct
 import zlib
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import msjax as ms
 import msjax.dataset as ds
+from msjax.dataset.converters import TFRecordToMR
+from msjax.mindrecord import FileReader
 
 EXAMPLE = {"z": [1, -2, 300, 4], "f": [0.5], "b": [b"ab"], "bb": [b"a", b"cde"], "i": [7]}
 
@@ -143,3 +146,21 @@ def test_damage_names_the_file(one):
         one.write_bytes(damaged)
         with pytest.raises(RuntimeError, match="one, record 0"):
             first(one)
+
+
+def test_an_absurd_width_is_refused_before_it_is_filled(tmp_path):
+    (tmp_path / "a").write_bytes(record(EXAMPLE))
+    schema = ds.Schema()
+    with pytest.raises(ValueError, match="elements"):
+        schema.add_column("bb", "uint8", [-1, 2**32])
+    schema.add_column("bb", "uint8", [-1, 2**31 - 1])
+    with pytest.raises(RuntimeError, match="4 bytes would be filled"):
+        next(iter(ds.TFRecordDataset(tmp_path / "a", schema)))
+
+
+def test_conversion_to_mindrecord(tmp_path):
+    (tmp_path / "a").write_bytes(record({"x/z": [1, -2], "b": [b"ab"], "s": [b"cd"]}))
+    kinds = {"x/z": ([2], "int64"), "b": ([], "string"), "s": ([], "string")}
+    features = {key: SimpleNamespace(shape=shape, dtype=dtype) for key, (shape, dtype) in kinds.items()}
+    TFRecordToMR(tmp_path / "a", tmp_path / "x", features, ["b"]).transform()
+    np.testing.assert_equal(list(FileReader(str(tmp_path / "x")).get_next()), [{"x_z": [1, -2], "b": b"ab", "s": "cd"}])
