@@ -148,7 +148,7 @@ class GraphData:
     def get_all_neighbors(
         self, node_list: Ids, neighbor_type: int, output_format: OutputFormat = OutputFormat.NORMAL
     ) -> np.ndarray:
-        """Return a row of each node and its neighbours. COO gives pairs, and CSR the offsets and then the neighbours."""
+        """Return a row of each node and its neighbours. COO gives pairs, and CSR offsets and then neighbours."""
         rows = [(node, self._neighbors(node, neighbor_type)) for node in _ids("node_list", node_list).ravel().tolist()]
         if check_type("output_format", output_format, OutputFormat) is OutputFormat.COO:
             return _result([(node, other) for node, others in rows for other in others])

@@ -324,6 +324,8 @@ class Multi30kDataset(_Translations):
 
 
 class _Talks(_Translations):
+    _by_name = False
+
     def _locate(self, root: Folder, archive: str, folder: str, year: int, valid: str, test: str) -> None:
         """Name the files, in the unpacked archive that `root` is or holds."""
         folder = f"{archive}/{folder}" if os.path.isdir(os.path.join(check_folder(root), archive)) else folder
