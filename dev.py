@@ -4,6 +4,7 @@
 python3 dev.py demo [--data DIR]
 python3 dev.py test [PYTEST ARGUMENTS]
 python3 dev.py lint
+python3 dev.py docs [FOLDER]          build the reference, by default into build/reference
 python3 dev.py stubs                  write the stubs of `mindspore` again, after a change to compat/paths.py
 python3 dev.py python [ARGUMENTS]     the environment's interpreter
 """
@@ -40,6 +41,7 @@ def main(task: str = "", *args: str) -> int:
         "demo": ("", None, [["python", "-m", "msjax", "demo", *args]]),
         "test": ("test", ROOT, [["python", "-m", "pytest", "-q", "--numprocesses=auto", *args]]),
         "lint": ("lint", ROOT, [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]),
+        "docs": ("docs", None, [["python", str(ROOT / "docs" / "reference.py"), *args]]),
         "stubs": ("", ROOT, [["python", "-m", "msjax.compat.stubs"]]),
         "python": ("test", None, [["python", *args]]),
     }

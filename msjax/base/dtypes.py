@@ -57,7 +57,7 @@ class UInt(Type):
 
 
 class Float(Type):
-    """The class of `float16`, `float32` and `float64`. A Python float becomes `float32` in a Tensor.
+    """The class of `float16`, `bfloat16`, `float32` and `float64`. A Python float becomes `float32` in a Tensor.
 
     >>> Tensor(0.5).dtype, Tensor(0.5, ms.float16).dtype
     (mindspore.float32, mindspore.float16)

@@ -260,6 +260,7 @@ class AvgPool2d(_AvgPool):
     It maps `(N, C, H, W)` to `(N, C, H', W')`. The arguments not listed here are those of `MaxPool2d`.
 
     Args:
+        ceil_mode: Whether a last window that overhangs the edge counts. Here it does not need `pad_mode="pad"`.
         count_include_pad: Whether the zeros of `padding` count in the mean. Those of "same" never do.
         divisor_override: A positive int by which to divide each window's sum, in place of its size.
 
