@@ -7,9 +7,10 @@ from typing import Any
 from msjax import ops
 from msjax.base import dtypes
 from msjax.base.checks import check_bool, check_float, check_int, check_ints, check_number, check_rank, check_type
-from msjax.base.errors import bad_value
+from msjax.base.errors import bad_value, is_library
 from msjax.core.initializer import initializer
 from msjax.core.parameter import Parameter
+from msjax.core.state import setting
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
 from msjax.nn.layers.held_operator import held_operator, operator, replaced
@@ -22,6 +23,20 @@ __all__ = [
     "BatchNorm1d", "BatchNorm2d", "BatchNorm3d", "SyncBatchNorm", "InstanceNorm1d", "InstanceNorm2d", "InstanceNorm3d",
     "LayerNorm", "LayerNormExt", "GroupNorm", "LRN",
 ]  # fmt: skip
+
+
+_OPERATORS = "bn_train", "bn_infer", "layer_norm"  # which a user may replace with others
+
+
+class _Widening(Cell):
+    """A layer whose kernel computes in float32 and rounds once, so that casts to float32 and back would only copy."""
+
+    def _run_in_precision(self, forward: Any, /, *args: Any, **kwargs: Any) -> Any:
+        is_own = is_library(type(self).__module__) and "construct" not in vars(self)
+        returns = len(args) == 1 and getattr(args[0], "dtype", None) is self._result_precision is not None
+        if is_own and returns and self._precision is dtypes.float32 and not replaced(self, *_OPERATORS):
+            return setting(precision=dtypes.float32).run(forward, *args, **kwargs)
+        return super()._run_in_precision(forward, *args, **kwargs)
 
 
 class _RunningNorm(Cell):
@@ -97,7 +112,7 @@ class _BatchNorm(_RunningNorm):
         return self._describe(1.0 - self.momentum)
 
 
-class BatchNorm1d(_BatchNorm):
+class BatchNorm1d(_BatchNorm, _Widening):
     """`BatchNorm2d`, with the same arguments, for the shapes `(N, num_features)` and `(N, num_features, L)`.
 
     `momentum` is the weight of the old statistic.
@@ -109,7 +124,7 @@ class BatchNorm1d(_BatchNorm):
     _ranks = (2, 3)
 
 
-class BatchNorm2d(_BatchNorm):
+class BatchNorm2d(_BatchNorm, _Widening):
     """Layer form of `ops.batch_norm` for images: normalize each channel, then scale it by `gamma` and add `beta`.
 
     The input and output have the shape `(N, num_features, H, W)`. After `set_train()` it uses the mean and variance of
@@ -236,7 +251,7 @@ class InstanceNorm3d(_InstanceNorm):
     _ranks = (5,)
 
 
-class LayerNorm(Cell):
+class LayerNorm(_Widening):
     """Layer form of `ops.LayerNorm`: normalize each sample over its last axes, then scale by `gamma` and add `beta`.
 
     The output has the input's shape, and training makes no difference.
