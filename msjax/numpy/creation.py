@@ -10,6 +10,7 @@ from msjax.base import dtypes
 from msjax.base.checks import check_int, check_ints
 from msjax.base.dtypes import Type, is_float, is_inexact, is_integer, to_numpy
 from msjax.base.errors import bad_value
+from msjax.core.aliases import DTypeLike, Shape
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import floating, host_data, to_dtype, to_tensor
 from msjax.ops.array.sizes import check_size
@@ -52,7 +53,7 @@ def full(shape: Any, fill_value: Any, dtype: Any = None) -> Tensor:
     return ops.broadcast_to(to_tensor(fill_value, dtype), check_size(check_ints("shape", shape, low=0))).value()
 
 
-def zeros(shape: Any, dtype: Any = dtypes.float32) -> Tensor:
+def zeros(shape: Shape, dtype: DTypeLike = dtypes.float32) -> Tensor:
     """Return zeros.
 
     Args:

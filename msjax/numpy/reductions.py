@@ -22,7 +22,8 @@ def sum(a: Any, axis: Any = None, dtype: Any = None, keepdims: bool = False, ini
     """Return `initial` plus the sum over `axis`. Integers accumulate as in `Tensor.sum`."""
     wanted = None if dtype is None else to_dtype(dtype)
     total = ops.sum(to_tensor(a), axis, flag("keepdims", keepdims), dtype=wanted)
-    return total if initial is None else ops.add(total, _initial(initial, total.dtype))
+    start = _initial(initial, total.dtype)
+    return total if start is None else ops.add(total, start)
 
 
 def _initial(value: Any, dtype: Type) -> Tensor | None:

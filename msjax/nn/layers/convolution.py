@@ -13,6 +13,7 @@ from msjax.base import dtypes, versions
 from msjax.base.checks import check_bool, check_choice, check_int, check_rank
 from msjax.base.errors import bad_value
 from msjax.base.promotion import MOVE
+from msjax.core.aliases import Init, Ints
 from msjax.core.dispatch import kernel
 from msjax.core.initializer import initializer
 from msjax.core.parameter import Parameter
@@ -175,15 +176,15 @@ class Conv1d(_Conv):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: Any,
-        stride: Any = 1,
+        kernel_size: Ints,
+        stride: Ints = 1,
         pad_mode: str = "same",
-        padding: Any = 0,
-        dilation: Any = 1,
+        padding: Ints = 0,
+        dilation: Ints = 1,
         group: int = 1,
         has_bias: bool = False,
-        weight_init: Any = None,
-        bias_init: Any = None,
+        weight_init: Init | None = None,
+        bias_init: Init | None = None,
         dtype: dtypes.Type = dtypes.float32,
     ) -> None:
         window = make_window(1, kernel_size, stride, padding, dilation, pad_mode=pad_mode)
@@ -241,15 +242,15 @@ class Conv2d(_Conv):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: Any,
-        stride: Any = 1,
+        kernel_size: Ints,
+        stride: Ints = 1,
         pad_mode: str = "same",
-        padding: Any = 0,
-        dilation: Any = 1,
+        padding: Ints = 0,
+        dilation: Ints = 1,
         group: int = 1,
         has_bias: bool = False,
-        weight_init: Any = None,
-        bias_init: Any = None,
+        weight_init: Init | None = None,
+        bias_init: Init | None = None,
         data_format: str = "NCHW",
         dtype: dtypes.Type = dtypes.float32,
     ) -> None:
@@ -369,16 +370,16 @@ class Conv2dTranspose(_ConvTranspose):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: Any,
-        stride: Any = 1,
+        kernel_size: Ints,
+        stride: Ints = 1,
         pad_mode: str = "same",
-        padding: Any = 0,
-        output_padding: Any = 0,
-        dilation: Any = 1,
+        padding: Ints = 0,
+        output_padding: Ints = 0,
+        dilation: Ints = 1,
         group: int = 1,
         has_bias: bool = False,
-        weight_init: Any = None,
-        bias_init: Any = None,
+        weight_init: Init | None = None,
+        bias_init: Init | None = None,
         dtype: dtypes.Type = dtypes.float32,
     ) -> None:
         window = make_window(2, kernel_size, stride, padding, dilation, pad_mode=pad_mode)

@@ -12,6 +12,7 @@ from msjax.base import dtypes
 from msjax.base.checks import check_bool, check_choice, check_int, check_number, check_rank, check_shape
 from msjax.base.errors import unsupported
 from msjax.base.promotion import FLOAT_ONLY
+from msjax.core.aliases import Init
 from msjax.core.dispatch import kernel
 from msjax.core.indexing import check_indices
 from msjax.core.initializer import Normal, initializer
@@ -60,7 +61,7 @@ class Embedding(Cell):
         vocab_size: int,
         embedding_size: int,
         use_one_hot: bool = False,
-        embedding_table: Any = "normal",
+        embedding_table: Init = "normal",
         dtype: dtypes.Type = dtypes.float32,
         padding_idx: int | None = None,
     ) -> None:

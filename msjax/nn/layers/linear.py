@@ -9,6 +9,7 @@ from msjax import ops
 from msjax.base import dtypes, versions
 from msjax.base.checks import check_axis, check_bool, check_int, check_ints, check_type
 from msjax.base.errors import bad_value
+from msjax.core.aliases import Init
 from msjax.core.initializer import Uniform, initializer
 from msjax.core.parameter import Parameter
 from msjax.core.primitive import Primitive
@@ -59,8 +60,8 @@ class Dense(Cell):
         self,
         in_channels: int,
         out_channels: int,
-        weight_init: Any = None,
-        bias_init: Any = None,
+        weight_init: Init | None = None,
+        bias_init: Init | None = None,
         has_bias: bool = True,
         activation: Any = None,
         dtype: dtypes.Type = dtypes.float32,

@@ -8,6 +8,7 @@ from msjax import ops
 from msjax.base import dtypes
 from msjax.base.checks import check_bool, check_float, check_int, check_ints, check_number, check_rank, check_type
 from msjax.base.errors import bad_value, is_library
+from msjax.core.aliases import Init
 from msjax.core.initializer import initializer
 from msjax.core.parameter import Parameter
 from msjax.core.state import setting
@@ -78,10 +79,10 @@ class _BatchNorm(_RunningNorm):
         eps: float = 1e-5,
         momentum: float = 0.9,
         affine: bool = True,
-        gamma_init: Any = "ones",
-        beta_init: Any = "zeros",
-        moving_mean_init: Any = "zeros",
-        moving_var_init: Any = "ones",
+        gamma_init: Init = "ones",
+        beta_init: Init = "zeros",
+        moving_mean_init: Init = "zeros",
+        moving_var_init: Init = "ones",
         use_batch_statistics: bool | None = None,
         data_format: str = "NCHW",
         dtype: dtypes.Type = dtypes.float32,
@@ -270,11 +271,11 @@ class LayerNorm(_Widening):
 
     def __init__(
         self,
-        normalized_shape: Any,
+        normalized_shape: tuple[int, ...] | list[int],
         begin_norm_axis: int = -1,
         begin_params_axis: int = -1,
-        gamma_init: Any = "ones",
-        beta_init: Any = "zeros",
+        gamma_init: Init = "ones",
+        beta_init: Init = "zeros",
         epsilon: float = 1e-7,
         dtype: dtypes.Type = dtypes.float32,
     ) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 from msjax import ops
 from msjax.base.checks import check_bool, check_int
 from msjax.base.errors import bad_value
+from msjax.core.aliases import Ints
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
 from msjax.nn.layers.held_operator import held_operator, operator, replaced
@@ -196,11 +197,11 @@ class MaxPool2d(_MaxPool):
 
     def __init__(
         self,
-        kernel_size: Any = 1,
-        stride: Any = 1,
+        kernel_size: Ints = 1,
+        stride: Ints | None = 1,
         pad_mode: str = "valid",
-        padding: Any = 0,
-        dilation: Any = 1,
+        padding: Ints | str = 0,
+        dilation: Ints = 1,
         return_indices: bool = False,
         ceil_mode: bool = False,
         data_format: str = "NCHW",
@@ -270,10 +271,10 @@ class AvgPool2d(_AvgPool):
 
     def __init__(
         self,
-        kernel_size: Any = 1,
-        stride: Any = 1,
+        kernel_size: Ints = 1,
+        stride: Ints | None = 1,
         pad_mode: str = "valid",
-        padding: Any = 0,
+        padding: Ints | str = 0,
         ceil_mode: bool = False,
         count_include_pad: bool = True,
         divisor_override: int | None = None,

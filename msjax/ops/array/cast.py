@@ -8,6 +8,7 @@ from typing import Any
 from msjax.base import dtypes
 from msjax.base.checks import check_type
 from msjax.base.errors import bad_value
+from msjax.core.aliases import DTypeLike, TensorLike
 from msjax.core.casting import astype
 from msjax.core.dispatch import as_tensor
 from msjax.core.primitive import Primitive
@@ -22,7 +23,7 @@ __all__ = [
 ]  # fmt: skip
 
 
-def cast(input: Any, dtype: Any) -> Tensor:
+def cast(input: TensorLike, dtype: DTypeLike) -> Tensor:
     """Return a Tensor or number in `dtype`. Floats are truncated towards zero, and integers wrap.
 
     Args:
@@ -42,7 +43,7 @@ class Cast(Primitive):
     [1.0, 2.0]
     """
 
-    def __call__(self, input_x: Any, dtype: Any) -> Tensor:
+    def __call__(self, input_x: TensorLike, dtype: DTypeLike) -> Tensor:
         return cast(input_x, dtype)
 
 

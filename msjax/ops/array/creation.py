@@ -29,6 +29,7 @@ from msjax.base.dtypes import is_float, is_inexact, to_numpy
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import ARITHMETIC, COMMON, MOVE, promote_types
 from msjax.base.wide_types import widest_float, widest_int
+from msjax.core.aliases import DTypeLike, Shape, TensorLike
 from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -71,7 +72,7 @@ def full_like(input: Tensor, fill_value: Any, *, dtype: Any = None) -> Tensor:
     return full(input.shape, fill_value, dtype=input.dtype if dtype is None else dtype)
 
 
-def fill(type: Any, shape: Any, value: Any) -> Tensor:
+def fill(type: DTypeLike, shape: Shape, value: TensorLike) -> Tensor:
     """Return `full(shape, value, dtype=type)`.
 
     Args:
@@ -92,7 +93,7 @@ class Fill(Primitive):
     [7, 7]
     """
 
-    def __call__(self, dtype: Any, dims: Any, x: Any) -> Tensor:
+    def __call__(self, dtype: DTypeLike, dims: Shape, x: TensorLike) -> Tensor:
         return fill(dtype, dims, x)
 
 
@@ -115,7 +116,7 @@ class Fills(Primitive):
         return fills(x, value)
 
 
-def zeros(size: Any, dtype: Any = None) -> Tensor:
+def zeros(size: Shape, dtype: DTypeLike | None = None) -> Tensor:
     """Return zeros, by default float32.
 
     Args:
@@ -135,11 +136,11 @@ class Zeros(Primitive):
     [0, 0]
     """
 
-    def __call__(self, size: Any, dtype: Any = None) -> Tensor:
+    def __call__(self, size: Shape, dtype: DTypeLike | None = None) -> Tensor:
         return zeros(size, dtype)
 
 
-def zeros_like(input: Tensor, *, dtype: Any = None) -> Tensor:
+def zeros_like(input: Tensor, *, dtype: DTypeLike | None = None) -> Tensor:
     """Return zeros with the shape and by default the dtype of `input`.
 
     >>> ops.zeros_like(Tensor([[4, 5]])).tolist()
@@ -159,7 +160,7 @@ class ZerosLike(Primitive):
         return zeros_like(x)
 
 
-def ones(shape: Any, dtype: Any = None) -> Tensor:
+def ones(shape: Shape, dtype: DTypeLike | None = None) -> Tensor:
     """Return ones, by default float32.
 
     Args:

@@ -13,6 +13,7 @@ from msjax.base.dtypes import from_numpy, is_integer
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import COMMON, MOVE, Rule
 from msjax.base.wide_types import widest_int
+from msjax.core.aliases import TensorLike
 from msjax.core.dispatch import as_tensor, gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -44,7 +45,7 @@ def _select(condition: Array, x: Array, y: Array) -> Array:
     return jnp.where(condition, x, y)
 
 
-def select(condition: Tensor, input: Any, other: Any) -> Tensor:
+def select(condition: Tensor, input: TensorLike, other: TensorLike) -> Tensor:
     """Return `input` where the condition holds and `other` elsewhere, all broadcast together.
 
     Args:
@@ -67,7 +68,7 @@ class Select(Primitive):
     [1, 9]
     """
 
-    def __call__(self, condition: Tensor, input: Any, other: Any) -> Tensor:
+    def __call__(self, condition: Tensor, input: TensorLike, other: TensorLike) -> Tensor:
         return select(condition, input, other)
 
 
@@ -165,7 +166,7 @@ def _one_hot(indices: Array, on: Array, off: Array, *, depth: int, axis: int) ->
     return jnp.where(hot, on.reshape(()), off.reshape(()))
 
 
-def one_hot(indices: Tensor, depth: int, on_value: Any = 1, off_value: Any = 0, axis: int = -1) -> Tensor:
+def one_hot(indices: Tensor, depth: int, on_value: TensorLike = 1, off_value: TensorLike = 0, axis: int = -1) -> Tensor:
     """Add an axis of size `depth` that is `on_value` at each index. An index outside it turns nothing on.
 
     Args:
@@ -193,7 +194,7 @@ class OneHot(Primitive):
     def __init__(self, axis: int = -1) -> None:
         self.axis = check_int("axis", axis, -1)
 
-    def __call__(self, indices: Tensor, depth: int, on_value: Any, off_value: Any) -> Tensor:
+    def __call__(self, indices: Tensor, depth: int, on_value: TensorLike, off_value: TensorLike) -> Tensor:
         return one_hot(indices, depth, on_value, off_value, self.axis)
 
 

@@ -11,6 +11,7 @@ from jax import Array
 from msjax.base.checks import check_axes, check_axis, check_int, check_ints, check_rank, check_shape, check_type
 from msjax.base.errors import bad_value
 from msjax.base.promotion import MOVE
+from msjax.core.aliases import Shape
 from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -32,7 +33,7 @@ def _tile(x: Array, *, counts: tuple[int, ...]) -> Array:
     return jnp.tile(x, counts)
 
 
-def tile(input: Tensor, dims: Any = None, *, multiples: Any = None) -> Tensor:
+def tile(input: Tensor, dims: Shape | None = None, *, multiples: Shape | None = None) -> Tensor:
     """Repeat the whole tensor `dims[i]` times along each axis, matched from the last. 1.8 says `multiples`.
 
     Args:
@@ -52,7 +53,7 @@ class Tile(Primitive):
     (2, 6)
     """
 
-    def __call__(self, input: Tensor, dims: Any) -> Tensor:
+    def __call__(self, input: Tensor, dims: Shape) -> Tensor:
         return tile(input, dims)
 
 

@@ -14,6 +14,7 @@ from msjax.base import dtypes, versions
 from msjax.base.checks import check_axes, check_axis, check_choice, check_ints, check_rank, check_type, plain
 from msjax.base.errors import bad_value
 from msjax.base.promotion import MOVE
+from msjax.core.aliases import Axes, Shape
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor, alias
@@ -42,7 +43,7 @@ def _reshape(x: Array, *, shape: tuple[int, ...]) -> Array:
     return x.reshape([x.size // known if size == -1 else size for size in shape])
 
 
-def reshape(input: Tensor, shape: Any) -> Tensor:
+def reshape(input: Tensor, shape: Shape) -> Tensor:
     """Return a view with another shape, or a copy where no strides could express it. One size may be -1.
 
     Args:
@@ -62,7 +63,7 @@ class Reshape(Primitive):
     (6, 4)
     """
 
-    def __call__(self, input: Tensor, shape: Any) -> Tensor:
+    def __call__(self, input: Tensor, shape: Shape) -> Tensor:
         return reshape(input, shape)
 
 
@@ -122,7 +123,7 @@ def _squeeze(x: Array, *, axes: tuple[int, ...], strict: bool) -> Array:
     return jnp.squeeze(x, [axis for axis in chosen if x.shape[axis] == 1])
 
 
-def squeeze(input: Tensor, axis: Any = None) -> Tensor:
+def squeeze(input: Tensor, axis: Axes | None = None) -> Tensor:
     """Remove the given axes of size 1, or all of them. A longer axis stays, or before 2.5 is an error.
 
     Args:
@@ -145,7 +146,7 @@ class Squeeze(Primitive):
     """
 
     @prim_attr_register
-    def __init__(self, axis: Any = ()) -> None:
+    def __init__(self, axis: Axes = ()) -> None:
         self.axis = check_ints("axis", axis)
 
     def __call__(self, input: Tensor) -> Tensor:
@@ -219,7 +220,7 @@ def _transpose(x: Array, *, axes: tuple[int, ...]) -> Array:
     return jnp.transpose(x, check_axes(axes, x.ndim, "dims"))
 
 
-def transpose(input: Tensor, dims: Any = None, *, input_perm: Any = None) -> Tensor:
+def transpose(input: Tensor, dims: Axes | None = None, *, input_perm: Axes | None = None) -> Tensor:
     """Return a view whose axis `i` is the input's axis `dims[i]`. `input_perm` is 1.8's name for `dims`.
 
     Args:
@@ -244,7 +245,7 @@ class Transpose(Primitive):
     [[1], [2]]
     """
 
-    def __call__(self, input: Tensor, dims: Any) -> Tensor:
+    def __call__(self, input: Tensor, dims: Axes) -> Tensor:
         return transpose(input, dims)
 
 

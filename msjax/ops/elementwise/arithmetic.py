@@ -16,6 +16,7 @@ from msjax.base.checks import (
 from msjax.base.dtypes import is_float
 from msjax.base.errors import bad_value
 from msjax.base.promotion import ARITHMETIC, COMMON, FLOAT, FLOAT_ONLY
+from msjax.core.aliases import TensorLike
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive
 from msjax.core.tensor import Tensor
@@ -34,7 +35,7 @@ def _add(x: Array, y: Array) -> Array:
     return jnp.add(x, y)
 
 
-def add(input: Any, other: Any) -> Tensor:
+def add(input: TensorLike, other: TensorLike) -> Tensor:
     """Return the sum, broadcast and promoted.
 
     Each operand is a Tensor or a number. The shapes broadcast as in NumPy. Any float dtype beats any integer one, and
@@ -56,7 +57,7 @@ class Add(Primitive):
     [11, 12]
     """
 
-    def __call__(self, input: Any, other: Any) -> Tensor:
+    def __call__(self, input: TensorLike, other: TensorLike) -> Tensor:
         return add(input, other)
 
 
@@ -88,7 +89,7 @@ def _mul(x: Array, y: Array) -> Array:
     return jnp.multiply(x, y)
 
 
-def mul(input: Any, other: Any) -> Tensor:
+def mul(input: TensorLike, other: TensorLike) -> Tensor:
     """Return the elementwise product of Tensors or numbers, broadcast and promoted as in `add`.
 
     >>> ops.mul(Tensor([1, 2]), 0.5).tolist()
@@ -107,7 +108,7 @@ class Mul(Primitive):
     [3, 8]
     """
 
-    def __call__(self, input: Any, other: Any) -> Tensor:
+    def __call__(self, input: TensorLike, other: TensorLike) -> Tensor:
         return mul(input, other)
 
 

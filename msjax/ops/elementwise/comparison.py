@@ -15,6 +15,7 @@ from msjax.base.checks import (
     check_shape,
 )
 from msjax.base.promotion import ARITHMETIC, AS_IS, COMMON, FLOAT, Rule
+from msjax.core.aliases import TensorLike
 from msjax.core.dispatch import kernel
 from msjax.core.failure import refuse_if
 from msjax.core.primitive import Primitive, prim_attr_register
@@ -35,7 +36,7 @@ def _equal(x: Array, y: Array) -> Array:
     return jnp.equal(x, y)
 
 
-def equal(input: Any, other: Any) -> Tensor:
+def equal(input: TensorLike, other: TensorLike) -> Tensor:
     """Return `input == other` elementwise.
 
     Each operand is a Tensor or a number. The result has bools, in the shape to which they broadcast.
@@ -56,7 +57,7 @@ class Equal(Primitive):
     [True, False]
     """
 
-    def __call__(self, input: Any, other: Any) -> Tensor:
+    def __call__(self, input: TensorLike, other: TensorLike) -> Tensor:
         return equal(input, other)
 
 
@@ -125,7 +126,7 @@ def _greater(x: Array, y: Array) -> Array:
     return jnp.greater(x, y)
 
 
-def greater(input: Any, other: Any) -> Tensor:
+def greater(input: TensorLike, other: TensorLike) -> Tensor:
     """Return `input > other` elementwise.
 
     Each operand is a Tensor or a number. The result has bools, in the shape to which they broadcast.
@@ -146,7 +147,7 @@ class Greater(Primitive):
     [False, True]
     """
 
-    def __call__(self, input: Any, other: Any) -> Tensor:
+    def __call__(self, input: TensorLike, other: TensorLike) -> Tensor:
         return greater(input, other)
 
 

@@ -21,6 +21,7 @@ from msjax.base.checks import (
 from msjax.base.dtypes import is_inexact
 from msjax.base.errors import bad_value
 from msjax.base.promotion import AS_IS, COMMON, FLOAT_ONLY, LIKE_FIRST, widen
+from msjax.core.aliases import TensorLike
 from msjax.core.casting import astype
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
@@ -59,7 +60,7 @@ def clamp_(input: Tensor, min: Any = None, max: Any = None) -> Tensor:
     return check_type("input", input, Tensor).clamp_(min, max)
 
 
-def clip_by_value(x: Any, clip_value_min: Any = None, clip_value_max: Any = None) -> Any:
+def clip_by_value(x: Any, clip_value_min: TensorLike | None = None, clip_value_max: TensorLike | None = None) -> Any:
     """Limit the values of a tensor, or of each in a list or tuple. The bounds are cast to its dtype.
 
     Args:

@@ -14,6 +14,7 @@ from msjax.base.dtypes import is_inexact
 from msjax.base.errors import bad_value
 from msjax.base.promotion import COMMON, MOVE
 from msjax.base.wide_types import widest_float
+from msjax.core.aliases import Ints
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -159,10 +160,10 @@ def conv2d(
     input: Tensor,
     weight: Tensor,
     bias: Tensor | None = None,
-    stride: Any = 1,
+    stride: Ints = 1,
     pad_mode: str = "valid",
-    padding: Any = 0,
-    dilation: Any = 1,
+    padding: Ints = 0,
+    dilation: Ints = 1,
     groups: int = 1,
 ) -> Tensor:
     """Cross-correlate a batch of images with a bank of filters.

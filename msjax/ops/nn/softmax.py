@@ -11,6 +11,7 @@ from jax import Array, lax
 
 from msjax.base.checks import check_axes, check_axis, check_bool, check_int, check_ints, check_number, check_shape
 from msjax.base.promotion import FLOAT_ONLY
+from msjax.core.aliases import DTypeLike
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.random import key_of, next_key
@@ -56,7 +57,7 @@ def _softmax_grad(y: Array, dy: Array) -> Array:
     return y * (dy - (y * dy).sum(-1, keepdims=True))
 
 
-def softmax(input: Tensor, axis: int = -1, *, dtype: Any = None) -> Tensor:
+def softmax(input: Tensor, axis: int = -1, *, dtype: DTypeLike | None = None) -> Tensor:
     """Return `exp(x) / sum(exp(x))` along `axis`, without overflow, after a cast to `dtype` if given.
 
     Args:

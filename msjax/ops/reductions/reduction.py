@@ -22,6 +22,7 @@ from msjax.base.checks import (
 from msjax.base.dtypes import Type, is_inexact, is_integer
 from msjax.base.errors import bad_value
 from msjax.base.promotion import ARITHMETIC, AS_IS, FLOAT
+from msjax.core.aliases import Axes
 from msjax.core.casting import astype
 from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.methods.reduction import either
@@ -72,7 +73,7 @@ def sum(input: Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Type | 
     return _sum(accumulator(input, dtype), axis=dim, keep_dims=check_bool("keepdim", keepdim))
 
 
-def reduce_sum(x: Tensor, axis: Any = ()) -> Tensor:
+def reduce_sum(x: Tensor, axis: Axes = ()) -> Tensor:
     """Return the sum over `axis`, in the dtype of `x`."""
     return _sum(x, axis=axis, keep_dims=False)
 
@@ -95,7 +96,7 @@ class ReduceSum(Primitive):
     def __init__(self, keep_dims: bool = False, skip_mode: bool = False) -> None:
         self.keep_dims, self.skip_mode = check_bool("keep_dims", keep_dims), check_bool("skip_mode", skip_mode)
 
-    def __call__(self, x: Tensor, axis: Any = ()) -> Tensor:
+    def __call__(self, x: Tensor, axis: Axes = ()) -> Tensor:
         if self.skip_mode and plain(axis) == ():
             return as_tensor(x).copy()
         return _sum(x, axis=merged(axis, x), keep_dims=self.keep_dims)
@@ -141,7 +142,7 @@ def _mean(x: Array, *, axis: Any, keep_dims: bool) -> Array:
     return lax.div(total, jnp.full_like(total, count)).astype(x.dtype)
 
 
-def mean(x: Tensor, axis: Any = None, keep_dims: bool = False) -> Tensor:
+def mean(x: Tensor, axis: Axes | None = None, keep_dims: bool = False) -> Tensor:
     """Return the mean over `axis`. That of integers is truncated to their dtype.
 
     Args:
@@ -165,7 +166,7 @@ class ReduceMean(Reduction):
     (2, 3, 1, 1)
     """
 
-    def __call__(self, x: Tensor, axis: Any = ()) -> Tensor:
+    def __call__(self, x: Tensor, axis: Axes = ()) -> Tensor:
         return _mean(x, axis=merged(axis, x), keep_dims=self.keep_dims)
 
 
