@@ -62,6 +62,7 @@ DIFFERENCES = {
     "bce_reduction": Difference("2.0", "`nn.BCELoss()`", "no reduction", "the mean"),
     "adam_powers": Difference("2.0", "Adam's `beta1_power` and `beta2_power`", "shape `[1]`", "shape `[]`"),
     "load_result": Difference("2.0", "`load_param_into_net` returns", "the missing names", "(missing, unused)"),
+    "numpy_strings": Difference("2.0", "A dataset's strings with `output_numpy`", "UTF-8 bytes", "str"),
     "sink_mode": Difference("2.0", "`Model`'s `dataset_sink_mode`", "True by default", "False by default"),
     "default_inits": Difference(
         "2.1", "Dense and Conv by default", "normal(0.01) weights and a zero bias", "uniform by fan-in, the bias too"

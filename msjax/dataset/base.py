@@ -257,11 +257,15 @@ class Dataset:
 
     def build_vocab(self, *args: Any, **kwargs: Any) -> Any:
         """Return `text.Vocab.from_dataset` of these rows."""
-        return stages.text.Vocab.from_dataset(self, *args, **kwargs)
+        from msjax.dataset.text import Vocab
+
+        return Vocab.from_dataset(self, *args, **kwargs)
 
     def build_sentencepiece_vocab(self, *args: Any, **kwargs: Any) -> Any:
         """Return `text.SentencePieceVocab.from_dataset` of these rows."""
-        return stages.text.SentencePieceVocab.from_dataset(self, *args, **kwargs)
+        from msjax.dataset.text import SentencePieceVocab
+
+        return SentencePieceVocab.from_dataset(self, *args, **kwargs)
 
     # Iterators.
 

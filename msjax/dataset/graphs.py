@@ -41,7 +41,10 @@ class OutputFormat(enum.IntEnum):
 
 
 def _ids(name: str, given: Any) -> np.ndarray:
-    ids = np.asarray(check_type(name, given, list, np.ndarray))
+    try:
+        ids = np.asarray(check_type(name, given, list, np.ndarray))
+    except ValueError as error:
+        raise bad_type(f"'{name}' must be an array of ints, but its rows differ in length: {given!r:.80}.") from error
     if not ids.size:
         raise RuntimeError(f"'{name}' is empty. Give at least one.")
     if ids.dtype.kind not in "iu":
@@ -147,14 +150,15 @@ class GraphData:
 
     def get_all_neighbors(
         self, node_list: Ids, neighbor_type: int, output_format: OutputFormat = OutputFormat.NORMAL
-    ) -> np.ndarray:
-        """Return a row of each node and its neighbours. COO gives pairs, and CSR offsets and then neighbours."""
+    ) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
+        """Return a row of each node and its neighbours. COO gives pairs, and CSR offsets and neighbours."""
         rows = [(node, self._neighbors(node, neighbor_type)) for node in _ids("node_list", node_list).ravel().tolist()]
         if check_type("output_format", output_format, OutputFormat) is OutputFormat.COO:
             return _result([(node, other) for node, others in rows for other in others])
         sizes = [len(others) for _, others in rows]
         if output_format is OutputFormat.CSR:
-            return _result([0, *np.cumsum(sizes[:-1]), *(other for _, others in rows for other in others)])
+            joined = [other for _, others in rows for other in others]
+            return np.cumsum([0, *sizes[:-1]], dtype=np.int32), np.array(joined, np.int32)
         width = max(sizes)
         return _result([[node, *others] + [_NONE] * (width - len(others)) for node, others in rows])
 

@@ -121,7 +121,10 @@ class _Work:
 
 
 def _to_numpy(value: Any) -> Any:
-    return value if isinstance(value, dict) else np.asarray(value, order="C")
+    if isinstance(value, dict):
+        return value
+    array = np.asarray(value, order="C")
+    return np.asarray(np.char.encode(array)) if array.dtype.kind == "U" and versions.before("numpy_strings") else array
 
 
 def _to_tensor(value: Any) -> Any:

@@ -64,6 +64,7 @@ def save(dataset: Dataset, file_name: str | os.PathLike[str], num_files: int) ->
     if dataset._endless():
         raise RuntimeError("This dataset repeats without end, so it cannot be saved. Give repeat a count.")
     writer, rows = FileWriter(file_name, num_files), dataset.create_dict_iterator(num_epochs=1, output_numpy=True)
+    rows._convert = lambda value: value  # in every release, so that text is not taken for bytes
     try:
         if (first := next(rows, None)) is None:
             raise RuntimeError("This dataset has no rows to save.")

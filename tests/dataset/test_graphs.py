@@ -37,7 +37,7 @@ def test_queries(graph):
     assert graph.get_edges_from_nodes([(2, 4), (4, 2)]).tolist() == [13, -1]
     assert graph.get_all_neighbors([1, 3], 0).tolist() == [[1, 2, 3], [3, -1, -1]]
     assert graph.get_all_neighbors([1, 3], 0, ds.OutputFormat.COO).tolist() == [[1, 2], [1, 3]]
-    assert graph.get_all_neighbors([1, 2], 0, ds.OutputFormat.CSR).tolist() == [0, 2, 2, 3, 1, 4]
+    assert [x.tolist() for x in graph.get_all_neighbors([1, 2], 0, ds.OutputFormat.CSR)] == [[0, 2], [2, 3, 1, 4]]
     assert graph.get_node_feature([2, -1], [1])[0].tolist() == [[2, -2], [0, 0]]
     assert graph.graph_info()["edge_num"] == {0: 4}
     with pytest.raises(RuntimeError, match="no node 9"):

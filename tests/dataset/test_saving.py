@@ -68,3 +68,10 @@ def test_cifar_keeps_colours_and_runs_no_code(tmp_path):
     (tmp_path / "test_batch").write_bytes(pickle.dumps(os.getcwd))
     with pytest.raises(RuntimeError, match=r"test_batch.*getcwd"):
         converters.Cifar10ToMR(tmp_path, tmp_path / "y").transform()
+
+
+def test_1x_gives_strings_as_bytes_and_saves_them_as_text(tmp_path, v1):
+    dataset = ds.NumpySlicesDataset({"s": ["é"], "image": np.ones((1, 2), np.uint8)})
+    assert next(dataset.create_tuple_iterator(output_numpy=True))[0].item() == "é".encode()
+    dataset.save(tmp_path / "x")
+    assert FileReader(str(tmp_path / "x")).schema() == {"image": {"type": "bytes"}, "s": {"type": "string"}}

@@ -19,9 +19,10 @@ _SLANEY_STEP = math.log(6.4) / 27  # above 1 kHz, which is 15 mels. Below, the s
 
 
 def _band(f_min: float, f_max: float | None, sample_rate: int) -> tuple[float, float]:
-    high = check_count("sample_rate", sample_rate) // 2
+    high: float = check_count("sample_rate", sample_rate) // 2
     high = high if f_max is None else check_real("f_max", f_max, 0, ends="(]")
-    return check_real("f_min", f_min, 0, high, "[)"), high
+    # The mel scale has a value down to -700 Hz.
+    return check_real("f_min", f_min, -700, high, "()"), high
 
 
 def _triangles(n_freqs: int, sample_rate: int, corners: np.ndarray) -> np.ndarray:
@@ -208,7 +209,8 @@ class LFCC(_Cepstrum):
         log_lf: bool = False,
         speckwargs: dict[str, Any] | None = None,
     ) -> None:
-        self._spectra = Spectrogram(**check_type("speckwargs", speckwargs or {}, dict) | {"onesided": True})
+        settings: dict[str, Any] = {**check_type("speckwargs", speckwargs or {}, dict), "onesided": True}
+        self._spectra = Spectrogram(**settings)
         check_real("power", self._spectra.power, 0, ends="(]")
         self._bank = linear_fbanks(
             self._spectra._framing.bins, *_band(f_min, f_max, sample_rate), n_filter, sample_rate

@@ -104,6 +104,9 @@ class Flanger(AudioTensorOperation):
         self.modulation = check_type("modulation", modulation, Modulation)
         self.interpolation = check_type("interpolation", interpolation, Interpolation)
 
+    def _apply(self, x: np.ndarray) -> np.ndarray:
+        return super()._apply(x).astype(x.dtype, copy=False)  # as in MindSpore, ints too
+
     def _delayed(self, x: np.ndarray, channel: int) -> np.ndarray:
         steps, period = np.arange(x.shape[-1]), max(int(self.sample_rate / self.speed), 1)
         low, high = (int(ms / 1000 * self.sample_rate + 0.5) for ms in (self.delay, self.delay + self.depth))

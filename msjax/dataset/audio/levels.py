@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from msjax.base.checks import check_bool, check_number, check_type
+from msjax.base.checks import check_bool, check_type
 from msjax.dataset.audio.base import AudioTensorOperation, check_count, check_real
 from msjax.dataset.audio.enums import DensityFunction, FadeShape, GainType, ScaleType
 from msjax.dataset.randomness import generator
@@ -178,10 +178,10 @@ class ComplexNorm(AudioTensorOperation):
     _axes = ("2",)
 
     def __init__(self, power: float = 1.0) -> None:
-        self.power = check_number("power", power, 0)
+        self.power = check_real("power", power, 0)
 
     def _compute(self, x: np.ndarray) -> np.ndarray:
-        return np.hypot(x[..., 0], x[..., 1]) ** self.power
+        return np.square(x, dtype=float).sum(-1) ** (self.power / 2)
 
 
 class Magphase(AudioTensorOperation):

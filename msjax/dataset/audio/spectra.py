@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -99,7 +100,7 @@ class Framing:
 
 def resized(x: np.ndarray, length: int) -> np.ndarray:
     """Cut the last axis to `length`, or fill it with zeros."""
-    check_room(np.prod(x.shape[:-1]) * length)
+    check_room(math.prod(x.shape[:-1]) * length)
     return np.pad(x[..., :length], [(0, 0)] * (x.ndim - 1) + [(0, max(length - x.shape[-1], 0))])
 
 
@@ -178,12 +179,13 @@ class GriffinLim(AudioTensorOperation):
     def _compute(self, x: np.ndarray) -> np.ndarray:
         framing, sizes = self._framing, x.mT ** (1 / self.power)
         phases = np.exp(2j * np.pi * generator().random(sizes.shape).astype(x.dtype)) if self.rand_init else 1
-        inner, before = (sizes.shape[-2] - 1) * framing.hop_length + framing.n_fft % 2, 0
+        inner, before = (sizes.shape[-2] - 1) * framing.hop_length + framing.n_fft % 2, np.zeros((), x.dtype)
+        pull = self.momentum / (1 + 2 * self.momentum)  # MindSpore applies the paper's m / (1 + m) twice
         if self.length and inner <= self.length < inner + framing.hop_length:  # it has the same number of frames
             inner = self.length
         for _ in range(self.n_iter):
             rebuilt = framing.forward(framing.inverse(sizes * phases, max(inner, 1)))[..., : sizes.shape[-2], :]
-            phases, before = rebuilt - self.momentum / (1 + self.momentum) * before, rebuilt
+            phases, before = rebuilt - pull * before, rebuilt
             phases = phases / (abs(phases) + 1e-16)
         return framing.inverse(sizes * phases, self.length)
 

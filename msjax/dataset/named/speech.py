@@ -129,7 +129,7 @@ class GTZANDataset(_Recordings):
     ) -> None:
         super().__init__(dataset_dir, num_parallel_workers, sampler, num_samples, shuffle, num_shards, shard_id, cache)
         if len(check_usage(usage, "train", "valid", "test")) == 1:
-            raise unsupported(f"usage={usage!r} of GTZANDataset, whose files name no parts,")
+            raise unsupported(f"usage={usage!r}, which the files do not define")
 
     def _list(self) -> Entries:
         genres = [genre for genre in _GENRES if os.path.isdir(self._path(genre))]
