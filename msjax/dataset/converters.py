@@ -138,12 +138,16 @@ class Cifar100ToMR(Cifar10ToMR):
     _files = ("train", "test")
 
 
+_NUMBER, _BLANK = r"[-+]?((\d{1,18}(\.\d*)?|\.\d+)(e[-+]?\d+)?|inf)", "|nan|na|#?n/a|null"
+
+
+def _real(text: str) -> float:
+    return math.nan if re.fullmatch(_BLANK, text.strip().lower()) else float(text)
+
+
 _CELLS: dict[str, tuple[str, Callable[[str], Any]]] = {  # the first type that fits a whole column is taken
     "int64": (r"[-+]?\d{1,18}", int),
-    "float64": (
-        r"([-+]?((\d{1,18}(\.\d*)?|\.\d+)(e[-+]?\d+)?|inf|nan))?",
-        lambda text: float(text.strip() or math.nan),
-    ),
+    "float64": (f"{_NUMBER}|{_BLANK}", _real),
     "int32": ("true|false", lambda text: int(text.strip().lower() == "true")),
     "string": ("(?s:.*)", str),
 }
@@ -162,19 +166,29 @@ class CsvToMR:
         self.writer = FileWriter(destination, partition_number)
 
     def transform(self) -> None:
-        table = CSVDataset(self.source)
-        names = self.columns_list or table.column_names
+        header = next(parsed_lines(self.source, str), "")  # no field's name can hold one of the separators
+        table = CSVDataset(self.source, max(",;\t|", key=header.count))
+        names = self.columns_list or list(filter(None, table.column_names))
         if absent := [name for name in names if name not in table.column_names]:
             raise bad_value(f"'columns_list' has {absent}, but the columns are {table.column_names}.")
+        if "" in table.column_names and not self.columns_list:
+            warn_once(f"{self.source}: a column has no name, and is left out.")
         places = {name: table.column_names.index(name) for name in names}
 
         def records() -> Iterator[list[str]]:
             return (cells for _, _, cells in table._records(self.source) if any(map(str.strip, cells)))
 
-        kinds = {name: list(_CELLS) for name in names}
+        kinds, numeric, odd = {name: list(_CELLS) for name in names}, set(), {}
         for cells in records():
             for name, place in places.items():
-                kinds[name] = [k for k in kinds[name] if re.fullmatch(_CELLS[k][0], cells[place].strip().lower())]
+                cell = cells[place].strip().lower()
+                kinds[name] = [kind for kind in kinds[name] if re.fullmatch(_CELLS[kind][0], cell)]
+                if re.fullmatch(_NUMBER, cell):
+                    numeric.add(name)
+                elif not re.fullmatch(_BLANK, cell):
+                    odd.setdefault(name, cells[place])
+        for name in sorted(numeric.intersection(odd)):
+            warn_once(f"{self.source}: the column {name!r} has numbers, but is stored as text for {odd[name]!r:.80}.")
         rows = ({name: _CELLS[kinds[name][0]][1](cells[places[name]]) for name in names} for cells in records())
         write_rows(self.writer, {name: {"type": kinds[name][0]} for name in names}, rows)
 

@@ -133,6 +133,7 @@ def test_tedlium_gives_the_stretch_of_each_line(tmp_path):
         ),
         (ds.CoNLL2000Dataset, {"usage": "test"}, {"test.txt": "a N B\nb V"}, r"test\.txt, line 2"),
         (ds.AGNewsDataset, {}, {"test.csv": "1,a,b"}, r"train\.csv is missing"),
+        (ds.AGNewsDataset, {"usage": "test"}, {"test.csv": "Class,Title,Text\n1,a,b"}, "Remove the header"),
         (ds.YesNoDataset, {}, {"0_1.wav": "no sound"}, r"0_1\.wav"),
     ],
 )

@@ -94,6 +94,7 @@ def test_coco_decodes_and_hides_its_metadata_until_renamed(put):
         (json.dumps(COCO)[:-9], r"notes\.json: .*line 1"),
         ("[1]", r"notes\.json"),
         ({**COCO, "categories": []}, "category_id"),
+        (json.dumps(COCO).replace("[0, 2, 3, 4]", "[null, 2, 3, 4]"), "finite"),
         ({**COCO, "images": []}, "image_id 5"),
         ({"images": [], "categories": []}, "lacks 'annotations'"),
         (COCO, r"b\.jpg.*No such file"),

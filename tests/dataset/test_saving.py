@@ -32,9 +32,11 @@ def test_a_failed_save_leaves_no_set(tmp_path, rows):
     assert not (tmp_path / "x").exists()
 
 
-def test_csv(tmp_path):
-    (tmp_path / "a.csv").write_text("n,f,b,s\n1,,True,x\n-2,1e3,false,3\n")
-    converters.CsvToMR(tmp_path / "a.csv", tmp_path / "x").transform()
+@pytest.mark.parametrize(("mark", "blank"), [(",", ""), (";", "n/a")])
+def test_csv(tmp_path, mark, blank):
+    (tmp_path / "a.csv").write_text(f"n,f,b,s\n1,{blank},True,x\n-2,1e3,false,3\n".replace(",", mark))
+    with pytest.warns(UserWarning, match="'s' has numbers, but is stored as text for 'x'"):
+        converters.CsvToMR(tmp_path / "a.csv", tmp_path / "x").transform()
     np.testing.assert_equal(
         stored(tmp_path / "x"), [{"n": 1, "f": np.nan, "b": 1, "s": "x"}, {"n": -2, "f": 1000, "b": 0, "s": "3"}]
     )

@@ -135,7 +135,12 @@ class _Table(Corpus):
     _names = {"train": "train.csv", "test": "test.csv"}  # noqa: RUF012
 
     def _records(self, path: str) -> Iterator[Sequence[Any]]:
-        return (record[2] for record in CSVDataset(path, column_names=self.column_names)._records(path))
+        table = CSVDataset(path, column_names=self.column_names)._records(path)
+        records = (cells for _, _, cells in table if any(cells))
+        first = list(itertools.islice(records, 2))
+        if [cells[0].strip().isdecimal() for cells in first] == [False, True]:
+            raise PipelineError(f"{path} begins with {first[0]!r:.80}, which has no class number. Remove the header.")
+        return itertools.chain(first, records)
 
 
 class AGNewsDataset(_Table):

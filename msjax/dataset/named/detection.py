@@ -37,7 +37,10 @@ _COCO_COLUMNS = {
 
 def _padded(rows: list[list[float]]) -> np.ndarray:
     width = max(map(len, rows))
-    return np.array([row + [-1] * (width - len(row)) for row in rows], np.float32)
+    table = np.array([row + [-1] * (width - len(row)) for row in rows], np.float32)
+    if not np.isfinite(table).all():
+        raise ValueError(f"the coordinates {rows!r:.80} are not all finite numbers")
+    return table
 
 
 def _counts(values: list[Any]) -> np.ndarray:

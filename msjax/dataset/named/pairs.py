@@ -115,7 +115,7 @@ class DIV2KDataset(ListedDataset):
 
 
 def _caption(line: str) -> tuple[str, str]:
-    key, _, caption = line.partition("\t")
+    key, _, caption = line.rstrip("\t").partition("\t")
     if "#" not in key or not caption:
         raise ValueError("it must be an image's name, '#', a number, a tab and a caption")
     return key.rpartition("#")[0], caption
