@@ -18,10 +18,10 @@ from msjax.nn.layers.held_operator import held_operator
 
 # The namespaces that MindSpore documents. Its deeper paths offer the same objects again.
 NAMESPACES = """
-    amp common.initializer communication communication.comm_func context dataset dataset.config dataset.text
-    dataset.transforms dataset.vision dtype experimental.optim experimental.optim.lr_scheduler log mindrecord mint
-    mint.distributed mint.linalg mint.nn mint.nn.functional mint.optim mint.special nn nn.probability.bijector
-    nn.probability.distribution numpy numpy.fft onnx ops parallel profiler runtime train
+    amp common.initializer communication communication.comm_func context dataset dataset.audio dataset.config
+    dataset.text dataset.transforms dataset.vision dtype experimental.optim experimental.optim.lr_scheduler log
+    mindrecord mint mint.distributed mint.linalg mint.nn mint.nn.functional mint.optim mint.special nn
+    nn.probability.bijector nn.probability.distribution numpy numpy.fft onnx ops parallel profiler runtime train
 """
 PAGES = ["mindspore", *(f"mindspore.{name}" for name in NAMESPACES.split())]
 _DOT = r'<span class="o">\.</span>'

@@ -1,5 +1,8 @@
 """msjax: MindSpore's Python API on JAX. `import msjax as ms` offers what `import mindspore` does.
 
+Begin with `Tensor`, `nn.Cell`, `grad` and `Model`. Operators run one by one in `PYNATIVE_MODE`; `jit` compiles a
+function, and `set_context(mode=GRAPH_MODE)` every call of a Cell.
+
 Examples in docstrings assume these imports:
 
 >>> import numpy as np
