@@ -37,6 +37,8 @@ from msjax.dataset.named.classes import LSUNDataset as LSUNDataset
 from msjax.dataset.named.classes import ManifestDataset as ManifestDataset
 from msjax.dataset.named.classes import OmniglotDataset as OmniglotDataset
 from msjax.dataset.named.classes import Places365Dataset as Places365Dataset
+from msjax.dataset.named.classes import RenderedSST2Dataset as RenderedSST2Dataset
+from msjax.dataset.named.classes import SUN397Dataset as SUN397Dataset
 from msjax.dataset.named.corpora import AGNewsDataset as AGNewsDataset
 from msjax.dataset.named.corpora import AmazonReviewDataset as AmazonReviewDataset
 from msjax.dataset.named.corpora import CLUEDataset as CLUEDataset
@@ -60,6 +62,7 @@ from msjax.dataset.named.detection import KITTIDataset as KITTIDataset
 from msjax.dataset.named.detection import VOCDataset as VOCDataset
 from msjax.dataset.named.detection import WIDERFaceDataset as WIDERFaceDataset
 from msjax.dataset.named.packed import EMnistDataset as EMnistDataset
+from msjax.dataset.named.packed import PhotoTourDataset as PhotoTourDataset
 from msjax.dataset.named.packed import QMnistDataset as QMnistDataset
 from msjax.dataset.named.packed import SemeionDataset as SemeionDataset
 from msjax.dataset.named.packed import STL10Dataset as STL10Dataset

@@ -178,7 +178,8 @@ class CsvToMR:
         def records() -> Iterator[list[str]]:
             return (cells for _, _, cells in table._records(self.source) if any(map(str.strip, cells)))
 
-        kinds, numeric, odd = {name: list(_CELLS) for name in names}, set(), {}
+        kinds, numeric = {name: list(_CELLS) for name in names}, set()
+        odd: dict[str, str] = {}
         for cells in records():
             for name, place in places.items():
                 cell = cells[place].strip().lower()

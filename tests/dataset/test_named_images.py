@@ -8,6 +8,7 @@ import struct
 import numpy as np
 import pytest
 import scipy.io
+from PIL import Image
 
 import msjax.dataset as ds
 from msjax.dataset import vision
@@ -176,6 +177,8 @@ LAYOUTS = [
         ],
         ["101_ObjectCategories/Faces/image_0001.jpg", 0, [[1.5]]],
     ),
+    (ds.RenderedSST2Dataset, {"usage": "val"}, ["valid/negative/.keep"], ["valid/positive/1.png", 1]),
+    (ds.SUN397Dataset, {}, [("ClassName.txt", "/b/bar\n/a/abbey"), "b/bar/.keep"], ["a/abbey/sun_1.jpg", 1]),
     (ds.OmniglotDataset, {"background": False}, [], ["images_evaluation/greek/alpha/1.png", 0]),
     (ds.LSUNDataset, {"usage": "valid"}, ["tower_train/1.jpg"], ["tower_val/1.jpg", 0]),
     (ds.Places365Dataset, {}, [("places365_train_standard.txt", "/a/b/1.jpg 7")], ["data_256_standard/a/b/1.jpg", 7]),
@@ -266,6 +269,14 @@ def test_packed_images(put):
     assert rows(ds.USPSDataset(root, "train")) == [[[[[0], [255]] * 8] * 16, 2]]
     assert rows(ds.EMnistDataset(root, "digits")) == [[[[[1], [2]]], 6]]
     assert rows(ds.QMnistDataset(root, "nist", compat=False)) == [[[[[1], [2]]], list(range(300, 308))]]
+
+
+def test_photo_tour(put):
+    root = put(("liberty/info.txt", "0 0\n" * 20), ("liberty/m50_100000_100000_0.txt", "1 5 0 17 5 0 0\n"))
+    numbered = np.arange(256, dtype=np.uint8).reshape(16, 16).repeat(64, 0).repeat(64, 1)
+    Image.fromarray(numbered).save(root / "liberty/patches0000.bmp")
+    assert len(ds.PhotoTourDataset(root, "liberty")) == 20
+    assert [np.unique(x).tolist() for x in rows(ds.PhotoTourDataset(root, "liberty", "test"))[0]] == [[1], [17], [1]]
 
 
 def test_random_sources_repeat_and_fit_their_shapes():

@@ -463,3 +463,58 @@ class LFWDataset(ListedDataset):
             name = self.task if part == "10fold" else f"{self.task}Dev{part.title()}"
             for entries in parsed_lines(self._path(f"{name}.txt"), self._listed):
                 yield from entries
+
+
+class RenderedSST2Dataset(ListedDataset):
+    """SST-2's sentences as images. `label` is 1 for a positive one."""
+
+    column_names = ["image", "label"]  # noqa: RUF012
+
+    def __init__(
+        self,
+        dataset_dir: Folder,
+        usage: str | None = None,
+        num_samples: int | None = None,
+        num_parallel_workers: int | None = None,
+        shuffle: bool | None = None,
+        decode: bool | None = False,
+        sampler: Any = None,
+        num_shards: int | None = None,
+        shard_id: int | None = None,
+        cache: Any = None,
+    ) -> None:
+        super().__init__(
+            dataset_dir, num_parallel_workers, sampler, num_samples, shuffle, num_shards, shard_id, cache, decode=decode
+        )
+        self.usage, self._splits = usage or "all", check_usage(usage, "test", "train", "val")
+
+    def _list(self) -> Entries:
+        for part in self._splits:
+            yield from _by_folder(self._path(part.replace("val", "valid"), kind) for kind in ("negative", "positive"))
+
+
+class SUN397Dataset(ListedDataset):
+    """SUN397's scenes, whose classes are numbered as ClassName.txt lists them."""
+
+    column_names = ["image", "label"]  # noqa: RUF012
+
+    def __init__(
+        self,
+        dataset_dir: Folder,
+        num_samples: int | None = None,
+        num_parallel_workers: int | None = None,
+        shuffle: bool | None = None,
+        decode: bool | None = False,
+        sampler: Any = None,
+        num_shards: int | None = None,
+        shard_id: int | None = None,
+        cache: Any = None,
+    ) -> None:
+        super().__init__(
+            dataset_dir, num_parallel_workers, sampler, num_samples, shuffle, num_shards, shard_id, cache, decode=decode
+        )
+
+    def _list(self) -> Entries:
+        root = self._path("SUN397") if os.path.isdir(self._path("SUN397")) else self.dataset_dir
+        names = parsed_lines(os.path.join(root, "ClassName.txt"), str.strip)
+        return sorted(_by_folder(os.path.join(root, name.lstrip("/")) for name in names), key=lambda entry: entry[0])

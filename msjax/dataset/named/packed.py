@@ -11,7 +11,7 @@ import numpy as np
 from msjax.base.checks import check_bool, check_choice
 from msjax.dataset.image_sources import Folder, MnistDataset, read_idx
 from msjax.dataset.named.corpora import Corpus
-from msjax.dataset.named.files import check_usage, fields, load_mat, parsed_lines, reading
+from msjax.dataset.named.files import check_usage, fields, files, load_mat, parsed_lines, reading
 from msjax.dataset.named.listing import Entries, ListedDataset
 from msjax.dataset.rows import Row
 
@@ -177,3 +177,50 @@ class USPSDataset(Corpus):
 
     def _records(self, path: str) -> Any:
         return parsed_lines(path, _usps_digit)
+
+
+def _patches(path: str) -> np.ndarray:
+    """Cut a sheet into its patches, row by row."""
+    from PIL import Image
+
+    with reading(path), Image.open(path) as sheet:
+        if sheet.size != (1024, 1024):
+            raise ValueError(f"it has the size {sheet.size}, but a sheet has 1024 by 1024 pixels")
+        return np.asarray(sheet.convert("L")).reshape(16, 64, 16, 64).swapaxes(1, 2).reshape(256, 64, 64, 1)
+
+
+class PhotoTourDataset(ListedDataset):
+    """The patches of the site `name`. "test" gives pairs, with `matches` of 1 if they show one point."""
+
+    def __init__(
+        self,
+        dataset_dir: Folder,
+        name: str,
+        usage: str | None = None,
+        num_samples: int | None = None,
+        num_parallel_workers: int | None = None,
+        shuffle: bool | None = None,
+        sampler: Any = None,
+        num_shards: int | None = None,
+        shard_id: int | None = None,
+        cache: Any = None,
+    ) -> None:
+        super().__init__(dataset_dir, num_parallel_workers, sampler, num_samples, shuffle, num_shards, shard_id, cache)
+        sites = [site + end for site in ("notredame", "yosemite", "liberty") for end in ("", "_harris")]
+        self.name, self.usage = (
+            check_choice("name", name, sites),
+            check_choice("usage", usage or "train", ("train", "test")),
+        )
+        self.column_names = ["image"] if self.usage == "train" else ["image1", "image2", "matches"]
+
+    def _list(self) -> Entries:
+        count = sum(1 for _ in parsed_lines(self._path(self.name, "info.txt"), str))
+        patches = [patch for path in files(self._path(self.name), ".bmp") for patch in _patches(path)][:count]
+        if self.usage == "train":
+            return [[patch] for patch in patches]
+
+        def pair(line: str) -> tuple[Any, ...]:
+            first, point, _, second, other = map(int, line.split()[:5])
+            return patches[first], patches[second], np.uint32(point == other)
+
+        return parsed_lines(self._path(self.name, "m50_100000_100000_0.txt"), pair)
