@@ -90,7 +90,7 @@ from msjax.transforms.vmap import vmap as vmap
 __version__ = "0.1.0"
 base = _importlib.import_module("msjax.base")  # the star import from `train` brings a module of the same name
 
-_LOADED_ON_USE = ("communication", "dataset", "experimental", "interop", "mindrecord")
+_LOADED_ON_USE = ("communication", "dataset", "experimental", "interop", "mindrecord", "scipy")
 
 _restore_numpy_names()
 _publish("msjax.ops", "msjax.numpy", "msjax.nn", "msjax.amp", "msjax.train")

@@ -117,6 +117,15 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".numpy": ("msjax.numpy",),
     ".numpy.fft": ("msjax.numpy.fft",),
     **_each(".numpy", "array_creations array_ops dtypes logic_ops math_ops", ("msjax.numpy",)),
+    ".scipy": ("msjax.scipy",),
+    ".scipy.fft": ("msjax.scipy.fft",),
+    ".scipy.linalg": ("msjax.scipy.linalg",),
+    **_each(".scipy", "ops ops_wrapper", ("msjax.scipy.ops",)),
+    ".scipy.optimize": ("msjax.scipy.optimize",),
+    **_each(".scipy.optimize", "line_search linear_sum_assignment minimize", ("msjax.scipy.optimize",)),
+    ".scipy.sparse": ("msjax.scipy.sparse",),
+    ".scipy.sparse.linalg": ("msjax.scipy.sparse.linalg",),
+    ".scipy.utils": ("msjax.compat.scipy_names",),
     ".mint": ("msjax.mint",),
     ".mint.nn": ("msjax.mint.nn",),
     **_each(".mint", "functional nn.functional", ("msjax.mint.nn.functional",)),
@@ -209,4 +218,6 @@ MODULES: dict[str, tuple[str, ...]] = {
 }
 
 # Where a module and a function share a name, the attribute is the function, as in MindSpore.
-FUNCTIONS_FIRST = frozenset({".common.mutable", ".common.recompute", ".ops.function.grad", ".parallel.shard"})
+FUNCTIONS_FIRST = frozenset({".common.mutable", ".common.recompute", ".ops.function.grad", ".parallel.shard"}).union(
+    f".scipy.optimize.{name}" for name in ("line_search", "linear_sum_assignment", "minimize")
+)

@@ -1,0 +1,3 @@
+"""`mindspore.scipy.sparse`."""
+
+from msjax.scipy.sparse import linalg as linalg
