@@ -188,6 +188,24 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".nn.dynamic_lr": ("msjax.nn.optim.dynamic_lr",),
     ".nn.probability": ("msjax.nn.probability",),
     ".nn.probability.bijector": ("msjax.nn.probability.bijector",),
+    **_each(
+        ".nn.probability",
+        "bnn_layers bnn_layers.bnn_cell_wrapper bnn_layers.conv_variational bnn_layers.dense_variational "
+        "bnn_layers.layer_distribution",
+        ("msjax.nn.probability.bnn_layers",),
+    ),
+    **_each(".nn.probability", "dpn dpn.vae dpn.vae.cvae dpn.vae.vae", ("msjax.nn.probability.dpn",)),
+    **_each(
+        ".nn.probability",
+        "infer infer.variational infer.variational.elbo infer.variational.svi",
+        ("msjax.nn.probability.infer",),
+    ),
+    **_each(
+        ".nn.probability",
+        "toolbox toolbox.anomaly_detection toolbox.uncertainty_evaluation",
+        ("msjax.nn.probability.toolbox", "msjax.compat.uncertainty"),
+    ),
+    **_each(".nn.probability", "transforms transforms.transform_bnn", ("msjax.nn.probability.transforms",)),
     ".nn.probability.distribution": ("msjax.nn.probability.distribution",),
     **_each(
         ".nn.probability.distribution",
