@@ -79,9 +79,14 @@ MODULES: dict[str, tuple[str, ...]] = {
     **_each(
         ".ops.operations",
         "array_ops control_ops custom_ops debug_ops image_ops inner_ops linalg_ops manually_defined math_ops nn_ops "
-        "manually_defined.ops_def other_ops random_ops rl_ops sparse_ops spectral_ops _grad_ops _quant_ops "
+        "manually_defined.ops_def other_ops random_ops rl_ops spectral_ops _grad_ops _quant_ops "
         "_rl_inner_ops _sequence_ops",
         (*_OPS, "msjax.compat.operations", "msjax.compat.seeded"),
+    ),
+    ".ops.operations.sparse_ops": (
+        *_OPS,
+        *(f"msjax.ops.sparse.{family}_operators" for family in ("coordinate", "matrix", "segment")),
+        "msjax.compat.operations",
     ),
     ".ops.operations._inner_ops": ("msjax.ops.array.inner_arrays", *_OPS, "msjax.compat.operations"),
     **_each(

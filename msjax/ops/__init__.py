@@ -95,6 +95,7 @@ from msjax.ops.reductions.segments import *
 from msjax.ops.reductions.sorting import *
 from msjax.ops.reductions.variance import *
 from msjax.ops.sparse.arithmetic import *
+from msjax.ops.sparse.coordinate_operators import SparseSlice as SparseSlice
 from msjax.ops.sparse.elementwise import *
 from msjax.ops.sparse.formats import *
 from msjax.ops.sparse.parts import *

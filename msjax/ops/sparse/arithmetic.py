@@ -163,7 +163,7 @@ def csr_reduce_sum(csr_tensor: CSRTensor, axis: int) -> Tensor:
 
 
 @kernel(FLOAT_ONLY, raw="places")
-def _row_softmax(values: Array, places: Array, *, height: int) -> Array:
+def row_softmax(values: Array, places: Array, *, height: int) -> Array:
     rows = places[:, 0]
     powers = jnp.exp(values - jax.ops.segment_max(lax.stop_gradient(values), rows, height)[rows])
     return powers / jax.ops.segment_sum(powers, rows, height)[rows]
@@ -172,4 +172,4 @@ def _row_softmax(values: Array, places: Array, *, height: int) -> Array:
 def csr_softmax(logits: CSRTensor, dtype: Any) -> CSRTensor:
     """Return the softmax of the stored elements of each row, in `dtype`."""
     places = coordinates(logits)
-    return logits.with_values(_row_softmax(logits.values.astype(dtype), places, height=logits.shape[0]))
+    return logits.with_values(row_softmax(logits.values.astype(dtype), places, height=logits.shape[0]))

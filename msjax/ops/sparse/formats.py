@@ -62,7 +62,7 @@ def coo2csr(row_indices: Tensor, height: int) -> Tensor:
 
 
 @kernel(MOVE, raw="indices")
-def _ordered(indices: Array, values: Array) -> tuple[Array, Array]:
+def ordered(indices: Array, values: Array) -> tuple[Array, Array]:
     order = jnp.lexsort(indices.T[::-1])
     return indices[order], values[order]
 
@@ -86,7 +86,7 @@ def compressed(indices: Tensor, values: Tensor, shape: tuple[int, ...]) -> CSRTe
 
 def coo_to_csr(x: COOTensor) -> CSRTensor:
     check_rank("x", x, 2)
-    indices, values = _ordered(x.indices, x.values)
+    indices, values = ordered(x.indices, x.values)
     return compressed(indices, values, x.shape)
 
 
@@ -150,7 +150,7 @@ def coo_concat(sp_input: Sequence[Any], concat_dim: int = 0) -> COOTensor:
         raise bad_value(f"the shapes may differ only on axis {axis}, but are {[x.shape for x in parts]}.")
     *starts, size = itertools.accumulate((x.shape[axis] for x in parts), initial=0)
     indices = [_shifted(x.indices, start, axis=axis, size=size) for x, start in zip(parts, starts, strict=True)]
-    places, values = _ordered(concat(indices), concat([x.values for x in parts]))
+    places, values = ordered(concat(indices), concat([x.values for x in parts]))
     return COOTensor(places, values, (*before, size, *after))
 
 
@@ -180,7 +180,7 @@ class CSRSparseMatrixToSparseTensor(Primitive):
 
 
 @kernel()
-def _batch_pointers(indices: Array, *, shape: tuple[int, ...]) -> tuple[Array, Array]:
+def batch_pointers(indices: Array, *, shape: tuple[int, ...]) -> tuple[Array, Array]:
     sizes = jnp.zeros(shape[:-1], indices.dtype).at[tuple(indices.T[:-1])].add(1, mode="drop")
     rows = jnp.pad(jnp.atleast_2d(sizes).cumsum(1, indices.dtype), ((0, 0), (1, 0)))
     return jnp.pad(rows[:, -1].cumsum(dtype=indices.dtype), (1, 0)), rows.ravel()
@@ -192,6 +192,6 @@ class DenseToCSRSparseMatrix(Primitive):
     def __call__(self, dense_input: Tensor, indices: Tensor) -> tuple[Tensor, ...]:
         check_rank("dense_input", dense_input, 2, 3)
         check_shape("indices", indices, (len(indices), dense_input.ndim))
-        indices, values = _ordered(indices, gather_nd(dense_input, indices))
-        pointers = _batch_pointers(indices, shape=dense_input.shape)
+        indices, values = ordered(indices, gather_nd(dense_input, indices))
+        pointers = batch_pointers(indices, shape=dense_input.shape)
         return Tensor(dense_input.shape, indices.dtype), *pointers, indices[:, -1].copy(), values

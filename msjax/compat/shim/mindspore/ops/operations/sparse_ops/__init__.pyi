@@ -2,8 +2,12 @@
 # mypy: ignore-errors
 from msjax.ops import *
 from msjax.compat.overflow import *
+from msjax.ops.sparse.coordinate_operators import *
+from msjax.ops.sparse.matrix_operators import *
+from msjax.ops.sparse.segment_operators import *
 from msjax.compat.operations import *
-from msjax.compat.seeded import *
-from msjax.compat.operations import *
+from msjax.ops.sparse.segment_operators import *
+from msjax.ops.sparse.matrix_operators import *
+from msjax.ops.sparse.coordinate_operators import *
 from msjax.compat.overflow import *
 from msjax.ops import *
