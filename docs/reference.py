@@ -21,7 +21,9 @@ NAMESPACES = """
     amp common.initializer communication communication.comm_func context dataset dataset.audio dataset.config
     dataset.text dataset.transforms dataset.vision dtype experimental.optim experimental.optim.lr_scheduler log
     mindrecord mint mint.distributed mint.linalg mint.nn mint.nn.functional mint.optim mint.special nn
-    nn.probability.bijector nn.probability.distribution numpy numpy.fft onnx ops parallel profiler runtime train
+    nn.probability.bijector nn.probability.bnn_layers nn.probability.distribution nn.probability.dpn
+    nn.probability.infer nn.probability.toolbox nn.probability.transforms numpy numpy.fft onnx ops parallel profiler
+    runtime scipy.fft scipy.linalg scipy.optimize scipy.sparse.linalg train
 """
 PAGES = ["mindspore", *(f"mindspore.{name}" for name in NAMESPACES.split())]
 _DOT = r'<span class="o">\.</span>'

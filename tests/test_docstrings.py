@@ -2,6 +2,7 @@
 
 import ast
 import doctest
+import importlib
 from pathlib import Path
 
 import numpy as np
@@ -39,3 +40,25 @@ def test_an_example_gives_what_it_shows(test, tmp_path, monkeypatch, request):
     report = []
     result = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS).run(test, out=report.append)
     assert result.attempted and not result.failed, "".join(report)
+
+
+def most_used(count):
+    rows = (SOURCE.parent / "conformance" / "demand.tsv").read_text(encoding="utf-8").splitlines()
+    return [row.partition("\t")[0] for row in rows[1 : count + 1]]
+
+
+def test_each_of_the_most_used_names_has_an_example():
+    """A constant such as GRAPH_MODE can hold no docstring, so its example is on what holds it."""
+    msjax.compat.install()
+    lacking = []
+    for name in most_used(200):
+        holder = value = importlib.import_module("mindspore")
+        for part in name.split(".")[1:]:
+            holder, value = value, getattr(value, part)
+        if not isinstance(value, (int, str)):
+            has_example = ">>>" in (value.__doc__ or "")
+        else:
+            has_example = name.rpartition(".")[2] in holder.__doc__ and ">>>" in holder.__doc__
+        if not has_example:
+            lacking.append(name)
+    assert not lacking

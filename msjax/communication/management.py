@@ -31,7 +31,18 @@ _BACKENDS = {"Ascend": "hccl", "GPU": "nccl", "CPU": "mccl"}
 
 
 def init(backend_name: str | None = None) -> None:
-    """Join the job that the environment describes, or else a job of one. The device decides the transport."""
+    """Join the job that the environment describes, or else a job of one. The device decides the transport.
+
+    Call it once at the start of each process. `msrun` and `mpirun` both set that environment.
+
+    Args:
+        backend_name: A name such as "nccl", "hccl" or "mccl", or None. It only names the group of all processes.
+
+    >>> from mindspore.communication import get_group_size, get_rank, init
+    >>> init()
+    >>> get_rank(), get_group_size()
+    (0, 1)
+    """
     if backend_name is not None:
         check_type("backend_name", backend_name, str)
     if os.environ.get("MS_ROLE") == "MS_SCHED":
@@ -55,12 +66,28 @@ def release() -> None:
 
 
 def get_rank(group: str = _WORLD) -> int:
-    """Return this process's position in a group."""
+    """Return this process's position in a group.
+
+    Args:
+        group: A name that was given to `create_group`. By default it is all the processes, numbered from 0.
+
+    >>> ms.communication.init()
+    >>> ms.communication.get_rank()
+    0
+    """
     return members(group).index(process_groups.joined.rank)
 
 
 def get_group_size(group: str = _WORLD) -> int:
-    """Return the number of processes in a group."""
+    """Return the number of processes in a group.
+
+    Args:
+        group: A name that was given to `create_group`. By default it is all the processes.
+
+    >>> ms.communication.init()
+    >>> ms.communication.get_group_size()
+    1
+    """
     return len(members(group))
 
 

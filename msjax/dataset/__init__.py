@@ -1,4 +1,13 @@
-"""`mindspore.dataset`: input pipelines that run on the host, ahead of the training step."""
+"""`mindspore.dataset`: input pipelines that run on the host, ahead of the training step.
+
+Begin with a source, such as `GeneratorDataset`, `ImageFolderDataset` or `MindDataset`. `map`, `shuffle`, `batch` and
+the other methods each return a new pipeline. Looping over one gives each row as a list of Tensors, one for each column.
+
+>>> import mindspore.dataset as ds
+>>> data = ds.NumpySlicesDataset([1, 2, 3], ["x"], shuffle=False).map(lambda x: x * 10).batch(2)
+>>> [x.tolist() for (x,) in data]
+[[10, 20], [30]]
+"""
 
 import importlib as _importlib
 from types import ModuleType as _Module

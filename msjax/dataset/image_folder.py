@@ -65,7 +65,26 @@ def _report(paths: list[str], why: str) -> None:
 
 
 class ImageFolderDataset(MappableDataset):
-    """One folder of images for each class. `image` is the file's bytes, or RGB if decoded, and `label` is int32."""
+    """One folder of images for each class. `image` is the file's bytes, or RGB if decoded, and `label` is int32.
+
+    `num_samples`, `num_parallel_workers`, `shuffle`, `sampler` and the shards are as in `GeneratorDataset`.
+
+    Args:
+        dataset_dir: The folder that holds the classes' folders. They are numbered from 0, in the order of their names.
+        extensions: The endings of the files to read, such as `[".jpg"]`, in any letter case.
+        class_indexing: A dict from a folder's name to its label. Other folders are left out.
+        decode: Whether `image` is uint8 of shape `(H, W, 3)`, and not a vector of bytes.
+        cache: A `DatasetCache`, which keeps the rows for later epochs.
+        decrypt: A function from a file's path to its bytes, which is called in place of reading it.
+
+    >>> import os, PIL.Image
+    >>> for name in ("cat", "dog"):
+    ...     os.makedirs(f"pets/{name}")
+    ...     PIL.Image.new("RGB", (6, 4)).save(f"pets/{name}/1.png")
+    >>> data = ms.dataset.ImageFolderDataset("pets", decode=True, shuffle=False)
+    >>> [(image.shape, int(label)) for image, label in data]
+    [((4, 6, 3), 0), ((4, 6, 3), 1)]
+    """
 
     column_names = ["image", "label"]  # noqa: RUF012
 

@@ -36,6 +36,27 @@ class GeneratorDataset(MappableDataset):
     """Rows from an object with `__getitem__` and `__len__`, from an iterable, or from a function that returns one.
 
     Only the first kind can be shuffled, sampled, sharded or read by several workers.
+
+    Args:
+        source: Each of its rows is a tuple with an array or number for each column. A Python float becomes float64.
+        column_names: A name, or a list with one for each column.
+        column_types: The dtype that each column must have, or None. It is checked, and nothing is cast.
+        schema: A `Schema` or the path of one, which gives the names and dtypes instead.
+        num_samples: The most rows in an epoch, or None for all.
+        num_parallel_workers: How many workers read rows at once.
+        shuffle: Whether each epoch has a new order. By default an indexable source is shuffled.
+        sampler: A Sampler or a list of indices, in place of `shuffle` and the shards.
+        num_shards: The number of processes that share the rows. A short shard wraps round to the start.
+        shard_id: Which of those shards to read, from 0.
+        python_multiprocessing: Whether several workers are forked processes, and not threads.
+        max_rowsize: It has no effect.
+        batch_sampler: An iterable of lists of indices. Each list makes one batch.
+        collate_fn: A function that joins the rows which `batch_sampler` chose.
+
+    >>> rows = [(np.zeros(3, np.float32), label) for label in range(4)]
+    >>> data = ms.dataset.GeneratorDataset(rows, ["x", "label"], shuffle=False).batch(2)
+    >>> [(x.shape, label.tolist()) for x, label in data]
+    [((2, 3), [0, 1]), ((2, 3), [2, 3])]
     """
 
     def __init__(

@@ -39,6 +39,23 @@ class MindDataset(MappableDataset):
     """The rows of a list of MindRecord files, or of the whole set that one file belongs to.
 
     `num_padded` copies of `padded_sample` follow them, so that shards come out even with no row read twice.
+
+    `num_samples`, `num_parallel_workers`, `sampler` and the shards are as in `GeneratorDataset`.
+
+    Args:
+        dataset_files: One path, or a list of them.
+        columns_list: The names of the fields to read, or None for all. Each has its schema's dtype and shape.
+        shuffle: A bool, or `Shuffle.GLOBAL`, `Shuffle.FILES` or `Shuffle.INFILE`. By default all rows are shuffled.
+        padded_sample: A dict with a value for each column.
+        num_padded: How many of it to add. With the rows, they must divide evenly into `num_shards`.
+        cache: A `DatasetCache`, which keeps the rows for later epochs.
+
+    >>> writer = ms.mindrecord.FileWriter("rows.mindrecord")
+    >>> writer.add_schema({"label": {"type": "int32"}})
+    >>> writer.write_raw_data([{"label": 7}, {"label": 8}])
+    >>> writer.commit()
+    >>> [int(label) for (label,) in ms.dataset.MindDataset("rows.mindrecord", shuffle=False)]
+    [7, 8]
     """
 
     def __init__(

@@ -43,6 +43,11 @@ def export(net: Any, *inputs: Any, file_name: Any, file_format: str = "STABLEHLO
         file_format: "MINDIR", "ONNX" or "STABLEHLO".
         kwargs: For ONNX, those of `onnx.export`. For StableHLO, `platforms`, those of JAX on which the program
             can run, and `any_batch`, whether an example's first axis is left open.
+
+    >>> x = ops.ones((1, 3))
+    >>> ms.export(nn.Dense(3, 2), x, file_name="net", file_format="MINDIR")
+    >>> nn.GraphCell(ms.load("net.mindir"))(x).shape
+    (1, 2)
     """
     name = check_type("file_format", file_format, str).upper()
     if name not in _WRITERS:

@@ -30,7 +30,23 @@ def _indexable(names: Sequence[str]) -> list[str]:
 
 
 class FileWriter:
-    """Writes `file_name`, or `shard_num` files with a number after that name. Nothing shows until `commit`."""
+    """Writes `file_name`, or `shard_num` files with a number after that name. Nothing shows until `commit`.
+
+    Call `add_schema` once, `write_raw_data` with lists of rows, and then `commit`. `MindDataset` reads the result.
+
+    Args:
+        file_name: The path of the file. Its index goes beside it, with `.db` added.
+        shard_num: The number of files, from 1 to 1,000.
+        overwrite: Whether files of those names may be replaced.
+
+    >>> import glob
+    >>> writer = ms.mindrecord.FileWriter("rows", shard_num=2)
+    >>> writer.add_schema({"label": {"type": "int32"}, "ids": {"type": "int64", "shape": [-1]}})
+    >>> writer.write_raw_data([{"label": size, "ids": np.arange(size)} for size in (2, 3)])
+    >>> writer.commit()
+    >>> sorted(glob.glob("rows*"))
+    ['rows0', 'rows0.db', 'rows1', 'rows1.db']
+    """
 
     def __init__(self, file_name: str | os.PathLike[str], shard_num: int = 1, overwrite: bool = False) -> None:
         if not isinstance(file_name, (str, os.PathLike)) or not os.path.basename(file_name):

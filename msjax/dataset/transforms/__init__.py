@@ -1,4 +1,11 @@
-"""Transforms for columns of any kind, and ways to combine transforms."""
+"""Transforms for columns of any kind, and ways to combine transforms.
+
+Give one, or a list of them, to a dataset's `map`, or call it on a NumPy array.
+
+>>> from mindspore.dataset import transforms
+>>> transforms.OneHot(3)(np.array(1)).tolist()
+[0, 1, 0]
+"""
 
 from msjax.base.public_names import publish as _publish
 from msjax.dataset.transforms.arrays import (

@@ -41,7 +41,13 @@ def _check_scalar(name: str, value: Any) -> Any:
 
 
 class TypeCast(BuiltIn):
-    """Convert to a MindSpore or NumPy dtype."""
+    """Convert to a MindSpore or NumPy dtype.
+
+    The shape is kept, and floats are truncated on their way to integers.
+
+    >>> ms.dataset.transforms.TypeCast(ms.int32)(np.array([1.9, -1.9]))
+    array([ 1, -1], dtype=int32)
+    """
 
     def __init__(self, data_type: Any) -> None:
         self.data_type = host_dtype(data_type)

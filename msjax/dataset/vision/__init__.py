@@ -1,4 +1,12 @@
-"""Transforms of images, on arrays with OpenCV and on PIL images with Pillow."""
+"""Transforms of images, on arrays with OpenCV and on PIL images with Pillow.
+
+Give one, or a list of them, to a dataset's `map`, or call it on an image. An array has the shape `(H, W, C)` until
+`HWC2CHW` or `ToTensor`.
+
+>>> from mindspore.dataset import vision
+>>> vision.HWC2CHW()(vision.Resize((8, 6))(np.zeros((32, 32, 3), np.uint8))).shape
+(3, 8, 6)
+"""
 
 from msjax.base.public_names import publish as _publish
 from msjax.dataset.transforms.base import PyTensorOperation, TensorOperation, is_pil, not_random

@@ -39,7 +39,15 @@ def decode_rgb(data: Any) -> np.ndarray:
 
 
 class Decode(BuiltIn):
-    """Decode a file's bytes to RGB: an array of shape (H, W, 3), or a Pillow image if `to_pil`."""
+    """Decode a file's bytes to RGB: an array of shape (H, W, 3), or a Pillow image if `to_pil`.
+
+    It takes `bytes` or a uint8 vector, such as the `image` of `ImageFolderDataset`. The array is uint8.
+
+    >>> import PIL.Image
+    >>> PIL.Image.new("L", (6, 4)).save("grey.png")
+    >>> ms.dataset.vision.Decode()(np.fromfile("grey.png", np.uint8)).shape
+    (4, 6, 3)
+    """
 
     def __init__(self, to_pil: bool = False) -> None:
         self.to_pil = check_type("to_pil", to_pil, bool)

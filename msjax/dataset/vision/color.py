@@ -144,7 +144,19 @@ def _factors(name: str, value: Any) -> tuple[float, float]:
 
 
 class RandomColorAdjust(ImageTensorOperation):
-    """Make four random adjustments in a random order. One number `x` is the range within `x` of no change."""
+    """Make four random adjustments in a random order. One number `x` is the range within `x` of no change.
+
+    It takes an RGB array of shape `(H, W, 3)` or a Pillow image, and keeps its size.
+
+    Args:
+        brightness: `(low, high)` for the factor, which is drawn uniformly. 0 gives black, and 1 changes nothing.
+        contrast: The same, where 0 gives one even grey.
+        saturation: The same, where 0 removes the colour.
+        hue: `(low, high)` for the turn around the colour wheel, within -0.5 and 0.5.
+
+    >>> ms.dataset.vision.RandomColorAdjust(brightness=(2, 2))(np.full((1, 1, 3), 50, np.uint8)).tolist()
+    [[[100, 100, 100]]]
+    """
 
     implementation = None
 

@@ -29,14 +29,30 @@ def channels_first(image: np.ndarray) -> np.ndarray:
 
 
 class HWC2CHW(ImageTensorOperation):
-    """Move the channels to the front. An image with no axis of channels stays as it is."""
+    """Move the channels to the front. An image with no axis of channels stays as it is.
+
+    It maps an array of shape `(H, W, C)` to `(C, H, W)`, in the same dtype.
+
+    >>> ms.dataset.vision.HWC2CHW()(np.zeros((4, 6, 3), np.uint8)).shape
+    (3, 4, 6)
+    """
 
     def _apply(self, image: np.ndarray) -> np.ndarray:
         return channels_first(image) if image.ndim == 3 else image
 
 
 class ToTensor(ImageTensorOperation):
-    """Divide by 255 and move the channels to the front. The result is a NumPy array."""
+    """Divide by 255 and move the channels to the front. The result is a NumPy array.
+
+    It maps a Pillow image or an array of shape `(H, W, C)` to `(C, H, W)`, and `(H, W)` to `(1, H, W)`.
+
+    Args:
+        output_type: The result's dtype, as MindSpore or NumPy spells it.
+
+    >>> image = ms.dataset.vision.ToTensor()(np.full((4, 6, 3), 255, np.uint8))
+    >>> image.shape, float(image.max())
+    ((3, 4, 6), 1.0)
+    """
 
     def __init__(self, output_type: Any = np.float32) -> None:
         self.output_type = host_dtype(output_type)
@@ -96,7 +112,17 @@ def _repeated(values: tuple[float, ...], times: int) -> np.ndarray:
 
 
 class Normalize(ImageTensorOperation):
-    """Return `(image - mean) / std` for each channel, in float32."""
+    """Return `(image - mean) / std` for each channel, in float32.
+
+    Args:
+        mean: A list or tuple with a number for each channel, or with one for all. It is on the image's own scale: up
+            to 255 after `Decode`, and up to 1 after `ToTensor`.
+        std: As many numbers, each above 0.
+        is_hwc: Whether the shape is `(H, W, C)`, and not `(C, H, W)`. The result has the same.
+
+    >>> ms.dataset.vision.Normalize([100, 0], [50, 10])(np.full((1, 1, 2), 200, np.uint8)).tolist()
+    [[[2.0, 20.0]]]
+    """
 
     _takes_stacks = True
 

@@ -66,7 +66,16 @@ class Crop(ImageTensorOperation):
 
 
 class CenterCrop(ImageTensorOperation):
-    """Cut out the middle. An image that is too small is padded with zeros."""
+    """Cut out the middle. An image that is too small is padded with zeros.
+
+    It takes an array of shape `(H, W, C)` or `(H, W)`, or a Pillow image.
+
+    Args:
+        size: The side of a square, or `(height, width)`.
+
+    >>> ms.dataset.vision.CenterCrop((2, 4))(np.zeros((8, 8, 3), np.uint8)).shape
+    (2, 4, 3)
+    """
 
     implementation = None
 

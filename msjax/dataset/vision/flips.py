@@ -51,7 +51,13 @@ class _RandomFlip(JointOperation):
 
 
 class RandomHorizontalFlip(_RandomFlip):
-    """Swap left and right with probability `prob`."""
+    """Swap left and right with probability `prob`, a number from 0 to 1.
+
+    It takes an array of shape `(H, W, C)` or `(H, W)`, or a Pillow image. Images given in one call flip together.
+
+    >>> ms.dataset.vision.RandomHorizontalFlip(1.0)(np.array([[1, 2, 3]], np.uint8)).tolist()
+    [[3, 2, 1]]
+    """
 
     _axis = 1
 

@@ -100,7 +100,17 @@ def _target(image: Image, size: int | tuple[int, int]) -> tuple[int, int]:
 
 
 class Resize(ImageTensorOperation):
-    """Resize to (height, width), or so that the shorter side is `size`."""
+    """Resize to (height, width), or so that the shorter side is `size`.
+
+    It takes an array of shape `(H, W, C)` or `(H, W)`, or a Pillow image, and gives the same kind.
+
+    Args:
+        size: `(height, width)`, or one int, with which the proportions are kept.
+        interpolation: A member of `Inter`, such as `LINEAR`, `NEAREST`, `CUBIC` or `AREA`.
+
+    >>> ms.dataset.vision.Resize(4)(np.zeros((8, 16, 3), np.uint8)).shape
+    (4, 8, 3)
+    """
 
     _takes_stacks = True
 

@@ -117,6 +117,17 @@ def load_checkpoint(
 
     A name is kept if it begins with `specify_prefix`, does not begin with `filter_prefix`, and passes `choice_func`.
     A CRC in the file is always compared; `crc_check` adds a warning if there is none.
+
+    Args:
+        ckpt_file_name: A path, or a `BytesIO`.
+        net: A Cell, which is loaded as by `load_param_into_net`, with `strict_load`.
+        filter_prefix: A string, or a list or tuple of them. So is `specify_prefix`.
+        choice_func: A function from a name to whether it is kept.
+        format: "ckpt" or "safetensors".
+
+    >>> ms.save_checkpoint(nn.Dense(3, 2), "net.ckpt")
+    >>> {name: value.shape for name, value in ms.load_checkpoint("net.ckpt").items()}
+    {'weight': (2, 3), 'bias': (2,)}
     """
     check_type("net", net, Cell, type(None))
     check_bool("strict_load", strict_load)

@@ -138,6 +138,17 @@ def load_param_into_net(
 
     Returns the Parameters' names that had no value and the names that no Parameter has, or in 1.x only the first.
     Unless `strict_load`, a saved name may have a prefix, and floats or signed integers may differ in width.
+
+    Args:
+        net: A Cell. A Parameter that has no value here keeps its own, with a warning.
+        parameter_dict: From names to Parameters or Tensors, as `load_checkpoint` returns. Each has the shape of the
+            Parameter that it is for.
+
+    >>> net = nn.Dense(2, 1, has_bias=False)
+    >>> ms.load_param_into_net(net, {"weight": ms.Parameter(Tensor([[3.0, 4.0]]))})
+    ([], [])
+    >>> net.weight.tolist()
+    [[3.0, 4.0]]
     """
     check_type("net", net, Cell)
     check_whole_network(remove_redundancy)

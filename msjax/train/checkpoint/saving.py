@@ -168,6 +168,17 @@ def save_checkpoint(
     An earlier file of that name is replaced only once the new one is whole. With `async_save` the values are those
     at the call, and a thread writes them. If Parameters are cut over the ranks of a job, every rank must call this,
     and writes them whole, or without `integrated_save` its own part.
+
+    Args:
+        ckpt_file_name: A path. The format's suffix is added if it lacks that.
+        append_dict: Further numbers, strings or Tensors to store, by name.
+        choice_func: A function from a Parameter's name to whether it is saved.
+        crc_check: Whether to add a checksum, by which loading notices damage.
+        format: "ckpt" or "safetensors".
+
+    >>> ms.save_checkpoint(nn.Dense(3, 2), "net", append_dict={"epoch": 7})
+    >>> int(ms.load_checkpoint("net.ckpt")["epoch"])
+    7
     """
     check_choice("format", format, FORMATS)
     check_type("save_obj", save_obj, Cell, list, dict)
