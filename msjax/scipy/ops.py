@@ -63,7 +63,9 @@ def _eigh(a: Array, *, lower: bool, vectors: bool) -> Any:
     if not vectors:
         return jnp.linalg.eigvalsh(whole).astype(a.dtype)
     values, columns = jnp.linalg.eigh(whole)
-    return values.astype(a.dtype), columns
+    # LAPACK's signs jump under tiny changes of the matrix, so a function of the vectors would not be continuous.
+    first = jnp.take_along_axis(columns, (columns != 0).argmax(-2, keepdims=True), -2)
+    return values.astype(a.dtype), jnp.where(first.real < 0, -columns, columns)
 
 
 class Eigh(Primitive):

@@ -61,6 +61,11 @@ def test_lstsq_driver_chooses_the_results():
     assert [x.shape for x in linalg.lstsq(Tensor(TALL), Tensor(B[:, 0]))] == [(3,), (0,), (), (0,)]
 
 
+def test_eigenvectors_have_a_fixed_sign():
+    columns = np.linalg.eigh(A)[1]
+    np.testing.assert_allclose(linalg.eigh(Tensor(A))[1].asnumpy(), columns * np.sign(columns[0]))
+
+
 def test_pivots_give_the_order_of_rows():
     order = linalg.lu_pivots_to_permutation(linalg.lu_factor(Tensor(A))[1], 4)
     np.testing.assert_array_equal(order.asnumpy(), scipy.linalg.lu(A)[0].argmax(0))
