@@ -194,7 +194,7 @@ PROGRAMS = {
         ms.get_context("mode"), ms.get_context("device_target"), ms.get_context(key)
         ms.get_context("nope")  # missing
         ms.get_auto_parallel_context(attr_key="nope")  # missing
-        ms.set_auto_parallel_context(pipeline_stages=2)  # missing
+        ms.set_auto_parallel_context(pipeline_stages=2)
         ms.set_ps_context(enable_ps=True)  # missing
         try:
             ops.exp(x, out=y)  # guarded

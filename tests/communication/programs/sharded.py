@@ -240,7 +240,8 @@ def checks_prints_and_bprop_in_a_program():
 
     @ms.jit
     def guarded(x):
-        print("shown", (y := net(x)).shape, y.sum() > 1e9)
+        y = net(x)
+        print(f"shown {y.shape} {y.sum() > 1e9}")
         if y.sum() > 1e9:
             raise OverflowError("too large")
         net.weight += 1
