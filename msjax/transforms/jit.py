@@ -131,11 +131,8 @@ def jit(
     if unknown := sorted(set(options) - set(_COMPILER_OPTIONS)):
         raise bad_value(f"{unknown} are not options. The options are {list(_COMPILER_OPTIONS)}.")
 
-    level = (
-        "STRICT"
-        if fullgraph
-        else (getattr(jit_config, "jit_config_dict", jit_config) or {}).get("jit_syntax_level", "")
-    )
+    settings = jit_config.jit_config_dict if isinstance(jit_config, JitConfig) else dict(jit_config or {})
+    level = "STRICT" if fullgraph else settings.get("jit_syntax_level", "")
 
     def decorate(target: Any) -> Any:
         if isinstance(target, type) and hasattr(target, "construct"):
