@@ -62,7 +62,8 @@ class _NoisyCrossEntropy(nn.Cell):
 
     def construct(self, outputs: tuple[Tensor, Tensor], label: Tensor) -> Tensor:
         logits, scale = outputs
-        return sum(self.entropy(logits + noise * scale, label) for noise in ops.standard_normal((_DRAWS,))) / _DRAWS
+        losses = [self.entropy(logits + noise * scale, label) for noise in ops.standard_normal((_DRAWS,))]
+        return ops.stack(losses).mean()
 
 
 class _GaussianLoss(nn.Cell):

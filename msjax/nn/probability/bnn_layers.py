@@ -78,6 +78,10 @@ class _Variational(Cell):
     """Holds a prior and a posterior for the weight, and for the bias if there is one."""
 
     has_bias: bool
+    weight_prior: Cell
+    weight_posterior: Cell
+    bias_prior: Cell
+    bias_posterior: Cell
 
     def _believe(self, role: str, shape: Sequence[int], prior: Any, posterior: Callable[..., Cell]) -> None:
         setattr(self, f"{role}_prior", _belief(f"{role}_prior_fn", prior if isinstance(prior, Cell) else prior()))
@@ -98,6 +102,8 @@ def _divergence(prior: Cell, posterior: Cell) -> Tensor:
 
 
 class _DenseVariational(_Variational):
+    _affine: Callable[..., Tensor]
+
     def __init__(
         self, in_channels: int, out_channels: int, activation: Any = None, has_bias: bool = True,
         weight_prior_fn: Any = NormalPrior, weight_posterior_fn: Callable[..., Cell] = normal_post_fn,

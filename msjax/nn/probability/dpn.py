@@ -13,6 +13,8 @@ __all__ = ["VAE", "ConditionalVAE"]
 
 
 class _Autoencoder(Cell):
+    num_classes: int
+
     def __init__(self, encoder: Cell, decoder: Cell, hidden_size: int, latent_size: int, classes: int) -> None:
         super().__init__()
         self.encoder, self.decoder = check_type("encoder", encoder, Cell), check_type("decoder", decoder, Cell)

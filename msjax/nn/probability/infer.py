@@ -10,7 +10,7 @@ from msjax.base.checks import check_choice, check_int, check_type
 from msjax.base.errors import bad_value
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
-from msjax.nn.training.wrappers import TrainOneStepCell
+from msjax.nn.training.wrappers import TrainOneStepCell, WithLossCell
 
 __all__ = ["ELBO", "SVI"]
 
@@ -31,7 +31,7 @@ class ELBO(Cell):
 class SVI:
     """Trains a network whose loss is an `ELBO`, on a dataset with the columns "image" and "label"."""
 
-    def __init__(self, net_with_loss: Cell, optimizer: Cell) -> None:
+    def __init__(self, net_with_loss: WithLossCell, optimizer: Cell) -> None:
         self.net_with_loss, self.optimizer = net_with_loss, check_type("optimizer", optimizer, Cell)
         self.loss_fn = check_type("the loss of net_with_loss", getattr(net_with_loss, "_loss_fn", None), ELBO)
         self._loss = 0.0

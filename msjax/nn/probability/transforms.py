@@ -21,7 +21,7 @@ __all__ = ["TransformToBNN"]
 _Arguments: TypeAlias = Callable[[Any], dict[str, Any]]
 
 
-def places(network: Cell) -> Iterator[tuple[Cell, str, Cell]]:
+def places(network: Cell) -> Iterator[tuple[Cell, str, Any]]:
     """Yield each Cell below `network` with its parent and its name there, depth first."""
     for name, cell in list(network._cells.items()):
         if cell is not None:
@@ -71,7 +71,8 @@ class TransformToBNN:
         self.dnn_factor = check_number("dnn_factor", dnn_factor, 0)
         self.bnn_factor = check_number("bnn_factor", bnn_factor, 0)
         self.optimizer, self._sens = trainable_dnn.optimizer, trainable_dnn.sens
-        self.backbone, self.loss_fn = trainable_dnn.network.backbone_network, trainable_dnn.network._loss_fn
+        with_loss: Any = trainable_dnn.network
+        self.backbone, self.loss_fn = with_loss.backbone_network, with_loss._loss_fn
 
     def transform_to_bnn_model(
         self, get_dense_args: _Arguments = _dense_arguments, get_conv_args: _Arguments = _conv_arguments,

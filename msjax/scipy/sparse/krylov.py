@@ -79,7 +79,7 @@ def gmres(a: Product, m: Product, b: Array, goal: Array, most: Array, *, restart
 
 def solve(
     method: Method, a: Callable[[Any, Array], Array], m: Callable[[Any, Array], Array], a_parts: Any, m_parts: Any,
-    b: Array, x0: Array, tol: Array, atol: Array, most: Array,
+    b: Array, x0: Array, tol: Any, atol: Any, most: Any,
 ) -> tuple[Array, Array]:  # fmt: skip
     """Return the `x` for which `a(a_parts, x)` is `b`, and 0; or `most` if unconverged, or -1 if broken down."""
     fixed, m_parts, target, x0, tol, atol = lax.stop_gradient((a_parts, m_parts, b, x0, tol, atol))

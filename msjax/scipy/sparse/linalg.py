@@ -58,11 +58,10 @@ def _parts(name: str, matrix: Any, b: Tensor) -> _Parts:
     if not isinstance(matrix, (Tensor, CSRTensor)):
         raise bad_type(f"'{name}' must be a Tensor, a CSRTensor or a function, but got {type(matrix).__name__}.")
     check_shape(name, matrix, b.shape * 2)
-    sparse = isinstance(matrix, CSRTensor)
     values = inexact(name, matrix.values if isinstance(matrix, CSRTensor) else matrix)
     if values.dtype != b.dtype:
         raise bad_type(f"'{name}' must have the dtype of 'b', {b.dtype}, but has {values.dtype}. Cast one of them.")
-    return values, csr_to_coo(matrix).indices if sparse else None
+    return values, csr_to_coo(matrix).indices if isinstance(matrix, CSRTensor) else None
 
 
 def _staged(name: str, operator: Any, b: Tensor) -> tuple[Callable[[Any, Array], Array], Any]:
