@@ -22,7 +22,7 @@ from msjax.runtime import devices
 from msjax.runtime.precision import accumulated
 
 FAR = 1 << 30  # positions: a band that reaches this far has no edge
-_MOST_SCORES = 1 << 24  # held at once on a CPU. A GPU holds four times as many
+_MOST_SCORES = 1 << 23  # held at once on a CPU. A GPU holds eight times as many
 _FEWEST_ROWS = 64  # queries in a block, whatever that holds
 _MOST_STRETCHES = 8  # of the queries, each compiled for just the keys that its part of a band reaches
 
@@ -71,7 +71,7 @@ def attend(
     sight = jax.tree.map(lambda x: x.reshape((1,) * (4 - x.ndim) + x.shape), sight)
     block = functools.partial(_block, scale=scale, band=band, keep=keep, seed=seed)
     operands = query.swapaxes(1, 2), key.swapaxes(1, 2), value.swapaxes(1, 2), sight
-    most = _MOST_SCORES * (1 if devices.is_cpu else 4)
+    most = _MOST_SCORES * (1 if devices.is_cpu else 8)
     if with_weights or is_open(*whole) or queries <= _FEWEST_ROWS or batch * heads * queries * keys <= most:
         found = block(*operands, 0, 0, with_weights=with_weights)
     else:
@@ -125,7 +125,8 @@ def _in_blocks(
 ) -> Attended:
     queries, keys = query.shape[2], key.shape[2]
     count = queries // rows
-    stretches = min(count, 1 if band[0] <= -queries and band[1] >= keys else _MOST_STRETCHES)
+    # XLA opens a loop of one block, and then keeps its scores for the backward pass.
+    stretches = 1 if band[0] <= -queries and band[1] >= keys else min(max(count // 2, 1), _MOST_STRETCHES)
     edges = sorted({0, queries, *(count * (i + 1) // stretches * rows for i in range(stretches))})
     found = []
     for start, stop in itertools.pairwise(edges):
