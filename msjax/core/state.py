@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -148,6 +148,7 @@ class Scope:
         self.conditional: bool = conditional or (self.parent is not None and self.parent.conditional)
         self.reads: dict[Tensor, Value] = {}
         self.writes: dict[Tensor, Value] = {}
+        self.taps: Mapping[Tensor, Callable[..., Tensor]] = {}  # for each weight differentiated here, its lookups
         self._outer_trace = outer_trace
 
     def declare(self, tensor: Tensor, like: Any) -> Value:

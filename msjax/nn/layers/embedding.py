@@ -20,6 +20,7 @@ from msjax.core.parameter import Parameter
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
 from msjax.nn.layers.held_operator import held_operator, operator, replaced
+from msjax.ops.array.gathering import gather_kernel
 
 __all__ = ["Embedding", "EmbeddingExt", "EmbeddingLookup", "MultiFieldEmbeddingLookup"]
 
@@ -82,7 +83,7 @@ class Embedding(Cell):
         if replaced(self, "one_hot", "array_mul", "on_value", "off_value"):
             rows = operator(self, "one_hot")(ids.reshape(-1), self.vocab_size, self.on_value, self.off_value)
             return operator(self, "array_mul")(rows, table.astype(self.dtype)).reshape(*ids.shape, self.embedding_size)
-        return ops.cast(ops.EmbeddingLookup()(table, ids, 0), self.dtype)
+        return ops.cast(gather_kernel(table, ids, axis=0, zero_outside=True), self.dtype)
 
     def extend_repr(self) -> str:
         return (
@@ -144,7 +145,7 @@ class EmbeddingLookup(Cell):
 
     With the target "CPU", an index outside the table gives zeros. `slice_mode` and `manual_shapes` describe how to
     share the table among devices, and have no effect on one. With `sparse`, weight decay and the lazy optimizers
-    leave alone the rows that a batch does not use. The gradient itself is a dense Tensor.
+    leave alone the rows that a batch does not use, and such a step takes no longer for a larger table.
     """
 
     embeddinglookup = held_operator(lambda _: ops.EmbeddingLookup())
@@ -185,10 +186,12 @@ class EmbeddingLookup(Cell):
     def _vectors(self, indices: Tensor) -> Tensor:
         table = self.embedding_table
         vars(table)["_row_sparse"] = self.sparse
-        if self.target == "CPU":
+        if self.target == "DEVICE":
+            found = operator(self, "gatherv2", ops.SparseGatherV2() if self.sparse else ops.gather)(table, indices, 0)
+        elif self.sparse or replaced(self, "embeddinglookup"):
             found = operator(self, "embeddinglookup", ops.EmbeddingLookup())(table, indices, 0)
         else:
-            found = operator(self, "gatherv2", ops.gather)(table, indices, 0)
+            found = gather_kernel(table, indices, axis=0, zero_outside=True)
         return found if self.max_norm is None else _limit_length(found, self.max_norm)
 
     def construct(self, indices: Tensor) -> Tensor:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 from msjax import ops
@@ -10,6 +9,7 @@ from msjax.base import versions
 from msjax.base.checks import check_bool, check_float
 from msjax.base.errors import bad_value, named
 from msjax.core.parameter import Parameter
+from msjax.core.row_gradients import is_row_sparse
 from msjax.core.tensor import Tensor
 from msjax.nn.layers.held_operator import held_operator, operator, replaced
 from msjax.nn.optim.optimizer import CompiledOptimizer, Tensors, scalar
@@ -84,28 +84,25 @@ class Adam(CompiledOptimizer):
             return ops.ApplyAdamWithAmsgradV2(self.use_locking)
         return ops.Adam(self.use_locking, self.use_nesterov)
 
-    def _lazy_state(self) -> Sequence[Tensors]:
-        return (self.parameters, self.moment1, self.moment2) if self.use_lazy or self._is_lazy else ()
-
     def _update(self, gradients: Tensors, rates: Tensors, decays: Any) -> None:
         power1 = ops.assign(self.beta1_power, self.beta1_power * self.beta1)
         power2 = ops.assign(self.beta2_power, self.beta2_power * self.beta2)
-        if replaced(self, "opt"):
-            states = self.parameters, self.moment1, self.moment2, *([self.vhat] if self.use_amsgrad else [])
-            for grad, rate, *own in zip(gradients, rates, *states, strict=True):
-                operator(self, "opt")(*own, power1, power2, rate, self.beta1, self.beta2, self.eps, grad)
-            return
         corrected = {rate: corrected_rate(rate, power1, power2) for rate in dict.fromkeys(rates)}
         for i, state in enumerate(zip(self.parameters, self.moment1, self.moment2, strict=True)):
             operands = (gradients[i], corrected[rates[i]], self.beta1, self.beta2, self.eps)
-            if self.use_amsgrad:
-                amsgrad_rule(*state, self.vhat[i], *operands)
+            largest = [self.vhat[i]] if self.use_amsgrad else []
+            if (self.use_lazy or self._is_lazy) and is_row_sparse(state[0]):
+                adam_rule.lazily(*state, *operands, nesterov=self.use_nesterov)
+            elif replaced(self, "opt"):
+                operator(self, "opt")(*state, *largest, power1, power2, rates[i], *operands[2:], gradients[i])
+            elif self.use_amsgrad:
+                amsgrad_rule(*state, *largest, *operands)
             else:
                 adam_rule(*state, *operands, nesterov=self.use_nesterov)
 
 
 class LazyAdam(Adam):
-    """`Adam` that leaves a row of a sparse `EmbeddingLookup`, and its moments, alone when the row has no gradient."""
+    """`Adam` that leaves a row of a sparse `EmbeddingLookup`, and its moments, alone when the batch does not use it."""
 
     _powers_are_vectors = _is_lazy = True
 

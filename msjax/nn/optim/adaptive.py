@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import jax.numpy as jnp
@@ -16,6 +15,7 @@ from msjax.base.errors import bad_value
 from msjax.base.promotion import LIKE_FIRST
 from msjax.core.dispatch import kernel
 from msjax.core.parameter import Parameter, ParameterTuple
+from msjax.core.row_gradients import is_row_sparse
 from msjax.core.tensor import Tensor
 from msjax.nn.layers.held_operator import held_operator, operator, replaced
 from msjax.nn.optim.optimizer import CompiledOptimizer, Tensors, scalar
@@ -59,12 +59,11 @@ class ProximalAdagrad(CompiledOptimizer):
         self.use_locking = check_bool("use_locking", use_locking)
         self.accum = self._state("accum", check_float("accum", accum, 0))
 
-    def _lazy_state(self) -> Sequence[Tensors]:
-        return self.parameters, self.accum
-
     def _update(self, gradients: Tensors, rates: Tensors, decays: Any) -> None:
         for *state, grad, rate in zip(self.parameters, self.accum, gradients, rates, strict=True):
-            if replaced(self, "opt"):
+            if is_row_sparse(state[0]):
+                rules.proximal_adagrad_rule.lazily(*state, grad, rate, self.l1, self.l2)
+            elif replaced(self, "opt"):
                 operator(self, "opt")(*state, rate, self.l1, self.l2, grad)
             else:
                 rules.proximal_adagrad_rule(*state, grad, rate, self.l1, self.l2)
@@ -141,12 +140,11 @@ class FTRL(CompiledOptimizer):
         self.moments = self._state("moments", check_float("initial_accum", initial_accum, 0))
         self.linear = self._state("linear")
 
-    def _lazy_state(self) -> Sequence[Tensors]:
-        return self.parameters, self.moments, self.linear
-
     def _update(self, gradients: Tensors, rates: Tensors, decays: Any) -> None:
         for *state, grad, rate in zip(self.parameters, self.moments, self.linear, gradients, rates, strict=True):
-            if replaced(self, "opt"):
+            if is_row_sparse(state[0]):
+                rules.ftrl_rule.lazily(*state, grad, rate, self.l1, self.l2, self.lr_power)
+            elif replaced(self, "opt"):
                 operator(self, "opt")(*state, grad, rate, self.l1, self.l2, self.lr_power)
             else:
                 rules.ftrl_rule(*state, grad, rate, self.l1, self.l2, self.lr_power)

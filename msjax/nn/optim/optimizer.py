@@ -16,12 +16,13 @@ from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import LIKE_FIRST
 from msjax.core.dispatch import kernel
 from msjax.core.parameter import Parameter, ParameterTuple
-from msjax.core.state import write
+from msjax.core.row_gradients import RowGradient, has_rows, is_row_sparse, merged, packed, unpacked
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
 from msjax.nn.cell.container import CellList
 from msjax.nn.optim.groups import Member, listed, members
 from msjax.nn.optim.subclassing import SubclassHelpers
+from msjax.ops.optim.update_rule import in_used_rows
 from msjax.runtime import context
 from msjax.runtime.devices import TARGETS
 from msjax.transforms.jit import jit
@@ -36,20 +37,23 @@ def _decayed(grad: Array, weight: Array, decay: Array) -> Array:
     return grad + decay.reshape(()) * weight
 
 
-def _is_row_sparse(parameter: Parameter) -> bool:
-    """Whether MindSpore's gradient would list only the rows that a batch uses. A sparse lookup marks its table so."""
-    return bool(vars(parameter).get("_row_sparse"))
+@kernel(raw=("rows", "values", "weight", "decay"))
+def _decayed_rows(rows: Array, values: Array, weight: Array, decay: Array) -> tuple[Array, Array]:
+    rows, summed = merged(rows, values, len(weight))
+    return rows, _decayed.function(summed, weight.at[rows].get(mode="clip"), decay).astype(values.dtype)
 
 
-@kernel(LIKE_FIRST, raw="grad")
-def _in_used_rows(new: Array, old: Array, grad: Array) -> Array:
-    """Return `new` in the rows that have a gradient, and `old` in the others."""
-    return jnp.where((grad != 0).any(tuple(range(1, grad.ndim)), keepdims=True), new, old)
-
-
-def _with_decay(grad: Tensor, weight: Parameter, decay: Tensor) -> Tensor:
+def _with_decay(grad: Any, weight: Parameter, decay: Tensor) -> Tensor:
+    if has_rows(grad):
+        return RowGradient(*_decayed_rows(grad.rows, grad.values_of_rows, weight, decay), grad.length)
     decayed = _decayed(grad, weight, decay)
-    return _in_used_rows(decayed, grad, grad) if _is_row_sparse(weight) else decayed
+    return in_used_rows(decayed, grad, grad) if is_row_sparse(weight) else decayed
+
+
+def _with_scale(grad: Any, scale: Tensor) -> Tensor:
+    if has_rows(grad):
+        return RowGradient(grad.rows, _scaled(grad.values_of_rows, scale), grad.length)
+    return _scaled(grad, scale)
 
 
 @kernel(LIKE_FIRST)
@@ -246,7 +250,7 @@ class Optimizer(SubclassHelpers):
 
     def scale_grad(self, gradients: Tensors) -> Tensors:
         """Divide the gradients by `loss_scale`."""
-        return tuple(_scaled(grad, self.reciprocal_scale) for grad in gradients) if self.need_scale else gradients
+        return tuple(_with_scale(grad, self.reciprocal_scale) for grad in gradients) if self.need_scale else gradients
 
     def flatten_gradients(self, gradients: Tensors) -> Tensors:
         """Return the gradients as they are, since Parameters are never fused into one buffer."""
@@ -261,19 +265,22 @@ class CompiledOptimizer(Optimizer):
     def _update(self, gradients: Tensors, rates: Tensors, decays: Sequence[Tensor | None]) -> None:
         raise NotImplementedError
 
-    def _lazy_state(self) -> Sequence[Tensors]:
-        """Return what a step leaves alone in the rows of a sparse table that the batch does not use."""
-        return ()
-
     def _state(self, prefix: str, init: Any = "zeros") -> ParameterTuple:
         return self.parameters.clone(prefix, init)
 
-    @jit
+    def compile_and_run(self, *args: Any, **kwargs: Any) -> Any:
+        """Our own `construct` compiles its step by itself, in a way that keeps a sparse gradient's rows."""
+        is_ours = type(self).construct is CompiledOptimizer.construct and "construct" not in vars(self)
+        return (self._run if is_ours and not self._hooks else super().compile_and_run)(*args, **kwargs)
+
     def construct(self, gradients: Tensors) -> tuple[bool, ...]:
         if len(check_type("gradients", gradients, tuple, list)) != self.param_length:
             raise bad_value(f"there are {self.param_length} Parameters, but {len(gradients)} gradients.")
-        sparse = [i for i, parameter in enumerate(self.parameters) if _is_row_sparse(parameter)]
-        kept = [(state[i], state[i].value(), gradients[i]) for state in self._lazy_state() for i in sparse]
+        return self._step(tuple(map(packed, gradients)) if RowGradient in map(type, gradients) else gradients)
+
+    @jit
+    def _step(self, gradients: Tensors) -> tuple[bool, ...]:
+        gradients = tuple(map(unpacked, gradients))
         decays = self._decays() if self._decoupled else ()
         if not self._decoupled:
             gradients = self.decay_weight(gradients)
@@ -282,6 +289,4 @@ class CompiledOptimizer(Optimizer):
         if not ((self.dynamic_lr or self.dynamic_weight_decay) and versions.before("get_lr")):
             ops.assign_add(self.global_step, 1)
         self._update(gradients, rates, decays)
-        for state, old, grad in kept:
-            write(state, _in_used_rows(state, old, grad))
         return (True,) * self.param_length

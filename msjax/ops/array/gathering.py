@@ -28,6 +28,7 @@ from msjax.base.wide_types import widest_int
 from msjax.core.dispatch import as_tensor, gradient_kernel, kernel
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
+from msjax.core.row_gradients import look_up
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
 from msjax.ops.array.creation import zeros
@@ -128,7 +129,21 @@ GatherV2 = Gather
 
 
 class SparseGatherV2(Gather):
-    """Operator form of `gather`. Its gradient is dense here, where MindSpore's lists the rows."""
+    """Operator form of `gather`. Along axis 0, a Parameter's gradient remembers its rows for the lazy optimizers."""
+
+    def __call__(self, input_params: Tensor, input_indices: Tensor, axis: Any) -> Tensor:
+        if axis_of(input_params, axis) or self.batch_dims:
+            return gather(input_params, input_indices, axis, self.batch_dims)
+        indices = as_tensor(input_indices)
+        rows = _rows_read(indices, 0, length=len(input_params), wraps=not _reads_zeros())
+        return look_up(input_params, rows, lambda table: gather(table, indices, 0))
+
+
+@kernel(raw=("indices", "offset"))
+def _rows_read(indices: Array, offset: Array, *, length: int, wraps: bool) -> Array:
+    check_integers("input_indices", indices)
+    rows = indices.astype(widest_int()) - jnp.reshape(offset, ())
+    return jnp.where(rows < 0, rows + length, rows) if wraps else rows
 
 
 def index_select(input: Tensor, axis: int, index: Tensor) -> Tensor:
@@ -260,18 +275,16 @@ class GatherNd(Primitive):
         return gather_nd(input_x, indices)
 
 
-@kernel(MOVE, raw=("indices", "offset"))
-def _lookup(table: Array, indices: Array, offset: Array) -> Array:
-    check_rank("input_params", table, at_least=1)
-    check_integers("input_indices", indices)
-    return gather_kernel.function(table, indices.astype(widest_int()) - offset.reshape(()), axis=0, zero_outside=True)
-
-
 class EmbeddingLookup(Primitive):
-    """Take the rows at `input_indices - offset`. One outside the table reads zeros, as suits a shard of a table."""
+    """Take the rows at `input_indices - offset`. One outside the table reads zeros, as suits a shard of a table.
+
+    A Parameter's gradient remembers its rows for the lazy optimizers.
+    """
 
     def __call__(self, input_params: Tensor, input_indices: Tensor, offset: Any) -> Tensor:
-        return _lookup(input_params, input_indices, offset)
+        check_rank("input_params", table := as_tensor(input_params), at_least=1)
+        rows = _rows_read(input_indices, offset, length=len(table), wraps=False)
+        return look_up(table, rows, lambda table: gather_kernel(table, rows, axis=0, zero_outside=True))
 
 
 @jax.custom_jvp

@@ -14,11 +14,12 @@ from jax import Array
 from msjax.base.checks import check_bool, check_rank, check_shape, check_type
 from msjax.base.dtypes import is_inexact
 from msjax.base.errors import bad_value
-from msjax.base.promotion import result_dtype, widen, widened
+from msjax.base.promotion import LIKE_FIRST, result_dtype, widened
 from msjax.base.wide_types import widest_float, widest_int
 from msjax.core.dispatch import kernel
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
+from msjax.core.row_gradients import has_rows, merged
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
 
@@ -73,9 +74,26 @@ class UpdateRule:
     def on_rows(self, indices: Tensor, *operands: Any, **attributes: Any) -> tuple[Tensor, ...]:
         """Update only the rows at `indices`, for which the gradient has a row each. Repeated ones are summed."""
         check_rows(indices, operands[0])
-        return self._apply(
-            functools.partial(_sparse_update, indices), operands, rule=self, settings=tuple(attributes.items())
-        )
+        return self._at(indices, operands, attributes)
+
+    def _at(self, indices: Tensor, operands: tuple[Any, ...], attributes: dict[str, Any]) -> tuple[Tensor, ...]:
+        step = functools.partial(_sparse_update, indices)
+        return self._apply(step, operands, rule=self, settings=tuple(attributes.items()))
+
+    def lazily(self, *operands: Any, **attributes: Any) -> None:
+        """Update only the rows of a table that a batch used: those that the gradient names, or where it is not zero."""
+        state, (grad, *scalars) = operands[: self.count], operands[self.count :]
+        if has_rows(grad):
+            self._at(grad.rows, (*state, grad.values_of_rows, *scalars), attributes)
+            return
+        for old, new in zip(state, self.kernel(*operands, **attributes), strict=True):
+            write(old, in_used_rows(new, old, grad))
+
+
+@kernel(LIKE_FIRST, raw="grad")
+def in_used_rows(new: Array, old: Array, grad: Array) -> Array:
+    """Return `new` in the rows that have a gradient, and `old` in the others."""
+    return jnp.where((grad != 0).any(tuple(range(1, grad.ndim)), keepdims=True), new, old)
 
 
 def check_rows(indices: Tensor, var: Tensor) -> None:
@@ -94,8 +112,7 @@ def _sparse_update(indices: Array, *operands: Array, rule: UpdateRule, settings:
         return state
     beyond = len(state[0])
     indices = jnp.where(indices < 0, beyond, indices.astype(widest_int()))
-    rows, places = jnp.unique(indices, return_inverse=True, size=indices.size, fill_value=beyond)
-    summed = jax.ops.segment_sum(widen(grad), places, indices.size)
+    rows, summed = merged(indices, grad, beyond)
     updated = rule.on_arrays(*(array.at[rows].get(mode="clip") for array in state), summed, *scalars, **dict(settings))
     return tuple(array.at[rows].set(new, mode="drop") for array, new in zip(state, updated, strict=True))
 

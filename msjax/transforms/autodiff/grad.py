@@ -14,6 +14,7 @@ from msjax.base.errors import Unstageable, bad_type, bad_value, hides_own_frames
 from msjax.core.casting import detach
 from msjax.core.numbers import StagedNumber
 from msjax.core.parameter import Parameter
+from msjax.core.row_gradients import has_rows, is_packed, is_row_sparse, packed, unpacked
 from msjax.core.sparse import SparseBase
 from msjax.core.state import current, watch
 from msjax.core.tensor import Tensor
@@ -201,7 +202,13 @@ class _Gradient(Transformed):
         compiles = context.options["mode"] == context.GRAPH_MODE and current.graph is None
         positions = self._positions((*args, *kwargs.values()), outermost_graph=compiles)
         given = (*args, tuple(kwargs), positions, sens)  # the keywords' order counts, which compiled calls do not keep
-        return self._compiled(self._run, given, kwargs) if compiles else self._run(*given, **kwargs)
+        if not compiles:
+            return self._run(*given, **kwargs)
+        result = self._compiled(self._run_packed, given, kwargs)
+        return map_tensors(unpacked, result, is_packed) if any(map(is_row_sparse, self.weights)) else result
+
+    def _run_packed(self, *given: Any, **kwargs: Any) -> Any:
+        return map_tensors(packed, self._run(*given, **kwargs), has_rows)
 
     def _run(self, *given: Any, **kwargs: Any) -> Any:
         *args, names, positions, sens = given

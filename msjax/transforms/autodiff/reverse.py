@@ -15,10 +15,12 @@ from msjax.base.checks import broadcasts_to
 from msjax.base.errors import bad_value
 from msjax.base.wide_types import widest_int
 from msjax.core.dispatch import Operation
+from msjax.core.row_gradients import gathered, has_rows, packed, unpacked
 from msjax.core.state import current, read, rebind, setting, write
 from msjax.core.tape import Tape, pull_back
 from msjax.core.tensor import Tensor, alias, wrap
-from msjax.transforms.program import commit, stage, stand_in
+from msjax.transforms.autodiff.taps import Tap
+from msjax.transforms.program import active_scope, commit, stage, stand_in
 from msjax.transforms.structure import flatten, map_tensors
 
 
@@ -61,13 +63,19 @@ def as_gradient(value: Value, cotangent: Array | None, *, nested: bool) -> Value
 
 fitted = Operation(fit_cotangent, ["broadcasts"])
 gradient_for = Operation(as_gradient, ["nested"])
-_add = Operation(jnp.add)
+_sum = Operation(jnp.add)
 _conjugate = Operation(jnp.conjugate)
+
+
+def _add(first: Any, second: Any) -> Tensor:
+    if has_rows(first) and has_rows(second):
+        return gathered([(x.rows, x.values_of_rows) for x in (first, second)], first)
+    return _sum(first, second)
 
 
 def conjugated(tensor: Tensor) -> Tensor:
     """Turn a cotangent of JAX's into a gradient of MindSpore's, or back. For complex numbers they are conjugates."""
-    return _conjugate(tensor) if tensor._value.dtype.kind == "c" else tensor
+    return _conjugate(tensor) if not has_rows(tensor) and tensor._value.dtype.kind == "c" else tensor
 
 
 def is_nested() -> bool:
@@ -120,7 +128,7 @@ def _on_tape(function: Callable[..., Any], inputs: Sequence[Tensor], weights: Se
         found = {slot: conjugated(total) for slot, total in pull_back(nodes, seeds, slots, _add).items()}
         finish = functools.partial(gradient_for, nested=is_nested())
         return [
-            alias(found[slot])
+            (unpacked(packed(found[slot])) if has_rows(found[slot]) else alias(found[slot]))
             if slot in found and not isinstance(start._value, Shadowed)
             else finish(start, found.get(slot))
             for start, slot in zip(starts, slots, strict=True)
@@ -143,8 +151,18 @@ class Differentiable:
         self.sources = [*arguments, *weights]
         self._originals = dict(zip(self.sources, [*inputs, *weights], strict=True))
         self.start = {tensor: differentiable(read(original)) for tensor, original in self._originals.items()}
-        self.program = stage(lambda: function(arguments), self.start, differentiated=True)
-        self._values = self.program.values(self.start)
+        self.taps = {weight: Tap(weight, self.start[weight]) for weight in weights}
+
+        def tapped() -> tuple[Any, ...]:
+            active_scope().taps = self.taps
+            return *function(arguments), tuple(tuple(tap.rows) for tap in self.taps.values())
+
+        self.program = stage(tapped, self.start, differentiated=True)
+        twins: dict[Tensor, Value] = {}
+        for tap in self.taps.values():
+            self.start |= tap.zeros()
+            twins |= tap.constants()
+        self._values = self.program.values(self.start | twins)
         self.positions = {tensor: i for i, tensor in enumerate(self.start)}
         self.primals: dict[int, Any] = {
             i: carrier(value) for i, value in enumerate(self.start.values()) if carrier(value) is not None
@@ -162,7 +180,19 @@ class Differentiable:
         """Carry out the writes, and return the function's two results."""
         keep = (lambda value: value) if is_nested() else unbox
         commit({self._originals.get(t, t): keep(v) for t, v in zip(self.program.writes, written, strict=True)})
-        return self.program.result(keep(value) if isinstance(value, Shadowed) else value for value in outputs)
+        output, aux, rows = self.program.result(keep(x) if isinstance(x, Shadowed) else x for x in outputs)
+        self._rows = dict(zip(self.taps, rows, strict=True))
+        return output, aux
+
+    def gradient(self, source: Tensor, found: dict[int, Array]) -> Tensor:
+        """Return the gradient of an input or weight, from the cotangents of `primals`."""
+        start = self.start[source]
+        dense = conjugated(wrap(as_gradient(start, found.get(self.positions[source]), nested=is_nested())))
+        if not self._rows.get(source):
+            return dense
+        cotangents = [wrap(found[self.positions[nudge]]) for nudge in self.taps[source].nudges]
+        sparse = gathered(list(zip(self._rows[source], cotangents, strict=True)), start)
+        return _sum(dense, sparse) if source in self.program.reads else sparse
 
 
 def _staged(function: Callable[..., Any], inputs: Sequence[Tensor], weights: Sequence[Tensor]) -> Recording:
@@ -177,9 +207,6 @@ def _staged(function: Callable[..., Any], inputs: Sequence[Tensor], weights: Seq
                 for value, seed in pairs
             ]
         )
-        return [
-            conjugated(wrap(as_gradient(staged.start[source], found.get(staged.positions[source]), nested=is_nested())))
-            for source in staged.sources
-        ]
+        return [staged.gradient(source, found) for source in staged.sources]
 
     return Recording(*staged.finish(outputs, written), pullback)
