@@ -12,11 +12,12 @@ from msjax.base import dtypes
 from msjax.base.checks import check_bool, check_choice, check_int, check_number, check_rank, check_shape, check_type
 from msjax.base.errors import bad_value, unsupported
 from msjax.base.promotion import FLOAT_KEPT, widen
-from msjax.core.dispatch import as_tensor, kernel
+from msjax.core.dispatch import as_tensor
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.random import next_key
+from msjax.core.residuals import loop_kernel
 from msjax.core.tensor import Tensor
-from msjax.ops.nn.dot_product_attention import FAR, Sight, attend, may_fuse
+from msjax.ops.nn.dot_product_attention import FAR, LONG, Sight, attend, may_fuse
 from msjax.ops.value_checks import check_values, inspected, refuse
 from msjax.runtime import context
 
@@ -82,7 +83,9 @@ def _reach(
     return jnp.maximum(first, facing + band[0]), jnp.minimum(last, keys - 1)
 
 
-@kernel(FLOAT_KEPT, raw=("mask", "shift", "query_lengths", "key_lengths", "prefix", "kept", "keep", "seed"), tuned=True)
+@loop_kernel(
+    FLOAT_KEPT, raw=("mask", "shift", "query_lengths", "key_lengths", "prefix", "kept", "keep", "seed"), fewest=LONG
+)
 def _attention(
     query: Array, key: Array, value: Array, mask: Array | None, shift: Array | None, query_lengths: Array | None,
     key_lengths: Array | None, prefix: Array | None = None, kept: Array | None = None, keep: Array | None = None,
@@ -296,7 +299,7 @@ class PromptFlashAttention(Primitive):
         return prompt_flash_attention(*args, **(kwargs | settings))
 
 
-@kernel(FLOAT_KEPT, raw=("mask", "keep", "seed"), tuned=True, autocast="half")
+@loop_kernel(FLOAT_KEPT, raw=("mask", "keep", "seed"), fewest=LONG, autocast="half")
 def _scaled_dot_product(
     query: Array, key: Array, value: Array, mask: Array | None, keep: Array | None, seed: Array | None, *,
     causal: bool, scale: float, grouped: bool, fused: bool,

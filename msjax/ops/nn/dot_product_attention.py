@@ -7,11 +7,13 @@ from __future__ import annotations
 
 import functools
 import itertools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.ad_checkpoint import checkpoint_name
 
 from msjax.base.checks import broadcasts_to
 from msjax.base.errors import bad_value
@@ -22,8 +24,10 @@ from msjax.runtime import devices
 from msjax.runtime.precision import accumulated
 
 FAR = 1 << 30  # positions: a band that reaches this far has no edge
+LONG = 1 << 19  # elements of a query, from which an eager gradient keeps the residuals of the forward pass
 _MOST_SCORES = 1 << 23  # held at once on a CPU. A GPU holds eight times as many
 _FEWEST_ROWS = 64  # queries in a block, whatever that holds
+_KEEPS_NAMED = jax.checkpoint_policies.save_only_these_names("attended")
 _MOST_STRETCHES = 8  # of the queries, each compiled for just the keys that its part of a band reaches
 
 
@@ -85,8 +89,12 @@ def attend(
 def _block(
     query: Array, key: Array, value: Array, sight: Sight, first_query: Any, first_key: int, *, scale: Any,
     band: tuple[int, int], keep: Any, seed: Array | None, with_weights: bool = False,
+    saved: Callable[[Array], Array] = lambda x: x,
 ) -> Attended:  # fmt: skip
-    """Attend with all the scores at hand. Here the heads come before the positions."""
+    """Attend with all the scores at hand. Here the heads come before the positions.
+
+    `saved` marks what is no larger than the queries, and spares the backward pass a product and two reductions.
+    """
     (batch, heads, rows, depth), (_, shared, keys, _) = query.shape, key.shape
     grouped = query.reshape(batch, shared, heads // max(shared, 1) * rows, depth)
     scores = accumulated(jnp.matmul, grouped, key.mT).reshape(batch, heads, rows, keys) * scale
@@ -100,15 +108,15 @@ def _block(
     tests = [places >= x for x in firsts if x is not None] + [places <= x for x in lasts if x is not None]
     if tests := tests + ([] if sight.visible is None else [sight.visible]):
         scores = jnp.where(functools.reduce(jnp.logical_and, tests), scores, -jnp.inf)
-    largest = lax.stop_gradient(scores).max(-1, keepdims=True, initial=-jnp.inf)
+    largest = saved(lax.stop_gradient(scores).max(-1, keepdims=True, initial=-jnp.inf))
     is_blind = largest == -jnp.inf if tests or not keys else False
     powers = jnp.exp(scores - jnp.where(is_blind, 0, largest))
-    total = powers.sum(-1, keepdims=True)
+    total = saved(powers.sum(-1, keepdims=True))
     divisor = jnp.where(is_blind, 1, total)
     if keep is not None:
         powers = jnp.where(_kept(sight.kept, powers.shape, keep, seed, first_query), powers, 0)
         divisor = divisor * jnp.where(keep == 0, 1, keep).astype(divisor.dtype)
-    mixed = accumulated(jnp.matmul, powers.astype(value.dtype).reshape(*grouped.shape[:3], keys), value)
+    mixed = saved(accumulated(jnp.matmul, powers.astype(value.dtype).reshape(*grouped.shape[:3], keys), value))
     output = (mixed.reshape(batch, heads, rows, value.shape[3]) / divisor).astype(value.dtype)
     weights = (powers / divisor).astype(value.dtype) if with_weights else None
     return Attended(output, largest, lax.stop_gradient(total), weights)
@@ -154,11 +162,13 @@ def _stretch(
             return None
         return jnp.moveaxis(x[:, :, start:stop].reshape(*x.shape[:2], (stop - start) // rows, rows, x.shape[3]), 2, 0)
 
-    @functools.partial(jax.checkpoint, prevent_cse=False)
+    saved = functools.partial(checkpoint_name, name="attended")
+
+    @functools.partial(jax.checkpoint, prevent_cse=False, policy=_KEEPS_NAMED)
     def one(parts: tuple[Any, ...]) -> Attended:
         first, queries, *own = parts
         seen = Sight(*(whole if part is None else part for whole, part in zip(sight, own, strict=True)))
-        return block(queries, key, value, seen, first, low)
+        return block(queries, key, value, seen, first, low, saved=saved)
 
     found = lax.map(one, (jnp.arange(start, stop, rows, jnp.int32), *map(cut, (query, *sight))))
     return jax.tree.map(lambda x: jnp.moveaxis(x, 0, 2).reshape(*x.shape[1:3], stop - start, x.shape[4]), found)

@@ -143,7 +143,7 @@ def recurrent_step(
     return tuple(part.T.astype(x.dtype) for part in _STEPS[mode](*(part.T for part in inputs))[: len(state)])
 
 
-@loop_kernel(FLOAT_KEPT, raw="lengths")
+@loop_kernel(FLOAT_KEPT, raw=["lengths"])
 def _layer(x: Array, lengths: Array | None, *operands: Any, mode: str, index: int, reverse: bool) -> tuple[Array, ...]:
     """Run one layer in one direction. The operands are its four weights, then the states of all layers."""
     last, steps = _scan(mode, x, operands[:4], [part[index] for part in operands[4:]], lengths, reverse)
@@ -242,7 +242,7 @@ def _reordered(x: Array, order: tuple[int, ...]) -> Array:
     return jnp.concatenate([gates[i] for i in order], -1).T
 
 
-@loop_kernel(FLOAT_KEPT, raw="lengths")
+@loop_kernel(FLOAT_KEPT, raw=["lengths"])
 def _dynamic_rnn(
     x: Array, w: Array, b: Array, lengths: Array | None, h: Array, c: Array, *, forget: float
 ) -> tuple[Array, ...]:
@@ -289,7 +289,7 @@ def _require_plain(operator: Primitive, **own: Any) -> None:
     _require_defaults(operator, time_major=True, activation="tanh", **own)
 
 
-@loop_kernel(FLOAT_KEPT, raw="lengths")
+@loop_kernel(FLOAT_KEPT, raw=["lengths"])
 def _dynamic_gru(
     x: Array, lengths: Array | None, h: Array, *weights: Array | None, order: tuple[int, ...]
 ) -> tuple[Array, ...]:
