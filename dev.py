@@ -27,12 +27,13 @@ def install(extra: str) -> None:
     wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
     if stamp.exists() and stamp.read_text() == wanted:
         return
+    print(f"Installing msjax into {ENVIRONMENT}. The first time, this takes a few minutes.", file=sys.stderr)
     if not any(SCRIPTS.glob("pip*")):
         venv.create(ENVIRONMENT, with_pip=True)
-    print(f"Installing msjax into {ENVIRONMENT}", file=sys.stderr)
     target = f".[{extra}]" if extra else "."
-    command = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--compile", "--editable", target]
-    subprocess.run([SCRIPTS / "python", *command], cwd=ROOT, check=True)
+    command = ["-m", "pip", "install", "--disable-pip-version-check", "--compile", "--editable", target]
+    # pip's progress goes to stderr, so that stdout holds only what the task prints.
+    subprocess.run([SCRIPTS / "python", *command], cwd=ROOT, check=True, stdout=sys.stderr)
     stamp.write_text(wanted)
 
 
