@@ -164,7 +164,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".train._utils": ("msjax.train.checkpoint.disk",),
     ".train.dataset_helper": ("msjax.train.feeding",),
     ".train.node_strategy_pb2": ("msjax.train.checkpoint.strategy_files",),
-    ".train.summary_pb2": ("msjax.train.events",),
+    ".train.summary_pb2": ("msjax.train.mindspore_events",),
     ".train.callback": ("msjax.train.callback", "msjax.compat.training"),
     **_each(
         ".train.callback",

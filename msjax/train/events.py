@@ -35,8 +35,9 @@ _MESSAGES = message_classes("proto2", {
     "Metadata": ["Plugin plugin_data"],
     "Plugin": ["string plugin_name"],
 })  # fmt: skip
-Event, Summary = _MESSAGES["Event"], _MESSAGES["Summary"]
+Event = _MESSAGES["Event"]
 _FLOAT, _DOUBLE, _STRING = 1, 2, 7  # TensorFlow's numbers for dtypes
+LAYOUTS = {_FLOAT: "<f4", _DOUBLE: "<f8"}
 _BINS, _IMAGES_IN_A_ROW = 30, 8
 
 
@@ -85,6 +86,6 @@ def encoded(kind: str, value: Any) -> dict[str, Any] | None:
     if kind == "text":
         tensor = {"dtype": _STRING, "tensor_shape": {"dim": [{"size": 1}]}, "string_val": [value.encode()]}
         return {"tensor": tensor, "metadata": {"plugin_data": {"plugin_name": "text"}}}
-    dtype, layout = (_FLOAT, "<f4") if value.dtype == np.float32 else (_DOUBLE, "<f8")
+    dtype = _FLOAT if value.dtype == np.float32 else _DOUBLE
     shape = {"dim": [{"size": size} for size in value.shape]}
-    return {"tensor": {"dtype": dtype, "tensor_shape": shape, "tensor_content": value.astype(layout).tobytes()}}
+    return {"tensor": {"dtype": dtype, "tensor_shape": shape, "tensor_content": value.astype(LAYOUTS[dtype]).tobytes()}}

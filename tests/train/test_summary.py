@@ -1,3 +1,4 @@
+import base64
 import io
 import os
 import struct
@@ -7,17 +8,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from tensorboardX.proto.event_pb2 import Event as TensorBoardEvent
 
 import msjax as ms
 from msjax import log, nn, ops, train
+from msjax.train import mindspore_events
 from tests.ops.opinfo import covers
 from tests.train.regression import X, Y, batches, descent, line, model_of
 
 
-def events(folder="log"):
+def events(folder="log", Event=TensorBoardEvent):
     """Return each value in a folder's event files, by tag and step."""
-    from tensorboardX.proto.event_pb2 import Event
-
     found = {}
     for path in Path(folder).glob("*tfevents*"):
         file = io.BytesIO(path.read_bytes())
@@ -128,3 +129,34 @@ def test_the_log_can_go_to_a_file(logged, monkeypatch, capsys):
     assert [text.split("] ")[-1] for text in path.read_text("utf-8").splitlines()] == ["1 模型", "both"]
     assert (path.stat().st_mode | path.parent.stat().st_mode | Path("out").stat().st_mode) & 0o077 == 0
     assert (log.get_level(), capsys.readouterr().err.count("test_summary.py")) == ("1", 1)
+
+
+@pytest.mark.parametrize("writer", ["MindSpore", "msjax"])
+def test_summary_pb2_reads_either_writers_events(writer):
+    with train.SummaryRecord("log") as record:
+        if writer == "msjax":
+            record.add_value("scalar", "loss", ms.Tensor(2.5))
+            record.add_value("tensor", "t", ms.Tensor([[1.0, 2.0]]))
+            record.add_value("histogram", "h", ms.Tensor([1.0, 2.0, 3.0]))
+            record.add_value("image", "i", ops.ones((1, 3, 2, 2)))
+            record.record(7)
+    saved = (  # by 2.10, from the same values
+        "HAAAAAAAAADIwZUdCbgd/7E6ztpBGhFNaW5kU3BvcmUuRXZlbnQ6Me1DQ6rmAAAAAAAAAHEjT4cJO/nysTrO2kEQByrYAQoLCgRsb3NzHQAA"
+        "IEAKFQoBdEIQCAEIAhALGggAAIA/AAAAQApUCgFoSk8KFAkAAAAAAADwPxEAAAAAAADwPxgBChQJAAAAAAAAAEARAAAAAAAA8D8YAhAAGAAg"
+        "ACkAAAAAAAAIQDEAAAAAAADwPzkAAAAAAAAYQEADClwKAWkiVwgCEAIYAyJPiVBORw0KGgoAAAANSUhEUgAAAAIAAAACCAIAAAD91JpzAAAA"
+        "FklEQVR4nGP8//8/AwMDEwMDAwMDAwAkBgMB/DXemwAAAABJRU5ErkJggvzUD6o="
+    )
+    if writer == "MindSpore":
+        Path("log/saved.tfevents").write_bytes(base64.b64decode(saved))
+    found = {tag: values[7] for tag, values in events(Event=mindspore_events.Event).items()}
+    tensor, histogram = found["t"].tensor, found["h"].histogram
+    assert (found["loss"].scalar_value, tensor.dims, tensor.float_data) == (2.5, [1, 2], [1, 2])
+    assert (histogram.min, histogram.max, histogram.sum, sum(x.count for x in histogram.buckets)) == (1, 3, 6, 3)
+    assert Image.open(io.BytesIO(found["i"].image.encoded_image)).size == (2, 2)
+
+
+def test_summary_pb2_reads_a_lone_tensor_of_no_axes():
+    with train.SummaryRecord("log") as record:
+        record.add_value("tensor", "t", ms.Tensor(-1.5, ms.float64))
+        record.record(1)
+    assert events(Event=mindspore_events.Event)["t"][1].tensor.float_data == [-1.5]

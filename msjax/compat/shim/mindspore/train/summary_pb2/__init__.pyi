@@ -1,3 +1,3 @@
 # Written by `python3 dev.py stubs`.
 # mypy: ignore-errors
-from msjax.train.events import *
+from msjax.train.mindspore_events import *
