@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,15 +11,16 @@ from typing import Any
 import numpy as np
 
 from msjax.base import dtypes
-from msjax.base.errors import bad_value, unsupported
+from msjax.base.errors import unsupported
 from msjax.base.protobuf import message_classes
 from msjax.core.state import transaction
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
 from msjax.train.checkpoint import ckpt_format, restoring
-from msjax.train.checkpoint.contents import Damage, raw
+from msjax.train.checkpoint.contents import raw
 from msjax.train.checkpoint.disk import replace
-from msjax.train.checkpoint.saving import check_unencrypted
+from msjax.train.checkpoint.encryption import cipher_of
+from msjax.train.checkpoint.loading import opened
 
 __all__ = ["tensor_to_ms_type", "tensor_to_np_type"]
 
@@ -46,14 +48,9 @@ def _parse_ckpt_proto(
     ckpt_file_name: str | os.PathLike[str], dec_key: bytes | None = None, dec_mode: Any = None, crc_check: Any = False
 ) -> Any:
     """Return a `.ckpt` file as a `Checkpoint`, once its sizes and any CRC have been checked."""
-    check_unencrypted("dec", dec_key, dec_mode or "")
-    with open(ckpt_file_name, "rb") as file:
-        try:
-            ckpt_format.index(file)
-        except Damage as damage:
-            raise bad_value(f"'{ckpt_file_name}' is not a whole checkpoint: {damage}.") from None
-        file.seek(0)
-        return _file_class().FromString(ckpt_format.without_crc(file.read()))
+    with opened(ckpt_file_name, "ckpt", cipher_of("dec", dec_key, dec_mode or "AES-GCM")) as contents:
+        contents.file.seek(0)
+        return _file_class().FromString(ckpt_format.without_crc(contents.file.read()))
 
 
 def _exec_save(
@@ -61,16 +58,15 @@ def _exec_save(
     enc_mode: str = "AES-GCM", **options: Any,
 ) -> None:  # fmt: skip
     """Write a `.ckpt` file from `[dims, the name of the dtype, the elements]` for each name."""
-    check_unencrypted("enc", enc_key, enc_mode)
+    cipher = cipher_of("enc", enc_key, enc_mode)
     if asked := [name for name, value in options.items() if value and value != "ckpt"]:
         raise unsupported(f"_exec_save with {asked}. Call save_checkpoint")
-
-    def write(path: str) -> None:
-        with open(path, "wb") as file:
-            for name, (dims, dtype, elements) in data_list.items():
-                file.writelines(ckpt_format.sliced_records(name, dims, dtype, raw(np.asarray(elements))))
-
-    replace(os.path.realpath(ckpt_file_name), write)
+    each = (
+        ckpt_format.sliced_records(name, dims, dtype, raw(np.asarray(x)))
+        for name, (dims, dtype, x) in data_list.items()
+    )
+    records = itertools.chain.from_iterable(each)
+    replace(os.path.realpath(ckpt_file_name), lambda path: ckpt_format.write_records(path, records, False, cipher))
 
 
 def _get_merged_param_data(

@@ -41,8 +41,9 @@ def export(net: Any, *inputs: Any, file_name: Any, file_format: str = "STABLEHLO
     Args:
         inputs: Examples, or `Tensor(shape=..., dtype=...)` with None for each size that is to stay open.
         file_format: "MINDIR", "ONNX" or "STABLEHLO".
-        kwargs: For ONNX, those of `onnx.export`. For StableHLO, `platforms`, those of JAX on which the program
-            can run, and `any_batch`, whether an example's first axis is left open.
+        kwargs: For MindIR, `enc_key` and `enc_mode`, as in `save_checkpoint`. For ONNX, those of `onnx.export`.
+            For StableHLO, `platforms`, those of JAX on which the program can run, and `any_batch`, whether an
+            example's first axis is left open.
 
     >>> x = ops.ones((1, 3))
     >>> ms.export(nn.Dense(3, 2), x, file_name="net", file_format="MINDIR")
@@ -68,7 +69,7 @@ def write(net: Any, inputs: tuple[Any, ...], path: str, file_format: str, option
 
 @wide
 def load(file_name: Any, **kwargs: Any) -> Any:
-    """Read an exported network, for `nn.GraphCell`."""
+    """Read an exported network, for `nn.GraphCell`. Encrypted MindIR takes `dec_key` and `dec_mode`."""
     path = Path(path_text("file_name", file_name))
     suffix = path.suffix.lower()
     if suffix in (".air", ".onnx"):

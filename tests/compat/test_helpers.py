@@ -56,7 +56,7 @@ def test_parsing_checks_a_crc_and_refuses_a_cut_file(tmp_path):
     ms.save_checkpoint({"w": normal(9)}, path, crc_check=True)
     assert list(_parse_ckpt_proto(path).value[0].tensor.dims) == [9]
     path.write_bytes(path.read_bytes()[:30])
-    with pytest.raises(ValueError, match="not a whole checkpoint"):
+    with pytest.raises(ValueError, match=r"a\.ckpt. is damaged"):
         _parse_ckpt_proto(path)
 
 
@@ -136,3 +136,11 @@ def test_a_checkpoint_manager_removes_only_its_own_old_files(tmp_path):
     manager.remove_oldest_ckpoint_file()
     manager.keep_one_ckpoint_per_minutes(1, 1000)
     assert sorted(os.listdir(tmp_path)) == ["a-8_1.ckpt", "a-9_1.ckpt", "a-best.ckpt", "ab-1_1.ckpt"]
+
+
+def test_run_check_gives_the_version_and_the_device(capsys):
+    from msjax.compat.top_level import run_check
+
+    run_check()
+    printed = capsys.readouterr().out
+    assert "MindSpore version: 2.10" in printed and ms.get_context("device_target") in printed

@@ -261,7 +261,11 @@ def test_exit_waits_for_a_background_save():
         (ValueError, "format", {}, {"format": "npz"}),
         (ValueError, "strings", {"a": "text"}, {"format": "safetensors"}),
         (ValueError, "two values", [{"name": "a", "data": ms.Tensor(word)} for word in "ab"], {}),
-        (NotImplementedError, "encrypted", {}, {"enc_key": bytes(16)}),
+        (ValueError, "has 5 bytes", {}, {"enc_key": bytes(5)}),
+        (ValueError, "takes 16[.]", {}, {"enc_key": bytes(32), "enc_mode": "SM4-CBC"}),
+        (ValueError, "enc_mode", {}, {"enc_key": bytes(16), "enc_mode": "AES-ECB"}),
+        (ValueError, "cannot be encrypted", {}, {"enc_key": bytes(16), "format": "safetensors"}),
+        (TypeError, "but got a str[.]$", {}, {"enc_key": "0123456789abcdef"}),
         (NotImplementedError, "incremental", {}, {"incremental": True}),
     ],
 )

@@ -19,13 +19,9 @@ def _boosts(level: Any) -> bool:
     return level != "O0"
 
 
-_ENCRYPTION = bool, "encrypted checkpoints are not implemented"
 # For each parameter: which literal values are refused, and why.
 REFUSED: dict[str, dict[str, tuple[Callable[[Any], bool], str]]] = {
     "export": {"file_format": (lambda name: str(name).upper() == "AIR", 'use "MINDIR", "ONNX" or "STABLEHLO"')},
-    "save_checkpoint": {"enc_key": _ENCRYPTION},
-    "load_checkpoint": {"dec_key": _ENCRYPTION},
-    "CheckpointConfig": {"enc_key": _ENCRYPTION},
     "load_param_into_net": {"remove_redundancy": (bool, "a checkpoint holds whole Parameters")},
     "Model": {"boost_level": (_boosts, 'leave it at "O0"')},
     "build_train_network": {"boost_level": (_boosts, 'leave it at "O0"')},

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import functools
+import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -21,19 +23,21 @@ from msjax.exporting.mindir.schema import FROZEN, PRODUCER, REFERENCE, messages
 from msjax.exporting.mindir.values import Monad, shown, text
 from msjax.runtime.memory import return_freed_memory
 from msjax.train.checkpoint.contents import Damage
+from msjax.train.checkpoint.encryption import Cipher, check_encryption
 
 _LARGEST = 2**31  # bytes that protobuf can parse
-_ENCRYPTED = (b"\xd8\x5e\x3a\x7f", b"\xd9\x5e\x3a\x7f", b"\xda\x5e\x3a\x7f")
 _TOKEN = b"\0token"
 _WITHOUT_EFFECT = (*SEQUENCES, "Load", "TupleGetItem", "TupleToTensor")
 _SIZED = ("PadV3", "Reshape", "BroadcastTo", "DynamicBroadcastTo", "Tile", "StridedSlice", "ResizeBilinearV2")
 _NORMS = ("BatchNorm", "BatchNormExt", "InstanceNorm")  # whose fourth and fifth inputs are statistics, not trained
 
 
-def read(path: Path) -> FuncGraph:
+def read(path: Path, cipher: Cipher | None) -> FuncGraph:
     try:
-        reader = _Reader(path)
+        reader = _Reader(path, cipher)
     except Damage as damage:
+        if cipher is not None:
+            raise bad_value(f"'dec_key' is not the key of '{path}', or the file is damaged: {damage}.") from None
         raise bad_value(f"'{path}' is damaged, or is no MindIR file: {damage}.") from None
     except NotImplementedError as error:
         raise NotImplementedError(f"{error} So it cannot load '{path}'.") from None
@@ -41,15 +45,28 @@ def read(path: Path) -> FuncGraph:
     return reader.graph()
 
 
-def _parse(path: Path) -> Any:
+def _contents(path: Path, cipher: Cipher | None) -> bytes:
+    with path.open("rb") as file:
+        check_encryption(file, f"'{path}'", cipher)
+        file.seek(0)
+        return file.read() if cipher is None else cipher.decrypted(file)
+
+
+def _opener(cipher: Cipher | None) -> values.Opener:
+    """Return what opens a file of weights. An encrypted one is decrypted once, for all of them."""
+    if cipher is None:
+        return lambda path: path.open("rb")
+    plain = functools.cache(lambda path: _contents(path, cipher))
+    return lambda path: io.BytesIO(plain(path))
+
+
+def _parse(path: Path, cipher: Cipher | None) -> Any:
     from google.protobuf.message import DecodeError
 
     if (size := path.stat().st_size) > _LARGEST:
         raise Damage(f"it has {size} bytes, and the format holds at most {_LARGEST}")
-    if (data := path.read_bytes()).startswith(_ENCRYPTED):
-        raise unsupported("encrypted MindIR")
     try:
-        model = messages()["Model"].FromString(data)
+        model = messages()["Model"].FromString(_contents(path, cipher))
     except DecodeError:
         raise Damage("it does not parse") from None
     if not model.HasField("graph"):
@@ -95,8 +112,8 @@ def _with_plain_sizes(nodes: list[Node]) -> Iterator[Node]:
 class _Reader:
     """Takes all that it needs from the parsed file, so that this is freed before the weights become Tensors."""
 
-    def __init__(self, path: Path) -> None:
-        model = _parse(path)
+    def __init__(self, path: Path, cipher: Cipher | None) -> None:
+        model = _parse(path, cipher)
         return_freed_memory()  # the file's bytes, which would otherwise count as a third copy of the weights
         self._path, self._is_ours = path, model.producer_name == PRODUCER
         self._primitives = {x.name: (text(x.op_type), _attributes(x.attribute)) for x in model.primitives}
@@ -109,7 +126,7 @@ class _Reader:
         self._functions = {self._new(graph.name): self._function(graph) for graph in graphs}
         self._arrays: dict[bytes, np.ndarray] = {}
         self._frozen = {x.name for x in model.graph.parameter if x.doc_string == FROZEN}
-        self._read_weights(model.graph.parameter)
+        self._read_weights(model.graph.parameter, _opener(cipher))
         self._simplify()
         link(self._main, self._functions, {*self._constants, *self._arrays})
 
@@ -132,11 +149,11 @@ class _Reader:
             return self._primitives.get(op_type.removeprefix(REFERENCE), (CALL, {}))
         return text(op_type), None
 
-    def _read_weights(self, tensors: Iterable[Any]) -> None:
+    def _read_weights(self, tensors: Iterable[Any], opener: values.Opener) -> None:
         """Weights that overlap would let a small file ask for any amount of memory."""
         path, ends = self._path.resolve(), dict[str, int]()
         for tensor in sorted(tensors, key=lambda x: (x.external_data.offset, x.external_data.length)):
-            self._arrays[self._new(tensor.name)] = values.array_of(tensor, path)
+            self._arrays[self._new(tensor.name)] = values.array_of(tensor, (path, opener))
             if tensor.HasField("external_data") and not tensor.HasField("raw_data"):
                 where = tensor.external_data
                 if where.offset < ends.get(source := os.path.realpath(path.parent / text(where.location)), 0):

@@ -6,9 +6,9 @@ import enum
 import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from msjax.core.tensor import Tensor
 from msjax.exporting.mindir.schema import DTYPES, INTEGER_KINDS, Kind
 from msjax.train.checkpoint.contents import Damage
 
+Opener = Callable[[Path], BinaryIO]
 _MOST_AXES = 64
 
 
@@ -55,32 +56,32 @@ def _dtype(tensor: Any) -> dtypes.Type:
     return DTYPES[tensor.data_type]
 
 
-def _external(tensor: Any, path: Path) -> bytes:
+def _external(tensor: Any, path: Path, opener: Opener) -> bytes:
     where = tensor.external_data
     name, folder = text(where.location), path.parent
     if "\0" in name or not (source := Path(os.path.realpath(folder / name))).is_relative_to(folder):
         raise Damage(f"it asks for the weights {name!r:.200}, which are outside its folder")
     if not os.path.isfile(source):
         raise Damage(f"there is no file {str(source)!r:.300} with its weights. Keep the two together")
-    if min(where.offset, where.length) < 0 or where.offset + where.length > source.stat().st_size:
-        raise Damage(f"'{source}' lacks the {where.length} bytes at {where.offset} that hold {shown(tensor.name)}")
-    with source.open("rb") as file:
+    with opener(source) as file:
+        if min(where.offset, where.length) < 0 or where.offset + where.length > file.seek(0, os.SEEK_END):
+            raise Damage(f"'{source}' lacks the {where.length} bytes at {where.offset} that hold {shown(tensor.name)}")
         file.seek(where.offset)
         return file.read(where.length)
 
 
-def array_of(tensor: Any, path: Path | None = None) -> np.ndarray:
-    """Return a tensor's elements. Those of a weight may be in a file beside the one at `path`, which is resolved."""
+def array_of(tensor: Any, beside: tuple[Path, Opener] | None = None) -> np.ndarray:
+    """Return a tensor's elements. Those of a weight may be in a file beside one whose resolved path is given."""
     dtype, shape = dtypes.to_numpy(_dtype(tensor)), tuple(tensor.dims)
     if tensor.compression_type:
         raise unsupported("the compressed weights of MindSpore Lite")
-    is_external = path is not None and tensor.HasField("external_data") and not tensor.HasField("raw_data")
+    is_external = beside is not None and tensor.HasField("external_data") and not tensor.HasField("raw_data")
     data = b"" if is_external else tensor.raw_data
     size = tensor.external_data.length if is_external else len(data)
     is_shape = len(shape) <= _MOST_AXES and min(shape, default=0) >= 0 and math.prod(filter(None, shape)) < 2**48
     if not is_shape or math.prod(shape) * dtype.itemsize != size:
         raise Damage(f"{shown(tensor.name)} has shape {shape!r:.80} of {dtype}, but {size} bytes")
-    array = np.frombuffer(_external(tensor, path) if path and is_external else data, dtype).reshape(shape)
+    array = np.frombuffer(_external(tensor, *beside) if beside and is_external else data, dtype).reshape(shape)
     return array.view(np.uint8) != 0 if dtype.kind == "b" else array
 
 

@@ -24,9 +24,8 @@ from msjax.train.checkpoint.loading import load_checkpoint
 from msjax.train.checkpoint.restoring import check_whole_network
 from msjax.train.checkpoint.saving import (
     APPENDABLE,
-    FORMATS,
     check_async_save,
-    check_unencrypted,
+    cipher_for,
     prepare_save,
     save_checkpoint,
 )
@@ -95,7 +94,7 @@ class CheckpointConfig:
         steps, seconds, most, minutes = (v if v is None else check_int(name, v, 0) for name, v in policy.items())
         if not (steps or seconds or most or minutes):
             raise bad_value(f"one of {list(policy)} must be above 0.")
-        check_unencrypted("enc", enc_key, enc_mode)
+        cipher_for(format, "enc", enc_key, enc_mode)
         check_whole_network(remove_redundancy)
         if kwargs.get("incremental"):
             raise unsupported("incremental=True, which is for MapParameter")
@@ -108,7 +107,7 @@ class CheckpointConfig:
         self.append_dict = _appended(append_info)
         self.enc_key, self.enc_mode, self.remove_redundancy = enc_key, enc_mode, remove_redundancy
         self.exception_save = check_bool("exception_save", exception_save)
-        self.crc_check, self.format = check_bool("crc_check", crc_check), check_choice("format", format, FORMATS)
+        self.crc_check, self.format = check_bool("crc_check", crc_check), format
 
     def get_checkpoint_policy(self) -> dict[str, Any]:
         """Return the settings of when to save and what to keep."""
@@ -243,6 +242,7 @@ class ModelCheckpoint(Callback):
             format=config.format,
             integrated=config.integrated_save,
             later=bool(config.async_save),
+            cipher=cipher_for(config.format, "enc", config.enc_key, config.enc_mode),
         )
 
         def write_and_prune() -> None:

@@ -7,9 +7,11 @@ with the elements, which later go from the file straight into their tensor, and 
 from __future__ import annotations
 
 import functools
+import io
+import itertools
 import os
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,7 @@ from msjax.base import dtypes
 from msjax.base.errors import unsupported
 from msjax.base.protobuf import message_classes
 from msjax.train.checkpoint.contents import TEXT, Contents, Damage, Entry, Span, check_crc, crc_of, raw
+from msjax.train.checkpoint.encryption import Cipher
 
 SLICE_BYTES = 1 << 24
 _MOST_DESCRIPTION = 1 << 16  # bytes of a record other than its elements
@@ -66,16 +69,33 @@ def sliced_records(name: str, dims: Sequence[int], dtype: str, data: np.ndarray)
         yield message.SerializeToString()
 
 
-def write(path: str, values: Mapping[str, Any], with_crc: bool) -> None:
-    """Write strings and arrays, one record at a time."""
+def _with_crc(records: Iterable[bytes]) -> Iterator[bytes]:
     crc = 0
+    for record in records:
+        crc = zlib.crc32(record, crc)
+        yield record
+    yield _CRC_MARK + crc.to_bytes(_CRC_WIDTH, "big")
+
+
+def write_records(path: str, records: Iterable[bytes], with_crc: bool, cipher: Cipher | None) -> None:
+    """CBC notices no damage by itself, so it always has a CRC, which is encrypted with the records."""
+    if with_crc or (cipher is not None and not cipher.authenticates):
+        records = _with_crc(records)
     with open(path, "wb") as file:
-        for name, value in values.items():
-            for record in _records(name, value if isinstance(value, str) else np.asarray(value)):
-                file.write(record)
-                crc = zlib.crc32(record, crc) if with_crc else 0
-        if with_crc:
-            file.write(_CRC_MARK + crc.to_bytes(_CRC_WIDTH, "big"))
+        file.writelines(records if cipher is None else cipher.encrypted(records))
+
+
+def write(path: str, values: Mapping[str, Any], with_crc: bool, cipher: Cipher | None = None) -> None:
+    """Write strings and arrays, one record at a time."""
+    each = (_records(name, value if isinstance(value, str) else np.asarray(value)) for name, value in values.items())
+    write_records(path, itertools.chain.from_iterable(each), with_crc, cipher)
+
+
+def decrypted(file: Any, cipher: Cipher) -> io.BytesIO:
+    """Return the plain file. With `crc_check`, MindSpore puts a CRC of nothing after the encrypted blocks."""
+    size, empty = file.seek(0, os.SEEK_END), _CRC_MARK + bytes(_CRC_WIDTH)
+    start = file.seek(max(size - len(empty), 0))
+    return io.BytesIO(cipher.decrypted(file, start if file.read() == empty else size))
 
 
 def without_crc(content: bytes) -> bytes:

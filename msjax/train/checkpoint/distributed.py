@@ -27,7 +27,7 @@ from msjax.train.checkpoint.loading import Prefixes, load_checkpoint
 from msjax.train.checkpoint.part_files import Member, note_of
 from msjax.train.checkpoint.part_sets import Files, Value, overlap, set_among, set_in, stamp_of, values_of
 from msjax.train.checkpoint.restoring import assign, plan
-from msjax.train.checkpoint.saving import FORMATS, check_unencrypted, writer
+from msjax.train.checkpoint.saving import FORMATS, cipher_for, writer
 from msjax.train.checkpoint.strategy_files import Strategy, layout_tiling, strategy_from
 
 __all__ = [
@@ -87,25 +87,25 @@ def load_distributed_checkpoint(
     With format="safetensors" the source is what `unified_safetensors` made, renamed by `name_map`. Without a network,
     that is cut by the file `predict_strategy` into `dst_safetensors_dir`, for one `rank_id` or for all.
     """
-    check_unencrypted("dec", dec_key, dec_mode)
+    cipher = cipher_for(format, "dec", dec_key, dec_mode)
     check_choice("output_format", output_format, FORMATS)
-    if check_choice("format", format, FORMATS) == "ckpt":
+    if format == "ckpt":
         with options_of(network):
             source = strategy_from(train_strategy_filename or parallel_context.strategy_file("load") or None)
         if isinstance(checkpoint_filenames, (list, tuple)):
-            files = set_among([path_text("checkpoint_filenames", x) for x in checkpoint_filenames], source)
+            files = set_among([path_text("checkpoint_filenames", x) for x in checkpoint_filenames], source, cipher)
         else:
-            files = set_in(path_text("checkpoint_filenames", checkpoint_filenames), source)
+            files = set_in(path_text("checkpoint_filenames", checkpoint_filenames), source, cipher=cipher)
     else:
         source, files = (
             strategy_from(None),
             _unified_files(path_text("unified_safetensors_dir", unified_safetensors_dir)),
         )
-    with values_of(files, source) as found:
+    with values_of(files, source, cipher) as found:
         values = {(name_map or {}).get(name, name): value for name, value in found.items()}
         if network is not None or format == "ckpt":
             if parallel_context.cuts_over_job():
-                agree(f"the loading of the checkpoint {stamp_of(files, source)}", everyone())
+                agree(f"the loading of the checkpoint {stamp_of(files, source, cipher)}", everyone())
             _load(check_type("network", network, Cell), values, check_bool("strict_load", strict_load))
             return network.parameters_dict() if return_param_dict and network is not None else True
         target, folder = strategy_from(predict_strategy), path_text("dst_safetensors_dir", dst_safetensors_dir)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from msjax import log
-from msjax.base.checks import check_bool, check_choice, check_type
+from msjax.base.checks import check_bool, check_type
 from msjax.base.errors import bad_value
 from msjax.core.parameter import Parameter
 from msjax.core.tensor import wrap
@@ -20,9 +20,10 @@ from msjax.runtime.processes.global_arrays import is_cut
 from msjax.train.checkpoint import ckpt_format, safetensors_format
 from msjax.train.checkpoint.contents import TEXT, Contents, Damage, Entry
 from msjax.train.checkpoint.disk import background, path_text
+from msjax.train.checkpoint.encryption import Cipher, check_encryption
 from msjax.train.checkpoint.part_files import Part, check_own, joined, take_note
 from msjax.train.checkpoint.restoring import assign, check_whole_network, plan
-from msjax.train.checkpoint.saving import FORMATS, check_unencrypted
+from msjax.train.checkpoint.saving import cipher_for
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -33,8 +34,18 @@ Prefixes = str | list[str] | tuple[str, ...] | None
 _TRIM_EVERY = 1 << 26  # bytes of Parameters replaced
 
 
+def _index(file: Any, name: str, format: str) -> Contents:
+    try:
+        contents = (ckpt_format if format == "ckpt" else safetensors_format).index(file)
+    except NotImplementedError as error:
+        raise NotImplementedError(f"{error} So it cannot load {name}.") from None
+    if not contents.entries:
+        raise Damage("it holds no values")
+    return contents
+
+
 @contextlib.contextmanager
-def opened(source: Any, format: str) -> Iterator[Contents]:
+def opened(source: Any, format: str, cipher: Cipher | None = None) -> Iterator[Contents]:
     """Open and check a file, after any pending save. Damage found now or in the block is a ValueError."""
     background.finish()
     with contextlib.ExitStack() as stack:
@@ -46,12 +57,13 @@ def opened(source: Any, format: str) -> Iterator[Contents]:
                 raise bad_value(f"there is no file '{os.path.abspath(path)}'. Check the path and its extension.")
             name, file = f"'{path}'", stack.enter_context(open(path, "rb"))  # type: ignore[assignment]
             format = "safetensors" if path.lower().endswith(".safetensors") else format
+        check_encryption(file, name, cipher)
         try:
-            contents = (ckpt_format if format == "ckpt" else safetensors_format).index(file)
-            if not contents.entries:
-                raise Damage("it holds no values")
-            yield contents
+            file = file if cipher is None else ckpt_format.decrypted(file, cipher)
+            yield _index(file, name, format)
         except Damage as damage:
+            if cipher is not None:
+                raise bad_value(f"'dec_key' is not the key of {name}, or the file is damaged: {damage}.") from None
             message = f"{name} is damaged, or is not a plain {format} file: {damage}. Use another copy of it."
             raise bad_value(message) from None
 
@@ -122,6 +134,7 @@ def load_checkpoint(
         ckpt_file_name: A path, or a `BytesIO`.
         net: A Cell, which is loaded as by `load_param_into_net`, with `strict_load`.
         filter_prefix: A string, or a list or tuple of them. So is `specify_prefix`.
+        dec_key: The `enc_key` with which the file was saved, if any. `dec_mode` is its `enc_mode`.
         choice_func: A function from a name to whether it is kept.
         format: "ckpt" or "safetensors".
 
@@ -132,10 +145,10 @@ def load_checkpoint(
     check_type("net", net, Cell, type(None))
     check_bool("strict_load", strict_load)
     check_bool("crc_check", crc_check)
-    check_unencrypted("dec", dec_key, dec_mode)
+    cipher = cipher_for(format, "dec", dec_key, dec_mode)
     check_whole_network(remove_redundancy)
     kept, dropped = _prefixes("specify_prefix", specify_prefix) or "", _prefixes("filter_prefix", filter_prefix)
-    with opened(ckpt_file_name, check_choice("format", format, FORMATS)) as contents:
+    with opened(ckpt_file_name, format, cipher) as contents:
         if crc_check and not contents.has_crc:
             log.warning("'%s' has no CRC: it was saved without one, or has lost its end.", ckpt_file_name)
         parts = take_note(contents)

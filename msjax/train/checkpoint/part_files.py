@@ -61,7 +61,7 @@ def take_note(contents: Contents) -> dict[str, Part]:
             # MindSpore's tools copy the note into the files that they join or cut anew.
             if name in contents.entries and contents.entries[name].shape == tuple(shape):
                 parts[name] = Part(member, Tiling(tuple(grid), tuple(map(tuple, cuts))).checked(len(shape)))
-    except (ValueError, TypeError, KeyError, AttributeError):
+    except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
         raise Damage("its note on how the tensors are cut cannot be read") from None
     return parts
 

@@ -17,6 +17,7 @@ from msjax import log
 from msjax.base.errors import bad_value
 from msjax.runtime.processes.tiling import Region, Shape, Tiling
 from msjax.train.checkpoint.contents import TEXT, Contents
+from msjax.train.checkpoint.encryption import Cipher
 from msjax.train.checkpoint.loading import opened
 from msjax.train.checkpoint.part_files import Member, Part, staged_beside, take_note
 from msjax.train.checkpoint.saving import FORMATS
@@ -77,10 +78,10 @@ def _value(name: str, holders: Mapping[int, Contents], tiling: Tiling | None) ->
 
 
 @contextlib.contextmanager
-def values_of(files: Files, strategy: Strategy) -> Iterator[dict[str, Value | str]]:
+def values_of(files: Files, strategy: Strategy, cipher: Cipher | None = None) -> Iterator[dict[str, Value | str]]:
     """Open a set, and give its whole tensors by name. The files' own notes come before `strategy`."""
     with contextlib.ExitStack() as stack:
-        every = {rank: stack.enter_context(opened(files[rank], "ckpt")) for rank in sorted(files)}
+        every = {rank: stack.enter_context(opened(files[rank], "ckpt", cipher)) for rank in sorted(files)}
         notes = {rank: take_note(contents) for rank, contents in every.items()}
         members = {rank: part.member for rank, note in notes.items() for part in note.values()}
         if members and (len({x.stamp for x in members.values()}) > 1 or members.keys() != every.keys()):
@@ -99,8 +100,8 @@ def values_of(files: Files, strategy: Strategy) -> Iterator[dict[str, Value | st
         yield values
 
 
-def _member(path: str) -> Member | None:
-    with opened(path, "ckpt") as contents:
+def _member(path: str, cipher: Cipher | None) -> Member | None:
+    with opened(path, "ckpt", cipher) as contents:
         return next((part.member for part in take_note(contents).values()), None)
 
 
@@ -110,20 +111,22 @@ def _order(path: Path) -> list[int]:
     return [int(number or 0) for number in found.groups()] if found else []
 
 
-def stamp_of(files: Files, target: Strategy) -> int:
+def stamp_of(files: Files, target: Strategy, cipher: Cipher | None = None) -> int:
     """Return one stamp for all the parts that are cut anew from a set, whichever of its files each is made from."""
-    member = _member(path := files[min(files)])
+    member = _member(path := files[min(files)], cipher)
     return (member.stamp if member else 0) + zlib.crc32(repr((_order(Path(path)), target.tilings)).encode()) % 10**6
 
 
-def _last_complete(candidates: Mapping[int, Sequence[Path]], strategy: Strategy, described: str) -> Files:
+def _last_complete(
+    candidates: Mapping[int, Sequence[Path]], strategy: Strategy, described: str, cipher: Cipher | None
+) -> Files:
     """Return the newest set that has a file from every rank. MindSpore's files are grouped by their names."""
     sets: dict[tuple[Any, ...], Files] = {}
     sizes: dict[tuple[Any, ...], int] = {}
     for rank, paths in candidates.items():
         for path in sorted(paths):
             try:
-                member = _member(str(path))
+                member = _member(str(path), cipher)
             except ValueError as error:
                 if not path.name.startswith("."):  # a hidden one is empty until it is whole
                     log.warning("%s", error)
@@ -146,7 +149,7 @@ def _last_complete(candidates: Mapping[int, Sequence[Path]], strategy: Strategy,
     raise bad_value(f"{described} has no complete checkpoint: {problems[0] if problems else 'no file can be read'}.")
 
 
-def set_in(folder: str, strategy: Strategy, suffix: str = "") -> Files:
+def set_in(folder: str, strategy: Strategy, suffix: str = "", cipher: Cipher | None = None) -> Files:
     """Return the last complete set in the folders `rank_0`, `rank_1` and so on."""
     if not Path(folder).is_dir():
         raise NotADirectoryError(f"'{folder}' is not a folder. Give the one that holds rank_0, rank_1 and so on.")
@@ -157,16 +160,16 @@ def set_in(folder: str, strategy: Strategy, suffix: str = "") -> Files:
     }
     if not candidates:
         raise bad_value(f"'{folder}' has no folder rank_0. Each rank's files must lie in one named for it.")
-    return _last_complete(candidates, strategy, f"'{folder}'")
+    return _last_complete(candidates, strategy, f"'{folder}'", cipher)
 
 
-def set_among(paths: Sequence[str], strategy: Strategy) -> Files:
+def set_among(paths: Sequence[str], strategy: Strategy, cipher: Cipher | None = None) -> Files:
     """Return the set that a file for each rank stands for, even if its job was killed while it renamed them."""
     if absent := [path for path in paths if not (Path(path).is_file() or staged_beside(path))]:
         raise bad_value(f"a part of the checkpoint is missing: there is no file '{absent[0]}'.")
-    if len({tuple(_order(Path(path))) for path in paths}) > 1 and not any(map(_member, paths)):
+    if len({tuple(_order(Path(path))) for path in paths}) > 1 and not any(_member(path, cipher) for path in paths):
         raise bad_value(f"the files {[*paths]} are of different steps, by their names. Give the parts of one.")
     candidates = {
         i: [x for x in map(Path, (path, *staged_beside(path))) if x.is_file()] for i, path in enumerate(paths)
     }
-    return _last_complete(candidates, strategy, f"the list {[*paths]!r:.300}")
+    return _last_complete(candidates, strategy, f"the list {[*paths]!r:.300}", cipher)

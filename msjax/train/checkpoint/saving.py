@@ -23,6 +23,7 @@ from msjax.runtime.processes import global_arrays
 from msjax.runtime.processes.global_arrays import is_cut
 from msjax.train.checkpoint import ckpt_format, safetensors_format
 from msjax.train.checkpoint.disk import background, path_text, replace
+from msjax.train.checkpoint.encryption import Cipher, cipher_of
 from msjax.train.checkpoint.part_files import Member, begin_set, note_of, write_member
 from msjax.train.checkpoint.restoring import stored_names
 
@@ -37,10 +38,11 @@ def check_async_save(async_save: Any) -> bool | str:
     return check_choice("async_save", async_save, (False, True, "thread", "process"))
 
 
-def check_unencrypted(name: str, key: Any, mode: Any) -> None:
-    check_type(f"{name}_mode", mode, str)
-    if check_type(f"{name}_key", key, bytes, type(None)) is not None:
-        raise unsupported(f"encrypted checkpoints ('{name}_key')")
+def cipher_for(format: str, prefix: str, key: Any, mode: Any) -> Cipher | None:
+    """Check the format, and the key and mode whose names begin with `prefix`."""
+    if check_choice("format", format, FORMATS) != "ckpt" and key is not None:
+        raise bad_value(f"{format} files cannot be encrypted. Leave out '{prefix}_key', or use format='ckpt'.")
+    return cipher_of(prefix, key, mode)
 
 
 def _named(save_obj: Cell | list[Any] | dict[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -93,11 +95,15 @@ def _stored(name: str, value: Any) -> Any:
     return array
 
 
-def writer(values: Mapping[str, Any], crc_check: bool, format: str) -> Callable[[str], None]:
+def writer(
+    values: Mapping[str, Any], crc_check: bool, format: str, cipher: Cipher | None = None
+) -> Callable[[str], None]:
     """Return the function that writes strings and arrays to a path."""
     if format == "safetensors" and (texts := [name for name, value in values.items() if isinstance(value, str)]):
         raise bad_value(f"safetensors cannot hold the strings {texts}. Leave them out, or use format='ckpt'.")
-    return lambda path: (ckpt_format.write if format == "ckpt" else safetensors_format.write)(path, values, crc_check)
+    if format == "ckpt":
+        return lambda path: ckpt_format.write(path, values, crc_check, cipher)
+    return lambda path: safetensors_format.write(path, values, crc_check)
 
 
 def _own_parts(tensors: Mapping[str, Tensor], values: Mapping[str, Any], member: Member) -> dict[str, Any]:
@@ -128,6 +134,7 @@ def prepare_save(
     format: str = "ckpt",
     integrated: bool = True,
     later: bool = False,
+    cipher: Cipher | None = None,
 ) -> Callable[[], None]:
     """Take the values to save, and return the job that writes them: at once, or if `later` at any time."""
     chosen: dict[str, Any] = {}
@@ -142,11 +149,11 @@ def prepare_save(
         raise_pending()
     if cut and not integrated:
         member = begin_set(list(cut))
-        write = writer(_own_parts(cut, values, member), crc_check, format)
+        write = writer(_own_parts(cut, values, member), crc_check, format, cipher)
         return lambda: write_member(path, member, write)
     for name in cut:
         values[name] = _Gathered(values[name], name).__array__() if later else _Gathered(values[name], name)
-    write = writer(_with_note(chosen, values), crc_check, format)
+    write = writer(_with_note(chosen, values), crc_check, format, cipher)
     return lambda: replace(path, write)
 
 
@@ -172,6 +179,8 @@ def save_checkpoint(
     Args:
         ckpt_file_name: A path. The format's suffix is added if it lacks that.
         append_dict: Further numbers, strings or Tensors to store, by name.
+        enc_key: None, or 16, 24 or 32 bytes with which a `.ckpt` file is encrypted. SM4 takes only 16.
+        enc_mode: "AES-GCM", "AES-CBC" or "SM4-CBC".
         choice_func: A function from a Parameter's name to whether it is saved.
         crc_check: Whether to add a checksum, by which loading notices damage.
         format: "ckpt" or "safetensors".
@@ -180,12 +189,11 @@ def save_checkpoint(
     >>> int(ms.load_checkpoint("net.ckpt")["epoch"])
     7
     """
-    check_choice("format", format, FORMATS)
+    cipher = cipher_for(format, "enc", enc_key, enc_mode)
     check_type("save_obj", save_obj, Cell, list, dict)
     check_type("append_dict", append_dict, dict, type(None))
     check_bool("integrated_save", integrated_save)
     check_bool("crc_check", crc_check)
-    check_unencrypted("enc", enc_key, enc_mode)
     if asked := [name for name, value in kwargs.items() if value and name != "global_step_num"]:
         raise unsupported(f"the options {asked}")
     path = os.path.realpath(path_text("ckpt_file_name", ckpt_file_name))
@@ -194,7 +202,7 @@ def save_checkpoint(
     if not path.lower().endswith(format):
         path = f"{path}.{format}"
     later = bool(check_async_save(async_save))
-    job = prepare_save(save_obj, path, append_dict, choice_func, crc_check, format, integrated_save, later)
+    job = prepare_save(save_obj, path, append_dict, choice_func, crc_check, format, integrated_save, later, cipher)
     background.run(job, later)
 
 

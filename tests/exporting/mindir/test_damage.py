@@ -35,7 +35,7 @@ def test_a_file_cut_anywhere_is_refused(tmp_path):
 
 def test_an_encrypted_file_is_called_that(tmp_path):
     (tmp_path / "net.mindir").write_bytes(bytes.fromhex("d85e3a7f") + bytes(60))
-    refused(tmp_path / "net.mindir", "encrypted", NotImplementedError)
+    refused(tmp_path / "net.mindir", "is encrypted")
 
 
 @pytest.mark.parametrize("name", ["PyExecute", "PyInterpret", "PyFunc", "Custom", "AllReduce", "TensorDump", "eval"])

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from typing import Any
+from collections.abc import Callable
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from msjax.exporting.rewrites import functions, indexed, systems
 from msjax.exporting.rewrites import windows as window_rewrites
 from msjax.exporting.steps import Graph, Value, constant, flatten
 from msjax.exporting.tracing import Network, trace
+from msjax.train.checkpoint.encryption import Cipher
 
 _WITH_RULES = arrays, control, elementwise, matrices, windows
 _REWRITES = {
@@ -120,7 +122,7 @@ def _module(network: Network, steps: Graph) -> tuple[Module, dict[bytes, Value]]
     return b.module, weights
 
 
-def files(net: Any, inputs: tuple[Any, ...], path: str) -> Files:
+def files(net: Any, inputs: tuple[Any, ...], path: str, cipher: Cipher | None) -> Files:
     network = trace(net, inputs, may_write=True)
     try:
         module, weights = _module(network, flatten(network, _REWRITES))
@@ -134,10 +136,14 @@ def files(net: Any, inputs: tuple[Any, ...], path: str) -> Files:
         if not network.weights[str(x.name)].requires_grad:
             tensor.doc_string = FROZEN
         tensors[name] = tensor, np.ascontiguousarray(x.array).reshape(-1).view(np.uint8)
-    return _laid_out(Encoder(module).model, list(tensors.values()), path)
+    return _laid_out(Encoder(module).model, list(tensors.values()), path, cipher)
 
 
-def _laid_out(model: Any, weights: list[tuple[Any, np.ndarray]], path: str) -> Files:
+def _writer(parts: list[Any], cipher: Cipher | None) -> Callable[[BinaryIO], None]:
+    return lambda file: file.writelines(parts if cipher is None else cipher.encrypted(parts))
+
+
+def _laid_out(model: Any, weights: list[tuple[Any, np.ndarray]], path: str, cipher: Cipher | None) -> Files:
     """The weights go to the disk from where they are. Inside a protobuf message, each would be copied three times."""
     stem, size = path.removesuffix(".mindir"), sum(len(data) for _, data in weights)
     is_split = size > LARGEST_TOGETHER or size + model.ByteSize() > _LARGEST
@@ -154,9 +160,9 @@ def _laid_out(model: Any, weights: list[tuple[Any, np.ndarray]], path: str) -> F
     model.ClearField("graph")
     parts = [model.SerializeToString(), *framed(_GRAPH, graph)]
     if not is_split:
-        return {path: lambda file: file.writelines(parts)}
+        return {path: _writer(parts, cipher)}
     log.warning("The weights take %d bytes, so they go in '%s_variables', beside '%s_graph.mindir'.", size, stem, stem)
     return {
-        f"{stem}_graph.mindir": lambda file: file.writelines(parts),
-        os.path.join(f"{stem}_variables", "data_0"): lambda file: file.writelines(outside),
+        f"{stem}_graph.mindir": _writer(parts, cipher),
+        os.path.join(f"{stem}_variables", "data_0"): _writer(outside, cipher),
     }
