@@ -92,9 +92,11 @@ def read_idx(path: Path, rank: int, dtype: str = "u1") -> np.ndarray:
         if len(data) != (size := math.prod(shape) * width):
             found = f"is cut short: it has {len(data)} of" if len(data) < size else "has more than"
             raise ValueError(f"it {found} the {size} bytes of the shape {shape} that its header declares")
+        if not all(shape[1:]):
+            raise ValueError(f"its header declares the shape {shape}, whose items are empty")
+        return np.frombuffer(data, dtype).reshape(shape)
     except (OSError, EOFError, ValueError, zlib.error) as error:
         raise PipelineError(f"{path} is not a whole IDX file: {error}. Download it again.") from error
-    return np.frombuffer(data, dtype).reshape(shape)
 
 
 class MnistDataset(_PackedImages):
@@ -108,7 +110,7 @@ class MnistDataset(_PackedImages):
     def _read(self, files: dict[str, Path]) -> list[list[np.ndarray]]:
         # Some unpackers write "images.idx3-ubyte". The unpacked file wins over a gzipped one beside it.
         named = {name.removesuffix(".gz").replace(".idx", "-idx"): files[name] for name in sorted(files, reverse=True)}
-        parts = []
+        parts: list[list[np.ndarray]] = []
         found = (re.fullmatch(r"(.*)-(images-idx3|labels-idx1)-ubyte", name) for name in named)
         for prefix in sorted({match[1] for match in found if match and self._wants(match[1])}):
             names = f"{prefix}-images-idx3-ubyte", f"{prefix}-labels-idx1-ubyte"
@@ -120,6 +122,10 @@ class MnistDataset(_PackedImages):
                 if len(images) != len(labels):
                     raise PipelineError(
                         f"{named[names[0]]} has {len(images)} images, but {named[names[1]]} has {len(labels)} labels."
+                    )
+                if parts and images.shape[1:] != (earlier := parts[0][0].shape[1:3]):
+                    raise PipelineError(
+                        f"{named[names[0]]} has images of {images.shape[1:]}, but the files before it of {earlier}."
                     )
                 parts.append([images[..., None], labels.astype(np.uint32)])
         if not parts:

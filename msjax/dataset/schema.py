@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 import math
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
-from msjax.base.checks import check_choice, check_ints, check_type
+from msjax.base.checks import check_choice, check_int, check_ints, check_type
 from msjax.base.dtypes import Type
 from msjax.base.errors import bad_value
 
@@ -29,7 +30,7 @@ class Schema:
         if schema_file:
             try:
                 self.from_json(json.loads(Path(schema_file).read_text(encoding="utf-8-sig")))
-            except (OSError, ValueError) as error:
+            except (OSError, ValueError, TypeError, RecursionError) as error:
                 raise ValueError(f"Cannot read the schema in {schema_file}: {error}") from error
 
     def add_column(self, name: str, de_type: Type | str, shape: list[int] | None = None) -> None:
@@ -37,6 +38,7 @@ class Schema:
         if not check_type("name", name, str) or any(column["name"] == name for column in self.columns):
             raise bad_value(f"'name' must be new and not empty, but got {name!r}.")
         kind = check_choice("de_type", str(check_type("de_type", de_type, Type, str)), _TYPES, any_case=True)
+        check_type("shape", shape, list, tuple, type(None))
         sizes = (
             {"rank": 1} if shape is None else {"rank": len(shape), "shape": list(check_ints("shape", shape, low=-1))}
         )
@@ -47,6 +49,8 @@ class Schema:
     def parse_columns(self, columns: dict[str, Any] | list[dict[str, Any]]) -> None:
         """Replace the columns with a list of descriptions, or a dict of them by name."""
         check_type("columns", columns, dict, list)
+        for entry in columns.values() if isinstance(columns, dict) else columns:
+            check_type("a column", entry, dict)
         listed = [{**entry, "name": name} for name, entry in columns.items()] if isinstance(columns, dict) else columns
         parsed = Schema()
         for entry in listed:
@@ -62,6 +66,7 @@ class Schema:
         """Take everything from parsed JSON."""
         if not check_type("json_obj", json_obj, dict).get("columns"):
             raise bad_value(f"a schema needs 'columns', but has only {list(json_obj)}.")
+        check_int("numRows", json_obj.get("numRows", 0), -sys.maxsize, sys.maxsize)
         self.parse_columns(json_obj["columns"])
         self._header = {key: json_obj[key] for key in ("datasetType", "numRows") if key in json_obj}
 

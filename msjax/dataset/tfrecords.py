@@ -122,6 +122,12 @@ def _decompressed(file: io.BufferedReader, compression: str) -> io.BufferedIOBas
     return io.BufferedReader(_Inflated(file)) if compression == "ZLIB" else file
 
 
+def _check_filled(values: Any, width: int) -> None:
+    """An array gives all its strings one width, so a small record could ask for any amount of memory."""
+    if width * len(values) > _MOST_FILLED and width * len(values) > 16 * (held := sum(map(len, values))):
+        raise ValueError(f"its {held} bytes would be filled to {width * len(values)}, in rows of {width}")
+
+
 class _Column(NamedTuple):
     type: str | None
     shape: list[int]
@@ -133,6 +139,7 @@ class _Column(NamedTuple):
         if stored is not None and stored != self.type and not self._converts(stored):
             raise ValueError(f"it holds {stored.replace('uint8', 'bytes')}, which cannot be read as {self.type}")
         if self.type == "string":
+            _check_filled(values, max(map(len, values), default=0))
             array = np.array([value.decode() for value in values], str)
         elif stored == "uint8":
             array = np.frombuffer(self._joined(values), self.type).copy()
@@ -155,9 +162,7 @@ class _Column(NamedTuple):
             width = math.prod(self.shape[1:]) if len(self.shape) > 1 and self.shape[0] == -1 else 0
         if len(values) > 1 and 0 < width < longest:
             raise ValueError(f"a string of {longest} bytes does not fit a row of the shape {self.shape}")
-        held = sum(map(len, values))
-        if width * len(values) > max(_MOST_FILLED, 16 * held):
-            raise ValueError(f"its {held} bytes would be filled to {width * len(values)}, in rows of {width}")
+        _check_filled(values, width)
         return b"".join(value.ljust(width) for value in values)
 
 
@@ -210,7 +215,9 @@ class TFRecordDataset(StreamedSource):
     def _inferred(self) -> dict[str, _Column]:
         for path in self.dataset_files:
             for record in self._records(path):
-                return {name: _Column(kind, [-1], False) for name, (kind, _) in sorted(_features(*record).items())}
+                if not (features := _features(*record)) or "" in features:
+                    raise PipelineError(f"{path}, record 0: it has no features, or one without a name. Give a schema.")
+                return {name: _Column(kind, [-1], False) for name, (kind, _) in sorted(features.items())}
         raise bad_value(f"the files hold no record: {self.dataset_files!r:.200}.")
 
     def _shard(self, files: list[Piece]) -> list[Piece]:
@@ -231,7 +238,8 @@ class TFRecordDataset(StreamedSource):
                     raise ValueError("it is missing")
                 row.append(column.array(*features[name]))
             except ValueError as error:
+                schema = f"the schema {self.schema}" if isinstance(self.schema, (str, os.PathLike)) else "the schema"
                 raise PipelineError(
-                    f"{row.path}, record {record[1]}, feature {name!r}: {error}. Check the schema and columns_list."
+                    f"{row.path}, record {record[1]}, feature {name!r}: {error}. Check {schema} and columns_list."
                 ) from error
         return row

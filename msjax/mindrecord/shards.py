@@ -87,6 +87,8 @@ class Shard:
         return self.header_size + page * self.page_size + offset
 
     def _groups(self, pages: list[dict[str, Any]]) -> list[Group]:
+        if len({page["page_id"] for page in pages}) < len(pages):  # or a small file could declare any number of rows
+            raise ValueError("it lists a page twice")
         runs, blobs = {}, []
         for page in pages:
             number = _whole(page["page_id"], 0, len(pages) - 1, "a page's number")

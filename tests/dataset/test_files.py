@@ -50,6 +50,9 @@ def test_mnist(tmp_path, digits):
     ("name", "data"),
     [
         (IMAGES, struct.pack(">4I", 0x803, 2**32 - 1, 2**16, 2**16)),
+        (IMAGES, struct.pack(">4I", 0x803, 0, 2**32 - 1, 2**32 - 1)),
+        (IMAGES, struct.pack(">4I", 0x803, 3, 0, 28)),
+        (IMAGES, idx(np.zeros((3, 5, 5), np.uint8))),
         (IMAGES, b"<html>Not found</html>"),
         (LABELS, idx(np.uint8([1, 2]))),
         (LABELS, idx(np.uint8([1, 2, 3])) + b"more"),

@@ -200,6 +200,15 @@ def test_damage_names_the_file(real, place):
             list(FileReader(real).get_next())
 
 
+def test_a_page_listed_twice_adds_no_rows(real):
+    data = real.read_bytes()
+    header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+    text = json.dumps(header | {"page": header["page"] * 2}).encode()
+    real.write_bytes(len(text).to_bytes(8, "little") + text + data[8 + len(text) :])
+    with pytest.raises(RuntimeError, match="lists a page twice"):
+        ds.MindDataset(real)
+
+
 @pytest.mark.parametrize(
     "change", [{"label": 1.5}, {"label": 2**31}, {"name": b"x"}, {"m": np.ones(3)}, {"ids": [0.5]}]
 )

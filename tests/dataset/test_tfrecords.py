@@ -158,6 +158,13 @@ def test_an_absurd_width_is_refused_before_it_is_filled(tmp_path):
         next(iter(ds.TFRecordDataset(tmp_path / "a", schema)))
 
 
+def test_one_long_string_among_many_short_ones_is_refused(tmp_path):
+    (tmp_path / "a").write_bytes(record({"s": [b"x" * 20_000] + [b""] * 4000}))
+    (schema := ds.Schema()).add_column("s", "string")
+    with pytest.raises(RuntimeError, match="20000 bytes would be filled"):
+        next(iter(ds.TFRecordDataset(tmp_path / "a", schema)))
+
+
 def test_conversion_to_mindrecord(tmp_path):
     (tmp_path / "a").write_bytes(record({"x/z": [1, -2], "b": [b"ab"], "s": [b"cd"]}))
     kinds = {"x/z": ([2], "int64"), "b": ([], "string"), "s": ([], "string")}
