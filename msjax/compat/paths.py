@@ -148,13 +148,17 @@ MODULES: dict[str, tuple[str, ...]] = {
     ),
     "._checkparam": ("msjax.compat.validator",),
     **_each("", "nn.transformer.layers parallel._transformer.layers", ("msjax.compat.validator",)),
-    ".boost": ("msjax.nn.training.accumulation",),
-    ".boost.grad_accumulation": ("msjax.nn.training.accumulation",),
+    ".boost": ("msjax.nn.boost",),
+    **_each(
+        ".boost",
+        "adasum base boost boost_cell_wrapper grad_accumulation grad_freeze less_batch_normalization",
+        ("msjax.nn.boost",),
+    ),
     "._extends": ("msjax.nn.cell.decorators",),
     "._extends.parse": ("msjax.compat.compiler_options",),
     ".amp": ("msjax.nn.amp.levels",),
     **_each(".train", "amp loss_scale_manager", ("msjax.nn.amp.levels", "msjax.compat.training")),
-    **_each(".train", "train_thor train_thor.convert_utils", ("msjax.compat.training",)),
+    **_each(".train", "train_thor train_thor.convert_utils train_thor.model_thor", ("msjax.train.thor",)),
     ".train.train_thor.dataset_helper": ("msjax.train.feeding",),
     ".train": ("msjax.train", "msjax"),
     # Programs also import from these two whatever MindSpore's own files happen to import.
@@ -225,22 +229,23 @@ MODULES: dict[str, tuple[str, ...]] = {
     **_each(".nn", "loss loss.loss", (*_NN, "msjax.nn.loss.loss")),
     **_each(".nn", "utils utils.init", ("msjax.nn.cell.decorators",)),
     ".nn.wrap.cell_wrapper": (*_NN, "msjax.nn.training.wrappers", "msjax.nn.training.micro_batches"),
+    ".nn.optim.thor": ("msjax.nn.optim.thor",),
     ".nn.optim.optimizer": (*_NN, "msjax.nn.optim.subclassing"),
     **_each(
         ".nn.layer",
         "activation basic container conv dense embedding image normalization padding pooling rnn_cells rnns "
-        "transformer combined timedistributed channel_shuffle",
+        "transformer combined timedistributed channel_shuffle thor_layer",
         _LAYERS,
     ),
     **_each(
         ".nn.optim",
         "adam momentum sgd rmsprop ada_grad adadelta adafactor adamax asgd ftrl lamb lars lazyadam rprop "
-        "proximal_ada_grad",
+        "proximal_ada_grad adasum",
         _NN,
     ),
 }
 
 # Where a module and a function share a name, the attribute is the function, as in MindSpore.
 FUNCTIONS_FIRST = frozenset({".common.mutable", ".common.recompute", ".ops.function.grad", ".parallel.shard"}).union(
-    f".scipy.optimize.{name}" for name in ("line_search", "linear_sum_assignment", "minimize")
+    (f".scipy.optimize.{name}" for name in ("line_search", "linear_sum_assignment", "minimize")), {".nn.optim.thor"}
 )

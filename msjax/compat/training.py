@@ -12,7 +12,7 @@ from msjax.nn.amp import levels
 from msjax.nn.cell.cell import Cell
 from msjax.train.callback.kept_files import CheckpointManager
 
-__all__ = ["CheckpointManager", "ConvertModelUtils", "set_cur_net"]
+__all__ = ["CheckpointManager", "set_cur_net"]
 
 
 def _handle_loss(loss: Any) -> Any:
@@ -44,15 +44,6 @@ def _auto_mixed_precision_rewrite(
     network: Cell, dtype: dtypes.Type, *, white_list: list[type] | None = None, black_list: list[type] | None = None
 ) -> Cell:
     return levels.custom_mixed_precision(network, white_list=white_list, black_list=black_list, dtype=dtype)
-
-
-class ConvertModelUtils:
-    """Scripts pass every Model through this, whatever their optimizer."""
-
-    @staticmethod
-    def convert_to_thor_model(model: Any, *args: Any, **kwargs: Any) -> Any:
-        """Return `model`. Only the optimizer THOR needs another, and that cannot be made."""
-        return model
 
 
 class _LogActionOnce:

@@ -76,10 +76,6 @@ GROUPS = (
         operators=True,
     ),
     Group(
-        "a part of the adaptive summation of gradients",
-        {".nn": "AdaSumByDeltaWeightWrapCell AdaSumByGradWrapCell"},
-    ),
-    Group(
         "a part of 1.x's library of parallel transformers",
         {
             ".nn.transformer": "AttentionMask CrossEntropyLoss EmbeddingOpParallelConfig FeedForward MoEConfig "
@@ -98,10 +94,6 @@ GROUPS = (
             ".parallel._transformer.loss": "",
             ".parallel._transformer.transformer": "_get_lambda_func default_transformer_config",
         },
-    ),
-    Group(
-        "a part of the second-order optimizer THOR",
-        {".nn": "thor Conv2dThor DenseThor EmbeddingThor EmbeddingLookupThor"},
     ),
     Group(
         "a part of quantisation-aware training",

@@ -34,6 +34,7 @@ from msjax.nn.layers.reductions import *
 from msjax.nn.layers.resizing import *
 from msjax.nn.layers.sequences import *
 from msjax.nn.layers.sparse import *
+from msjax.nn.layers.thor import *
 from msjax.nn.layers.transformer import *
 from msjax.nn.loss.composite_losses import *
 from msjax.nn.loss.loss import *
@@ -41,6 +42,8 @@ from msjax.nn.metrics import *
 from msjax.nn.optim import *
 from msjax.nn.optim.dynamic_lr import *
 from msjax.nn.optim.schedules import *
+from msjax.nn.optim.thor import *
+from msjax.nn.training.adasum import *
 from msjax.nn.training.distributed import *
 from msjax.nn.training.micro_batches import *
 from msjax.nn.training.wrappers import *

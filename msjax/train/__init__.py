@@ -10,3 +10,5 @@ from msjax.train.checkpoint import *
 from msjax.train.feeding import *
 from msjax.train.model import *
 from msjax.train.summary import *
+from msjax.train.thor import ConvertModelUtils as ConvertModelUtils
+from msjax.train.thor import ConvertNetUtils as ConvertNetUtils

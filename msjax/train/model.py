@@ -13,6 +13,7 @@ from msjax.base.errors import bad_value, hides_own_frames, named, unsupported
 from msjax.core.state import raise_pending
 from msjax.core.tensor import Tensor
 from msjax.nn.amp.levels import build_train_network
+from msjax.nn.boost import AutoBoost
 from msjax.nn.cell.cell import Cell
 from msjax.nn.metrics import Loss, Metric, get_metrics
 from msjax.nn.training.auto_parallel import options_of
@@ -92,8 +93,9 @@ class Model:
             Without it each metric gets them all.
         amp_level: "O0" leaves the dtypes alone. "O1" runs convolutions and products in float16, "O2" all but the
             normalizations, and "O3" everything. "auto" chooses for each operator.
-        boost_level: Only "O0" is supported.
-        kwargs: `loss_scale_manager` and `keep_batchnorm_fp32`, as for `amp.build_train_network`.
+        boost_level: "O1" and "O2" change the network and the optimizer as `boost.AutoBoost` does.
+        kwargs: `loss_scale_manager` and `keep_batchnorm_fp32`, as for `amp.build_train_network`, and
+            `boost_config_dict`, as for `boost.AutoBoost`.
 
     >>> x = np.array([[-1.0], [1.0]], np.float32)
     >>> data = ms.dataset.NumpySlicesDataset((x, np.array([0, 1], np.int32))).batch(2)
@@ -120,9 +122,17 @@ class Model:
     ) -> None:
         for name in kwargs:
             check_choice("option", name, (*_AMP_OPTIONS, "boost_config_dict", "acc_level"))
-        if check_choice("boost_level", kwargs.get("acc_level", boost_level), ("O0", "O1", "O2")) != "O0":
-            raise unsupported("a 'boost_level' other than 'O0'")
-        self._network = self._predict_network = check_type("network", network, Cell)
+        check_type("network", network, Cell)
+        boost = AutoBoost(kwargs.get("acc_level", boost_level), kwargs.get("boost_config_dict"))
+        self._boost_level = boost.level
+        if boost.level != "O0" and (optimizer is None or (metrics is None and eval_network is None)):
+            log.warning(
+                "'boost_level' changes a network only if there is an optimizer, and metrics or an eval_network."
+            )
+        elif boost.level != "O0":
+            network, optimizer = boost.network_auto_process_train(network, optimizer)
+            eval_network = None if eval_network is None else boost.network_auto_process_eval(eval_network)
+        self._network = self._predict_network = network
         self._loss_fn, self._optimizer, self._amp_level = loss_fn, optimizer, amp_level
         self._loss_scale_manager = kwargs.get("loss_scale_manager")
         self._amp_options = {name: kwargs[name] for name in _AMP_OPTIONS if name in kwargs}
@@ -132,7 +142,8 @@ class Model:
     def _build_train_network(self) -> Cell:
         if self._optimizer is not None:
             options = {k: v for k, v in self._amp_options.items() if v is not None or k == "loss_scale_manager"}
-            return build_train_network(self._network, self._optimizer, self._loss_fn, self._amp_level, **options)
+            levels = self._amp_level, self._boost_level
+            return build_train_network(self._network, self._optimizer, self._loss_fn, *levels, **options)
         if self._amp_level != "O0" or self._loss_scale_manager is not None:
             raise bad_value(
                 "'amp_level' and 'loss_scale_manager' shape the training step, so they need an 'optimizer'."

@@ -21,15 +21,15 @@ def test_every_name_imports_and_raises_on_use():
 
 
 def test_a_class_can_be_subclassed_and_tested_for_but_not_made():
-    from mindspore.nn import DenseThor
-    from mindspore.nn.layer import DenseThor as deeper
+    from mindspore.ops import TBERegOp
+    from mindspore.ops.op_info_register import TBERegOp as deeper
 
-    class Mine(DenseThor):
+    class Mine(TBERegOp):
         def __init__(self):
             pass
 
-    assert deeper is DenseThor and not isinstance(ops.Add(), DenseThor)
-    with pytest.raises(NotImplementedError, match=r"'DenseThor', which is .* THOR"):
+    assert deeper is TBERegOp and not isinstance(ops.Add(), TBERegOp)
+    with pytest.raises(NotImplementedError, match=r"'TBERegOp', which is .* vendor's kernels"):
         Mine()
 
 

@@ -135,7 +135,7 @@ def test_a_step_that_overflows_is_skipped_and_lowers_the_scale():
         (ValueError, "optimizer", lambda _: ms.Model(line(), amp_level="O2")),
         (ValueError, "loss_fn", lambda _: ms.Model(line(), metrics={"acc"})),
         (ValueError, "lr", lambda _: ms.Model(line(), lr=1)),
-        (NotImplementedError, "boost_level", lambda _: ms.Model(line(), boost_level="O1")),
+        (ValueError, "boost_level", lambda _: ms.Model(line(), boost_level="O3")),
     ],
 )
 def test_bad_arguments(error, match, call):

@@ -15,16 +15,10 @@ _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _VARIES = object()
 
 
-def _boosts(level: Any) -> bool:
-    return level != "O0"
-
-
 # For each parameter: which literal values are refused, and why.
 REFUSED: dict[str, dict[str, tuple[Callable[[Any], bool], str]]] = {
     "export": {"file_format": (lambda name: str(name).upper() == "AIR", 'use "MINDIR", "ONNX" or "STABLEHLO"')},
     "load_param_into_net": {"remove_redundancy": (bool, "a checkpoint holds whole Parameters")},
-    "Model": {"boost_level": (_boosts, 'leave it at "O0"')},
-    "build_train_network": {"boost_level": (_boosts, 'leave it at "O0"')},
     "set_ps_context": {"enable_ps": (bool, "there is no parameter server")},
     "ops.Custom": {"func_type": (lambda kind: kind != "pyfunc", 'write the operator as a "pyfunc"')},
     "nn.EmbeddingLookup": {"vocab_cache_size": (bool, "there is no parameter server")},

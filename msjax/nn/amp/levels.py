@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 from msjax import ops
 from msjax.base import dtypes, versions
 from msjax.base.checks import check_bool, check_choice, check_type
-from msjax.base.errors import bad_type, bad_value, unsupported
+from msjax.base.errors import bad_type, bad_value
 from msjax.core.primitive import Primitive
 from msjax.core.state import setting
 from msjax.nn.amp.autocast import Autocast
+from msjax.nn.amp.boosted_steps import BoostTrainOneStepCell, BoostTrainOneStepWithLossScaleCell
 from msjax.nn.amp.loss_scale import (
     DynamicLossScaleManager,
     FixedLossScaleManager,
@@ -24,6 +25,7 @@ from msjax.nn.layers.convolution import Conv1d, Conv1dTranspose, Conv2d, Conv2dT
 from msjax.nn.layers.linear import Dense
 from msjax.nn.layers.normalization import BatchNorm1d, BatchNorm2d, BatchNorm3d, LayerNorm
 from msjax.nn.layers.recurrent import GRUCell, LSTMCell, RNNCell
+from msjax.nn.training.boost_options import LEVELS as BOOST_LEVELS
 from msjax.nn.training.micro_batches import micro_batches_in
 from msjax.nn.training.wrappers import TrainOneStepCell, WithLossCell
 
@@ -187,13 +189,13 @@ def build_train_network(
     """Return a training step for `network`, which is changed to compute at a level of `auto_mixed_precision`.
 
     The loss stays in float32. O2 also scales it dynamically. The keywords `cast_model_type`, `keep_batchnorm_fp32`
-    and `loss_scale_manager` override what the level implies.
+    and `loss_scale_manager` override what the level implies. A `boost_level` above "O0" gives a step of
+    `mindspore.boost`, for a network and an optimizer that `AutoBoost` has prepared.
     """
     check_type("network", network, Cell)
     if not (isinstance(optimizer, Cell) and hasattr(optimizer, "parameters")):
         raise bad_type(f"'optimizer' must be an Optimizer, but got {type(optimizer).__name__}.")
-    if check_choice("boost_level", boost_level, ("O0", "O1", "O2")) != "O0":
-        raise unsupported(f"boost_level={boost_level!r}, which changes how a network trains. Leave it at 'O0'")
+    boosts = check_choice("boost_level", boost_level, BOOST_LEVELS) != "O0"
     if check_choice("level", level, _LEVELS) == "auto" and versions.before("amp_auto"):
         level = "O2"
     dtype, spares, manager = _settings(level, kwargs)
@@ -207,8 +209,9 @@ def build_train_network(
         lowered = dtype in _HALVES or getattr(network, "_amp_level", "O0") == "auto"
         network = (_WithFloat32Loss if lowered else WithLossCell)(network, loss_fn)
     if manager is not None and (update_cell := manager.get_update_cell()) is not None:
-        return TrainOneStepWithLossScaleCell(network, optimizer, update_cell).set_train()
+        scaling = BoostTrainOneStepWithLossScaleCell if boosts else TrainOneStepWithLossScaleCell
+        return scaling(network, optimizer, update_cell).set_train()
     sens = None if manager is None else manager.get_loss_scale()
     if (parts := micro_batches_in(network)) > 1:  # the step follows their mean, though it returns their sum
         sens = (sens or 1) / parts
-    return TrainOneStepCell(network, optimizer, sens).set_train()
+    return (BoostTrainOneStepCell if boosts else TrainOneStepCell)(network, optimizer, sens).set_train()

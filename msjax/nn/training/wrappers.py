@@ -124,7 +124,9 @@ class TrainOneStepCell(Cell):
         self.mean, self.degree = get_auto_parallel_context("gradients_mean"), replicas()
         self.reducer_flag = reduces_gradients()
         self.grad_reducer: Callable[..., Any] = (
-            DistributedGradReducer(self.weights, self.mean, self.degree) if self.reducer_flag else ops.identity
+            DistributedGradReducer(self.weights, self.mean, self.degree)
+            if self.reducer_flag and not getattr(optimizer, "reduces_gradients", False)
+            else ops.identity
         )
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:

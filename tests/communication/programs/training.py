@@ -30,6 +30,23 @@ def train(norm, way, rank=0, size=1):
     return {weight.name: weight.asnumpy() for weight in net.get_parameters()}
 
 
+def check_adaptive_summation(rank):
+    """The gradient of each rank's loss is its own input."""
+    a, b = inputs = np.array([[3, 0, 1], [1, 2, 1]], np.float32)
+    wanted = -(1 - a @ b / (2 * a @ a)) * a - (1 - a @ b / (2 * b @ b)) * b
+    for way in ("gradients", "level"):
+        net = nn.Dense(3, 1, "zeros", has_bias=False)
+        optimizer = nn.SGD(net.trainable_params(), 1.0)
+        if way == "gradients":
+            step = nn.TrainOneStepCell(net, nn.AdaSumByGradWrapCell(optimizer, device_number=1))
+        else:
+            config = {"boost": {"mode": "manual", "less_bn": False}, "common": {"device_number": 1}}
+            step = ms.Model(net, None, optimizer, eval_network=net, boost_level="O2", boost_config_dict=config)
+            step = step.train_network
+        step(ms.Tensor(inputs[rank]))
+        np.testing.assert_allclose(net.weight.asnumpy()[0], wanted, rtol=1e-6)
+
+
 if __name__ == "__main__":
     ms.set_context(device_target="CPU")
     init("nccl")
@@ -40,3 +57,4 @@ if __name__ == "__main__":
         ms.set_context(mode=mode)
         for way in ("cell", "model"):
             np.savez(f"{way}-{mode}-{get_rank()}.npz", **train(nn.SyncBatchNorm, way, get_rank(), get_group_size()))
+        check_adaptive_summation(get_rank())

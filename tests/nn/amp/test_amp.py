@@ -167,7 +167,7 @@ def test_bad_arguments():
         (ValueError, "exactly one", lambda: amp.custom_mixed_precision(net)),
         (TypeError, "subclasses of Cell", lambda: amp.custom_mixed_precision(net, black_list=[ops.Add])),
         (ValueError, "not options", lambda: amp.build_train_network(net, optimizer, level="O2", keep_bn=True)),
-        (NotImplementedError, "boost_level", lambda: amp.build_train_network(net, optimizer, None, "O2", "O1")),
+        (ValueError, "boost_level", lambda: amp.build_train_network(net, optimizer, None, "O2", "O3")),
         (ValueError, "shape", lambda: nn.TrainOneStepWithLossScaleCell(net, optimizer, ms.Tensor([1.0, 2.0]))),
     ):
         with pytest.raises(error, match=match):

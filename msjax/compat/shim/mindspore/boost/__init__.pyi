@@ -1,5 +1,5 @@
 # Written by `python3 dev.py stubs`.
 # mypy: ignore-errors
-from . import grad_accumulation as grad_accumulation
-from msjax.nn.training.accumulation import *
-from . import grad_accumulation as grad_accumulation
+from . import adasum as adasum, base as base, boost as boost, boost_cell_wrapper as boost_cell_wrapper, grad_accumulation as grad_accumulation, grad_freeze as grad_freeze, less_batch_normalization as less_batch_normalization
+from msjax.nn.boost import *
+from . import adasum as adasum, base as base, boost as boost, boost_cell_wrapper as boost_cell_wrapper, grad_accumulation as grad_accumulation, grad_freeze as grad_freeze, less_batch_normalization as less_batch_normalization

@@ -1,3 +1,3 @@
 # Written by `python3 dev.py stubs`.
 # mypy: ignore-errors
-from msjax.compat.training import *
+from msjax.train.thor import *
