@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -19,6 +19,8 @@ Axes: TypeAlias = int | Sequence[int] | Tensor
 Shape: TypeAlias = int | Sequence[int] | Tensor
 # An operand of an elementwise operator.
 TensorLike: TypeAlias = Tensor | np.ndarray | np.generic | bool | int | float | complex
+# What `mindspore.numpy` makes a Tensor of, nested lists too.
+ArrayLike: TypeAlias = TensorLike | Sequence[Any]
 # A dtype, as MindSpore, NumPy or Python spells it.
 DTypeLike: TypeAlias = Type | np.dtype | type | str
 # What `initializer` takes: an Initializer, the name of one, a constant, or the values.

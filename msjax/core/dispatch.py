@@ -6,11 +6,12 @@ import functools
 import inspect
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeAlias, TypeVar, overload
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import Array
 
 from msjax.base.boxes import Number, Value, carrier, with_carrier
 from msjax.base.checks import check_axis, is_open, plain
@@ -35,6 +36,8 @@ _SCALARS = {kind: kind.__name__ for kind in (bool, int, float, complex, type(Non
 _ATTRIBUTES = {*_SCALARS, str}
 _SHAPE_WORDS = ("shape", "dimension", "rank", "size")
 Precision = Literal["half", "float32"]
+Operand: TypeAlias = "Tensor | Array | np.ndarray | np.generic | complex | Sequence[Any] | None"
+_Result_co = TypeVar("_Result_co", covariant=True)
 
 
 class Operation:
@@ -264,8 +267,12 @@ def _forget_compilations() -> None:
         operation._launcher.clear_cache()
 
 
-class Kernel(Operation):
+class Kernel(Operation, Generic[_Result_co]):
     """A function of plain arrays, with the rule that settles its operands' dtypes. Made by `@kernel`."""
+
+    if TYPE_CHECKING:
+
+        def __call__(self, *operands: Operand, **attributes: object) -> _Result_co: ...
 
     def __init__(
         self,
@@ -299,6 +306,23 @@ class Kernel(Operation):
         super().__init__(run, [p.name for p in parameters if p.kind is p.KEYWORD_ONLY], tuned, on_host)
 
 
+class KernelMaker(Protocol):
+    """A decorator whose Kernel returns a Tensor for each array that the function does."""
+
+    @overload
+    def __call__(self, function: Callable[..., Array], /) -> Kernel[Tensor]: ...
+    @overload
+    def __call__(self, function: Callable[..., tuple[Array, Array]], /) -> Kernel[tuple[Tensor, Tensor]]: ...
+    @overload
+    def __call__(
+        self, function: Callable[..., tuple[Array, Array, Array]], /
+    ) -> Kernel[tuple[Tensor, Tensor, Tensor]]: ...
+    @overload
+    def __call__(self, function: Callable[..., tuple[Array, ...]], /) -> Kernel[tuple[Tensor, ...]]: ...
+    @overload
+    def __call__(self, function: Callable[..., object], /) -> Kernel[Any]: ...
+
+
 def _needs_array(parameter: inspect.Parameter) -> bool:
     return parameter.annotation in ("Array", jax.Array)
 
@@ -310,7 +334,7 @@ def kernel(
     tuned: bool = False,
     autocast: Precision | None = None,
     reuses: bool = False,
-) -> Callable[[Callable[..., Any]], Kernel]:
+) -> KernelMaker:
     """Turn a function of arrays into one of Tensors.
 
     Its positional parameters are operands and its keyword-only ones static attributes. `rule` converts every
@@ -328,7 +352,7 @@ def as_tensor(value: Any) -> Tensor:
 
 
 @kernel(COMMON)
-def stack_along(*tensors: jax.Array, axis: int) -> jax.Array:
+def stack_along(*tensors: Array, axis: int) -> Array:
     for x in tensors:
         if x.shape != tensors[0].shape:
             raise bad_value(f"the tensors must have one shape, but got {tensors[0].shape} and {x.shape}.")

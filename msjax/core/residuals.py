@@ -1,7 +1,8 @@
-"""Kernels that loop, whose eager gradient keeps what the forward pass computed.
+"""Kernels whose eager gradient keeps something other than their operands.
 
 The backward step of any other kernel replays it, and XLA drops the part that the derivative does not need. Of a
-recurrence it needs every step, and of long attention the whole forward pass.
+recurrence it needs every step, and of long attention the whole forward pass, so those keep residuals. A sum and a
+rectifier, which follow nearly every layer, need no operand.
 """
 
 from __future__ import annotations
@@ -13,25 +14,26 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from msjax.base.boxes import carrier, with_carrier
+from msjax.base.boxes import carrier, signature, with_carrier
 from msjax.base.promotion import Rule
 from msjax.base.wide_types import wide
-from msjax.core.dispatch import Kernel, Operation, Precision
+from msjax.core.dispatch import Kernel, KernelMaker, Operation, Precision
 from msjax.core.state import current, read
 from msjax.core.tape import Pullback, Tape
-from msjax.core.tensor import Tensor, wrap
+from msjax.core.tensor import Tensor, alias, wrap
 from msjax.runtime.launcher import Launcher
 
 
 def _pulled(pullback: Any, result: Any, seeds: list[Any]) -> Any:
-    outputs, tree = jax.tree.flatten(result)
-    return pullback(tree.unflatten(jnp.zeros_like(y) if x is None else x for y, x in zip(outputs, seeds, strict=True)))
+    outputs = result if type(result) is tuple else (result,)
+    filled = tuple(jnp.zeros_like(y) if seed is None else seed for y, seed in zip(outputs, seeds, strict=True))
+    return pullback(filled if type(result) is tuple else filled[0])
 
 
 _pull = wide(Launcher(_pulled))
 
 
-class LoopKernel(Kernel):
+class LoopKernel(Kernel[Any]):
     """A Kernel that returns floats. It keeps residuals once its first operand has `fewest` elements."""
 
     fewest = 0
@@ -68,14 +70,43 @@ class LoopKernel(Kernel):
         return tensors if type(result) is tuple else tensors[0]
 
 
-def loop_kernel(
-    rule: Rule, *, raw: Sequence[str], fewest: int = 0, autocast: Precision | None = None
-) -> Callable[[Callable[..., Any]], Kernel]:
+def loop_kernel(rule: Rule, *, raw: Sequence[str], fewest: int = 0, autocast: Precision | None = None) -> KernelMaker:
     """As `kernel`, for a function that returns floats, and scans once its first operand has `fewest` elements."""
 
-    def build(function: Callable[..., Any]) -> Kernel:
+    def build(function: Callable[..., Any]) -> Kernel[Any]:
         made = LoopKernel(function, rule, raw, tuned=True, autocast=autocast, on_host=fewest > 0)
         made.fewest = fewest
         return made
 
     return build
+
+
+def _is_floats(value: Any) -> bool:
+    return value is not None and carrier(value) is value
+
+
+class SumKernel(Kernel[Tensor]):
+    """A Kernel that adds. Terms of the result's own shape and dtype get its gradient as it is, and are not kept."""
+
+    def _record(self, tape: Tape, values: list[Any], slots: list[int], attributes: dict[str, Any]) -> Any:
+        first, second = values
+        if not (_is_floats(first) and _is_floats(second) and signature(first) == signature(second)):
+            return super()._record(tape, values, slots, attributes)
+        output = wrap(self._execute(values, attributes))
+        tape.record(slots, (output,), _to_both)
+        return output
+
+
+def _to_both(cotangents: list[Any], _: tuple[bool, ...]) -> list[Tensor]:
+    return [alias(cotangents[0]), alias(cotangents[0])]
+
+
+class RectifierKernel(Kernel[Tensor]):
+    """A Kernel with the same derivatives at its result as at its operand. It keeps that, as the next layer does."""
+
+    def _record(self, tape: Tape, values: list[Any], slots: list[int], attributes: dict[str, Any]) -> Any:
+        if not _is_floats(values[0]):
+            return super()._record(tape, values, slots, attributes)
+        output = wrap(result := self._execute(values, attributes))
+        tape.record(slots, (output,), functools.partial(self._pull_back, [result], slots, attributes, (0,), ()))
+        return output

@@ -28,6 +28,9 @@ from msjax.runtime.devices import TARGETS
 from msjax.transforms.jit import jit
 
 Tensors = Sequence[Tensor]
+Params = Iterable[Parameter] | Iterable[dict[str, Any]]  # Parameters, or groups of them
+Rate = float | Iterable[float] | Tensor | Cell  # one for all steps, one for each, or a schedule
+Decay = float | Cell
 # MindSpore centralizes a gradient only if its axis 1 is a multiple of this, which spares a network's first layer.
 _CENTRALIZED_WIDTH = 16
 

@@ -19,6 +19,7 @@ from msjax.base.promotion import ARITHMETIC, COMMON, FLOAT, FLOAT_ONLY
 from msjax.core.aliases import TensorLike
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive
+from msjax.core.residuals import SumKernel
 from msjax.core.tensor import Tensor
 
 __all__ = [
@@ -30,7 +31,7 @@ __all__ = [
 ]  # fmt: skip
 
 
-@kernel(ARITHMETIC)
+@functools.partial(SumKernel, rule=ARITHMETIC, raw=())
 def _add(x: Array, y: Array) -> Array:
     return jnp.add(x, y)
 

@@ -251,7 +251,7 @@ class BNTrainingReduce(Primitive):
     def __init__(self, data_format: str = "NCHW") -> None:
         self.data_format = check_choice("data_format", data_format, _FORMATS)
 
-    def __call__(self, x: Tensor) -> tuple[Tensor, Tensor]:
+    def __call__(self, x: Tensor) -> tuple[Tensor, ...]:
         return _channel_sums(x, axis=channel_axis(self.data_format))
 
 

@@ -324,7 +324,7 @@ class RmsNorm(Primitive):
 class RmsNormGrad(Primitive):
     """The gradients of `rms_norm` for its input and gamma."""
 
-    def __call__(self, dy: Tensor, x: Tensor, rstd: Tensor, gamma: Tensor) -> tuple[Tensor, Tensor]:
+    def __call__(self, dy: Tensor, x: Tensor, rstd: Tensor, gamma: Tensor) -> tuple[Tensor, ...]:
         return _rms_norm_grad(dy, x, rstd, gamma)
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -12,6 +14,7 @@ from msjax.base.promotion import COMMON, FLOAT, FLOAT_ONLY, LIKE_FIRST
 from msjax.core.dispatch import gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.random import key_of, next_key
+from msjax.core.residuals import RectifierKernel
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
 from msjax.ops.elementwise.python_ints import as_bound
@@ -24,7 +27,7 @@ __all__ = [
 ]  # fmt: skip
 
 
-@kernel(COMMON)
+@functools.partial(RectifierKernel, rule=COMMON, raw=())
 def _relu(x: Array) -> Array:
     return jax.nn.relu(x).astype(x.dtype)
 
