@@ -10,6 +10,7 @@ from msjax.base import dtypes
 from msjax.base.checks import check_bool, check_type, is_open
 from msjax.base.dtypes import Type
 from msjax.base.errors import bad_value, unsupported
+from msjax.core.aliases import TensorLike
 from msjax.core.casting import astype
 from msjax.core.tensor import Tensor
 
@@ -55,13 +56,13 @@ def item(input: Tensor) -> bool | int | float | complex:
     return input.reshape(()).tolist()
 
 
-def arange(start: Any = 0, end: Any = None, step: Any = 1, *, dtype: Type | None = None) -> Tensor:
+def arange(start: Any = 0, end: TensorLike | None = None, step: Any = 1, *, dtype: Type | None = None) -> Tensor:
     """Return the values from `start` up to `end`, which is left out. Python ints give int64."""
     whole = all(isinstance(bound, int) or is_open(bound) for bound in (start, 0 if end is None else end, step))
     return ops.arange(start, end, step, dtype=dtypes.int64 if whole and dtype is None else dtype)
 
 
-def linspace(start: Any, end: Any, steps: int, *, dtype: Type | None = None) -> Tensor:
+def linspace(start: Any, end: TensorLike, steps: int, *, dtype: Type | None = None) -> Tensor:
     """Return `steps` evenly spaced values from `start` to `end`, both included."""
     if dtype is None:
         return ops.linspace(start, end, steps)

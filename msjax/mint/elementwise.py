@@ -7,6 +7,7 @@ from typing import Any
 from msjax import ops
 from msjax.base.checks import check_int, check_type
 from msjax.base.dtypes import Type
+from msjax.core.aliases import TensorLike
 from msjax.core.tensor import Tensor
 from msjax.ops.elementwise.minmax import pairwise_extreme
 from msjax.ops.elementwise.python_ints import bounding
@@ -27,7 +28,7 @@ fix = ops.trunc
 npu_gelu = ops.gelu
 
 
-def div(input: Any, other: Any, *, rounding_mode: str | None = None) -> Tensor:
+def div(input: TensorLike, other: TensorLike, *, rounding_mode: str | None = None) -> Tensor:
     """Return the true quotient, or with `rounding_mode` the one rounded by "floor" or "trunc"."""
     if rounding_mode is None:
         return ops.true_divide(input, other)
@@ -67,12 +68,12 @@ def isnan(tensor: Tensor) -> Tensor:
     return ops.isnan(tensor)
 
 
-def maximum(input: Any, other: Any) -> Tensor:
+def maximum(input: TensorLike, other: TensorLike) -> Tensor:
     """Return the larger of each pair. A tie shares the gradient equally."""
     return pairwise_extreme(*bounding(input, other, lower=True), largest=True, share_ties=True)
 
 
-def minimum(input: Any, other: Any) -> Tensor:
+def minimum(input: TensorLike, other: TensorLike) -> Tensor:
     """Return the smaller of each pair. A tie shares the gradient equally."""
     return pairwise_extreme(*bounding(input, other, lower=False), largest=False, share_ties=True)
 

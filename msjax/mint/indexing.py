@@ -6,6 +6,7 @@ from typing import Any
 
 from msjax import ops
 from msjax.base.checks import check_int, check_rank, check_type, plain
+from msjax.core.aliases import TensorLike
 from msjax.core.indexing import check_indices
 from msjax.core.tensor import Tensor
 from msjax.mint.creation import clone
@@ -55,7 +56,7 @@ def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     return scatter_elements(input, dim, index, src, "add")
 
 
-def index_add(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Any = 1) -> Tensor:
+def index_add(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: TensorLike = 1) -> Tensor:
     """Return a copy with `alpha * source` added to the slices that `index` lists."""
     return clone(input).index_add_(dim, index, source, alpha=alpha)
 

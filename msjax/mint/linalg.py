@@ -7,6 +7,7 @@ from typing import Any
 from msjax import ops
 from msjax.base.checks import check_axes, check_choice, check_type
 from msjax.base.dtypes import Type
+from msjax.core.aliases import Axes
 from msjax.core.tensor import Tensor
 
 __all__ = ["inv", "vector_norm", "matrix_norm", "norm", "qr"]
@@ -15,20 +16,22 @@ inv = ops.inverse
 
 
 def vector_norm(
-    x: Tensor, ord: float = 2, dim: Any = None, keepdim: bool = False, *, dtype: Type | None = None
+    x: Tensor, ord: float = 2, dim: Axes | None = None, keepdim: bool = False, *, dtype: Type | None = None
 ) -> Tensor:
     """Return the norm of the elements over `dim`, taken as one vector."""
     return ops.vector_norm(x, ord, dim, keepdim, dtype=dtype)
 
 
 def matrix_norm(
-    A: Tensor, ord: float | str = "fro", dim: Any = (-2, -1), keepdim: bool = False, *, dtype: Type | None = None
+    A: Tensor, ord: float | str = "fro", dim: Axes = (-2, -1), keepdim: bool = False, *, dtype: Type | None = None
 ) -> Tensor:
     """Return the norm of the matrices in the two axes `dim`."""
     return ops.matrix_norm(A, ord, dim, keepdim, dtype=dtype)
 
 
-def norm(A: Tensor, ord: Any = None, dim: Any = None, keepdim: bool = False, *, dtype: Type | None = None) -> Tensor:
+def norm(
+    A: Tensor, ord: Any = None, dim: Axes | None = None, keepdim: bool = False, *, dtype: Type | None = None
+) -> Tensor:
     """Return `vector_norm` over one axis and `matrix_norm` over two. With no `ord`, the elements' 2-norm."""
     axes = check_axes(dim, check_type("A", A, Tensor).ndim, "dim")
     if ord is None or (len(axes) < 2 and not isinstance(ord, str)):

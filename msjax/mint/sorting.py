@@ -9,6 +9,7 @@ from msjax import ops
 from msjax.base import dtypes
 from msjax.base.checks import check_bool, check_int, check_type
 from msjax.base.errors import bad_type
+from msjax.core.aliases import Axes
 from msjax.core.casting import astype
 from msjax.core.tensor import Tensor
 from msjax.mint.elementwise import maximum, minimum
@@ -48,12 +49,12 @@ def _extreme(x: Tensor, dim: Any, keepdim: bool, other: Tensor | None, *, larges
     return _with_int64(value_and_index(x, check_int("dim", dim), keepdim, largest=largest))
 
 
-def max(input: Tensor, dim: Any = None, keepdim: bool = False, *, other: Tensor | None = None) -> Any:
+def max(input: Tensor, dim: Axes | None = None, keepdim: bool = False, *, other: Tensor | None = None) -> Any:
     """Return the largest element, or (values, indices) along `dim`, or for a second tensor `maximum`."""
     return _extreme(input, dim, keepdim, other, largest=True)
 
 
-def min(input: Tensor, dim: Any = None, keepdim: bool = False, *, other: Tensor | None = None) -> Any:
+def min(input: Tensor, dim: Axes | None = None, keepdim: bool = False, *, other: Tensor | None = None) -> Any:
     """Return the smallest element, or (values, indices) along `dim`, or for a second tensor `minimum`."""
     return _extreme(input, dim, keepdim, other, largest=False)
 

@@ -9,6 +9,7 @@ from typing import Any
 from msjax import ops
 from msjax.base.checks import check_axis, check_ints, check_rank
 from msjax.base.errors import bad_value
+from msjax.core.aliases import ArrayLike, Axes
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import to_tensor, to_tensors
 from msjax.numpy.selection import select
@@ -17,7 +18,7 @@ from msjax.ops.array.gathering import axis_of
 __all__ = ["apply_along_axis", "apply_over_axes", "piecewise"]
 
 
-def apply_along_axis(func1d: Callable[..., Any], axis: int, arr: Any, *args: Any, **kwargs: Any) -> Tensor:
+def apply_along_axis(func1d: Callable[..., Any], axis: int, arr: ArrayLike, *args: Any, **kwargs: Any) -> Tensor:
     """Call `func1d` on each line along `axis`. The axes of its results take the place of that one."""
     arr = to_tensor(arr)
     axis = axis_of(arr, axis)
@@ -30,7 +31,7 @@ def apply_along_axis(func1d: Callable[..., Any], axis: int, arr: Any, *args: Any
     return ops.transpose(results, (*range(axis), *range(len(others), results.ndim), *range(axis, len(others))))
 
 
-def apply_over_axes(func: Callable[[Tensor, int], Any], a: Any, axes: Any) -> Tensor:
+def apply_over_axes(func: Callable[[Tensor, int], Any], a: ArrayLike, axes: Axes) -> Tensor:
     """Call `func(a, axis)` for each axis in turn, and put back an axis that it drops."""
     a = to_tensor(a)
     for given in check_ints("axes", axes):
@@ -41,7 +42,7 @@ def apply_over_axes(func: Callable[[Tensor, int], Any], a: Any, axes: Any) -> Te
     return a
 
 
-def piecewise(x: Any, condlist: Any, funclist: Sequence[Any], *args: Any, **kw: Any) -> Tensor:
+def piecewise(x: ArrayLike, condlist: Any, funclist: Sequence[Any], *args: Any, **kw: Any) -> Tensor:
     """Take each element from the first function or constant whose condition holds. One more is the default.
 
     Each function is called on the whole of `x`.

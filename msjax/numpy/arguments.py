@@ -12,6 +12,7 @@ from msjax.base import dtypes
 from msjax.base.checks import check_type
 from msjax.base.dtypes import Type, from_numpy, is_inexact, to_numpy
 from msjax.base.errors import bad_value
+from msjax.core.aliases import DTypeLike
 from msjax.core.casting import astype
 from msjax.core.tensor import Tensor
 
@@ -28,7 +29,7 @@ _DEFAULTS: dict[Any, Type] = {
 _NARROWER: dict[str, Any] = {"int64": np.int32, "float64": np.float32, "complex128": np.complex64}
 
 
-def to_dtype(dtype: Any) -> Type:
+def to_dtype(dtype: DTypeLike) -> Type:
     """Return the MindSpore dtype for one of its own, of NumPy's or of Python's, or for the name of one."""
     if isinstance(dtype, str) and len(dtype) > 1:  # the case of a one-letter code is its sign
         dtype = dtype.lower()
@@ -54,7 +55,7 @@ def _holds_tensor(data: Any) -> bool:
     return isinstance(data, Tensor) or (isinstance(data, (list, tuple)) and any(map(_holds_tensor, data)))
 
 
-def to_tensor(data: Any, dtype: Any = None) -> Tensor:
+def to_tensor(data: Any, dtype: DTypeLike | None = None) -> Tensor:
     """Return `data` as a Tensor, itself if it is one of that dtype. Gradients reach the Tensors in a list."""
     if isinstance(data, Tensor):
         return cast(data, dtype)

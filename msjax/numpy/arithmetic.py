@@ -8,6 +8,7 @@ from typing import Any
 from msjax import ops
 from msjax.base import dtypes
 from msjax.base.errors import bad_value
+from msjax.core.aliases import ArrayLike, DTypeLike
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import cast, floating, pointwise, to_tensor
 from msjax.ops.value_checks import check_values
@@ -19,22 +20,22 @@ __all__ = [
 ]  # fmt: skip
 
 
-def add(x1: Any, x2: Any, dtype: Any = None) -> Tensor:
+def add(x1: ArrayLike, x2: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
     """Return `x1 + x2`."""
     return pointwise(ops.add, x1, x2, dtype=dtype)
 
 
-def subtract(x1: Any, x2: Any, dtype: Any = None) -> Tensor:
+def subtract(x1: ArrayLike, x2: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
     """Return `x1 - x2`."""
     return pointwise(ops.sub, x1, x2, dtype=dtype)
 
 
-def multiply(x1: Any, x2: Any, dtype: Any = None) -> Tensor:
+def multiply(x1: ArrayLike, x2: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
     """Return `x1 * x2`."""
     return pointwise(ops.mul, x1, x2, dtype=dtype)
 
 
-def divide(x1: Any, x2: Any, dtype: Any = None) -> Tensor:
+def divide(x1: ArrayLike, x2: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
     """Return `x1 / x2`, in float32 for integers."""
     return pointwise(ops.true_divide, x1, x2, dtype=dtype)
 
@@ -42,12 +43,12 @@ def divide(x1: Any, x2: Any, dtype: Any = None) -> Tensor:
 true_divide = divide
 
 
-def floor_divide(x1: Any, x2: Any, dtype: Any = None) -> Tensor:
+def floor_divide(x1: ArrayLike, x2: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
     """Return `x1 / x2` rounded down."""
     return pointwise(ops.floor_divide, x1, x2, dtype=dtype)
 
 
-def remainder(x1: Any, x2: Any, dtype: Any = None) -> Tensor:
+def remainder(x1: ArrayLike, x2: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
     """Return the remainder of `floor_divide`, which has the sign of `x2`."""
     return pointwise(ops.remainder, x1, x2, dtype=dtype)
 
@@ -55,27 +56,27 @@ def remainder(x1: Any, x2: Any, dtype: Any = None) -> Tensor:
 mod = remainder
 
 
-def fmod(x1: Any, x2: Any, dtype: Any = None) -> Tensor:
+def fmod(x1: ArrayLike, x2: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
     """Return the remainder that has the sign of `x1`."""
     return pointwise(ops.fmod, x1, x2, dtype=dtype)
 
 
-def reciprocal(x: Any, dtype: Any = None) -> Tensor:
+def reciprocal(x: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
     """Return `1 / x`, truncated for integers."""
     return pointwise(ops.inv, x, dtype=dtype)
 
 
-def negative(a: Any, dtype: Any = None) -> Tensor:
+def negative(a: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
     """Return `-a`."""
     return pointwise(ops.neg, a, dtype=dtype)
 
 
-def positive(a: Any, dtype: Any = None) -> Tensor:
+def positive(a: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
     """Return a copy of `a`."""
     return pointwise(ops.positive, a, dtype=dtype)
 
 
-def absolute(x: Any, dtype: Any = None) -> Tensor:
+def absolute(x: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
     """Return the magnitude."""
     return pointwise(ops.abs, x, dtype=dtype)
 
@@ -83,53 +84,53 @@ def absolute(x: Any, dtype: Any = None) -> Tensor:
 abs = fabs = absolute
 
 
-def sign(x: Any, dtype: Any = None) -> Tensor:
+def sign(x: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
     """Return -1, 0 or 1, and NaN for NaN."""
     x = to_tensor(x)
     return cast(ops.where(ops.isnan(x), x, ops.sign(x)), dtype)
 
 
-def heaviside(x1: Any, x2: Any, dtype: Any = None) -> Tensor:
+def heaviside(x1: ArrayLike, x2: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
     """Return 0 where `x1` is negative, `x2` where it is 0, and 1 where it is positive."""
     return pointwise(ops.heaviside, x1, x2, dtype=dtype)
 
 
-def maximum(x1: Any, x2: Any, dtype: Any = None) -> Tensor:
+def maximum(x1: ArrayLike, x2: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
     """Return the larger of each pair, or NaN if either is."""
     return pointwise(ops.maximum, x1, x2, dtype=dtype)
 
 
-def minimum(x1: Any, x2: Any, dtype: Any = None) -> Tensor:
+def minimum(x1: ArrayLike, x2: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
     """Return the smaller of each pair, or NaN if either is."""
     return pointwise(ops.minimum, x1, x2, dtype=dtype)
 
 
-def floor(x: Any, dtype: Any = None) -> Tensor:
+def floor(x: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
     """Round down."""
     return pointwise(ops.floor, x, dtype=dtype)
 
 
-def rint(x: Any, dtype: Any = None) -> Tensor:
+def rint(x: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
     """Round to the nearest whole number, and halves to the even one."""
     return pointwise(ops.round, x, dtype=dtype)
 
 
-def ceil(x: Any, dtype: Any = None) -> Tensor:
+def ceil(x: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
     """Round up. Integers become float32."""
     return cast(ops.ceil(floating(x)), dtype)
 
 
-def trunc(x: Any, dtype: Any = None) -> Tensor:
+def trunc(x: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
     """Round towards 0. Integers become float32."""
     return cast(ops.trunc(floating(x)), dtype)
 
 
-def fix(x: Any) -> Tensor:
+def fix(x: ArrayLike) -> Tensor:
     """`trunc`, with no choice of dtype."""
     return trunc(x)
 
 
-def around(a: Any, decimals: int = 0) -> Tensor:
+def around(a: ArrayLike, decimals: int = 0) -> Tensor:
     """Round to so many decimal places, and halves to the even digit."""
     return ops.round(to_tensor(a), decimals=decimals)
 
@@ -137,7 +138,7 @@ def around(a: Any, decimals: int = 0) -> Tensor:
 round = around
 
 
-def divmod(x1: Any, x2: Any, dtype: Any = None) -> tuple[Tensor, Tensor]:
+def divmod(x1: ArrayLike, x2: ArrayLike, dtype: DTypeLike | None = None) -> tuple[Tensor, Tensor]:
     """Return `floor_divide` and `remainder`."""
     return floor_divide(x1, x2, dtype), remainder(x1, x2, dtype)
 
@@ -150,7 +151,7 @@ def clip(x: Any, xmin: Any, xmax: Any, dtype: Any = None) -> Tensor:
     return cast(x if xmax is None else minimum(x, xmax), dtype)
 
 
-def copysign(x1: Any, x2: Any, dtype: Any = None) -> Tensor:
+def copysign(x1: ArrayLike, x2: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
     """Return `x1`, in its own dtype, with the sign of `x2`."""
     x1, x2 = to_tensor(x1), to_tensor(x2)
     if x1.is_floating_point():
@@ -175,11 +176,11 @@ def _on_integers(function: Callable[[Tensor, Tensor], Tensor], x1: Any, x2: Any,
     return cast(result, max(floats, key=lambda x: x.itemsize).dtype if dtype is None else dtype)
 
 
-def gcd(x1: Any, x2: Any, dtype: Any = None) -> Tensor:
+def gcd(x1: ArrayLike, x2: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
     """Return the greatest common divisor."""
     return _on_integers(ops.gcd, x1, x2, dtype)
 
 
-def lcm(x1: Any, x2: Any, dtype: Any = None) -> Tensor:
+def lcm(x1: ArrayLike, x2: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
     """Return the least common multiple."""
     return _on_integers(ops.lcm, x1, x2, dtype)

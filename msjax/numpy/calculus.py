@@ -23,6 +23,7 @@ from msjax.base.dtypes import is_inexact
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import ARITHMETIC, FLOAT
 from msjax.base.wide_types import widest_float
+from msjax.core.aliases import ArrayLike, Axes
 from msjax.core.dispatch import kernel
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import floating, operands, to_tensor
@@ -31,13 +32,13 @@ from msjax.runtime.precision import precision
 __all__ = ["diff", "ediff1d", "gradient", "trapz", "interp", "unwrap", "convolve", "correlate"]
 
 
-def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Tensor:
+def diff(a: ArrayLike, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Tensor:
     """Return the `n`-th differences along `axis`, after `prepend` and `append` are joined on."""
     a = to_tensor(a)
     return ops.diff(a, n, axis, *(None if end is None else operands(a, end)[1] for end in (prepend, append)))
 
 
-def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Tensor:
+def ediff1d(ary: ArrayLike, to_end: Any = None, to_begin: Any = None) -> Tensor:
     """Return the differences of the flattened array, between `to_begin` and `to_end`."""
     steps = ops.diff(ops.ravel(to_tensor(ary)))
     return ops.concat([ops.ravel(to_tensor(x, steps.dtype)) for x in (to_begin, steps, to_end) if x is not None])
@@ -59,7 +60,7 @@ def _derivative(f: Array, spacing: Array, *, axis: int, edge_order: int) -> Arra
     return jnp.moveaxis(jnp.concatenate([first, inner, last], -1), -1, axis)
 
 
-def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: int = 1) -> Any:
+def gradient(f: Any, *varargs: Any, axis: Axes | None = None, edge_order: int = 1) -> Any:
     """Return the central differences along one axis, or a list for several. `varargs` are steps or coordinates."""
     f, edge_order = floating(f), check_int("edge_order", edge_order, 1, 2)
     axes = check_axes(axis, f.ndim)
@@ -73,7 +74,7 @@ def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: int = 1) -> An
     return results[0] if len(results) == 1 else results
 
 
-def trapz(y: Any, x: Any = None, dx: float = 1.0, axis: int = -1) -> Tensor:
+def trapz(y: ArrayLike, x: ArrayLike | None = None, dx: float = 1.0, axis: int = -1) -> Tensor:
     """Integrate by the trapezoid rule, with samples at `x` or `dx` apart."""
     return ops.trapz(to_tensor(y), None if x is None else to_tensor(x), dx=plain(dx), dim=axis)
 
@@ -87,7 +88,7 @@ def _interp(x: Array, xp: Array, fp: Array, left: Array | None, right: Array | N
     return jnp.interp(x.real, xp.real, fp, left, right)
 
 
-def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Tensor:
+def interp(x: ArrayLike, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Tensor:
     """Interpolate linearly between the values `fp` at the rising points `xp`. Beyond them lie `left` and `right`."""
     return _interp(to_tensor(x), to_tensor(xp), to_tensor(fp), left, right)
 
@@ -114,11 +115,11 @@ def _slide(a: Array, v: Array, *, mode: str, flipped: bool) -> Array:
     return slide(a.ravel().astype(wide), v.ravel().astype(wide), mode, precision=precision("exact")).astype(a.dtype)
 
 
-def convolve(a: Any, v: Any, mode: str = "full") -> Tensor:
+def convolve(a: ArrayLike, v: ArrayLike, mode: str = "full") -> Tensor:
     """Return the convolution of two vectors: in "full", as long as the longer ("same"), or where "valid"."""
     return _slide(to_tensor(a), to_tensor(v), mode=mode, flipped=True)
 
 
-def correlate(a: Any, v: Any, mode: str = "valid") -> Tensor:
+def correlate(a: ArrayLike, v: ArrayLike, mode: str = "valid") -> Tensor:
     """Return the products of `a` with the conjugate of `v` slid along it, in `convolve`'s modes."""
     return _slide(floating(a), to_tensor(v), mode=mode, flipped=False)

@@ -12,6 +12,7 @@ from jax import Array
 from msjax import ops
 from msjax.base import dtypes
 from msjax.base.checks import check_bool, check_int, check_rank
+from msjax.core.aliases import ArrayLike, DTypeLike
 from msjax.core.dispatch import kernel
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import to_dtype, to_tensor
@@ -31,18 +32,18 @@ def _eye(k: Array, *, rows: int, columns: int, dtype: np.dtype) -> Array:
     return jnp.eye(rows, columns, k, dtype)
 
 
-def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = dtypes.float32) -> Tensor:
+def eye(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike = dtypes.float32) -> Tensor:
     """Return an `N` by `M` matrix with ones on diagonal `k`."""
     rows, columns = check_int("N", N, 0), check_int("M", N if M is None else M, 0)
     return _eye(check_int("k", k), rows=rows, columns=columns, dtype=to_dtype(dtype))
 
 
-def identity(n: int, dtype: Any = dtypes.float32) -> Tensor:
+def identity(n: int, dtype: DTypeLike = dtypes.float32) -> Tensor:
     """Return the `n` by `n` identity matrix."""
     return eye(n, dtype=dtype)
 
 
-def tri(N: int, M: int | None = None, k: int = 0, dtype: Any = dtypes.float32) -> Tensor:
+def tri(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike = dtypes.float32) -> Tensor:
     """Return an `N` by `M` matrix with ones on and below diagonal `k`."""
     return ops.tril(ops.ones((N, N if M is None else M), to_dtype(dtype)), k)
 
@@ -52,37 +53,37 @@ def _matrices(m: Any) -> Tensor:
     return ops.broadcast_to(m, m.shape * 2) if m.ndim == 1 else m
 
 
-def tril(m: Any, k: int = 0) -> Tensor:
+def tril(m: ArrayLike, k: int = 0) -> Tensor:
     """Zero what lies above diagonal `k`. A vector stands for every row of a square matrix."""
     return ops.tril(_matrices(m), k)
 
 
-def triu(m: Any, k: int = 0) -> Tensor:
+def triu(m: ArrayLike, k: int = 0) -> Tensor:
     """Zero what lies below diagonal `k`. A vector stands for every row of a square matrix."""
     return ops.triu(_matrices(m), k)
 
 
-def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
+def diagonal(a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
     """Return a diagonal of the plane of two axes, as the last axis."""
     return ops.diagonal(to_tensor(a), offset, axis1, axis2)
 
 
-def trace(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None) -> Tensor:
+def trace(a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None) -> Tensor:
     """Return the sum of `diagonal`."""
     return to_tensor(a).trace(offset, axis1, axis2, None if dtype is None else to_dtype(dtype))
 
 
-def diagflat(v: Any, k: int = 0) -> Tensor:
+def diagflat(v: ArrayLike, k: int = 0) -> Tensor:
     """Return a square matrix with the elements of `v` on diagonal `k`."""
     return ops.diagflat(to_tensor(v), k)
 
 
-def diag(v: Any, k: int = 0) -> Tensor:
+def diag(v: ArrayLike, k: int = 0) -> Tensor:
     """Read diagonal `k` of a matrix, or put a vector on it."""
     return to_tensor(v).diag(check_int("k", k))
 
 
-def vander(x: Any, N: int | None = None, increasing: bool = False) -> Tensor:
+def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> Tensor:
     """Return the powers of a vector from `N - 1` down to 0, as columns, or from 0 up."""
     powers = vander_kernel(to_tensor(x), columns=check_int("N", N, 1) if N else None)
     return ops.fliplr(powers) if check_bool("increasing", increasing) else powers
@@ -108,13 +109,13 @@ def triu_indices(n: int, k: int = 0, m: int | None = None) -> tuple[Tensor, ...]
     return _triangle(ops.triu_indices, n, k, m)
 
 
-def tril_indices_from(arr: Any, k: int = 0) -> tuple[Tensor, ...]:
+def tril_indices_from(arr: ArrayLike, k: int = 0) -> tuple[Tensor, ...]:
     """`tril_indices` for the shape of a matrix."""
     check_rank("arr", arr := to_tensor(arr), 2)
     return tril_indices(arr.shape[0], k, arr.shape[1])
 
 
-def triu_indices_from(arr: Any, k: int = 0) -> tuple[Tensor, ...]:
+def triu_indices_from(arr: ArrayLike, k: int = 0) -> tuple[Tensor, ...]:
     """`triu_indices` for the shape of a matrix."""
     check_rank("arr", arr := to_tensor(arr), 2)
     return triu_indices(arr.shape[0], k, arr.shape[1])

@@ -16,6 +16,7 @@ from msjax.base.checks import check_bool, check_choice, check_ints, check_number
 from msjax.base.errors import bad_value
 from msjax.base.promotion import MOVE
 from msjax.base.wide_types import widest_int
+from msjax.core.aliases import Axes, DTypeLike, Shape
 from msjax.core.dispatch import kernel
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import to_tensor, to_tensors
@@ -39,7 +40,7 @@ def meshgrid(*xi: Any, sparse: bool = False, indexing: str = "xy") -> list[Tenso
     return list(_meshgrid(*map(to_tensor, xi), sparse=sparse, indexing=indexing))
 
 
-def indices(dimensions: Sequence[int], dtype: Any = dtypes.int32, sparse: bool = False) -> list[Tensor]:
+def indices(dimensions: Sequence[int], dtype: DTypeLike = dtypes.int32, sparse: bool = False) -> list[Tensor]:
     """Return the index along each axis of an array whose shape is `dimensions`."""
     sizes = check_ints("dimensions", check_type("dimensions", dimensions, tuple, list), low=0)
     return meshgrid(
@@ -92,7 +93,7 @@ def _unravel(flat: Array, *, shape: tuple[int, ...]) -> tuple[Array, ...]:
     return tuple(index.astype(dtype) for index in jnp.unravel_index(flat.astype(widest_int()), shape))
 
 
-def unravel_index(indices: Any, shape: Any, order: str = "C") -> tuple[Tensor, ...]:
+def unravel_index(indices: Any, shape: Shape, order: str = "C") -> tuple[Tensor, ...]:
     """Return the index along each axis for flat indices, which are clipped to the size of `shape`."""
     sizes = _slowest_first(check_ints("shape", shape, low=1), order)
     return tuple(_slowest_first(_unravel(to_tensor(indices), shape=sizes), order))
@@ -107,7 +108,7 @@ def _ravel(*places: Array, shape: tuple[int, ...]) -> Array:
     return flat
 
 
-def ravel_multi_index(multi_index: Any, dims: Any, mode: str = "clip", order: str = "C") -> Tensor:
+def ravel_multi_index(multi_index: Any, dims: Axes, mode: str = "clip", order: str = "C") -> Tensor:
     """Return the flat indices for an index along each axis. One out of range is clipped, wrapped or refused."""
     places, sizes = to_tensors("multi_index", multi_index), check_ints("dims", dims, low=1)
     if len(places) != len(sizes):

@@ -16,6 +16,7 @@ from msjax.base.dtypes import is_inexact
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import COMMON
 from msjax.base.wide_types import widest_float, widest_int
+from msjax.core.aliases import ArrayLike
 from msjax.core.dispatch import kernel
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import flag, to_tensor, to_tensors
@@ -27,7 +28,7 @@ from msjax.ops.value_checks import inspected, refuse
 __all__ = ["searchsorted", "digitize", "bincount", "histogram_bin_edges", "histogram", "histogram2d", "histogramdd"]
 
 
-def searchsorted(a: Any, v: Any, side: str = "left", sorter: Any = None) -> Tensor:
+def searchsorted(a: ArrayLike, v: ArrayLike, side: str = "left", sorter: Any = None) -> Tensor:
     """Return the int32 places at which the values `v` would keep the vector `a` sorted."""
     check_rank("a", a := to_tensor(a), 1)
     return a.searchsorted(to_tensor(v), side, None if sorter is None else to_tensor(sorter))
@@ -46,7 +47,7 @@ def _given_edges(bins: Any, either_way: bool = False) -> Tensor:
     return edges
 
 
-def digitize(x: Any, bins: Any, right: bool = False) -> Tensor:
+def digitize(x: ArrayLike, bins: Any, right: bool = False) -> Tensor:
     """Return the bin of each value, among rising or falling edges. `right` closes the bins on the right."""
     return _digitize(to_tensor(x), _given_edges(bins, either_way=True), right=flag("right", right))
 
@@ -65,7 +66,7 @@ def _bincount(x: Array, weights: Array | None, *, length: int) -> Array:
     return jnp.bincount(x.astype(widest_int()), weights, length=length).astype(_count_dtype(weights))
 
 
-def bincount(x: Any, weights: Any = None, minlength: int = 0, length: int | None = None) -> Tensor:
+def bincount(x: ArrayLike, weights: ArrayLike | None = None, minlength: int = 0, length: int | None = None) -> Tensor:
     """Count or weigh each integer, negative ones as 0. `length` fixes the number of bins, so that the call compiles."""
     check_rank("x", x := to_tensor(x), 1)
     if length is None:
@@ -127,7 +128,7 @@ def _histogram(
     return _tally(weights, *columns, *exact, density=flag("density", density)), list(shown)
 
 
-def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any = None) -> Tensor:
+def histogram_bin_edges(a: ArrayLike, bins: Any = 10, range: Any = None, weights: ArrayLike | None = None) -> Tensor:
     """Return the edges that `histogram` would use. They do not depend on the weights."""
     a = to_tensor(a)
     if weights is not None:
@@ -136,7 +137,7 @@ def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any 
 
 
 def histogram(
-    a: Any, bins: Any = 10, range: Any = None, weights: Any = None, density: bool = False
+    a: ArrayLike, bins: Any = 10, range: Any = None, weights: ArrayLike | None = None, density: bool = False
 ) -> tuple[Tensor, Tensor]:
     """Return the count in each bin, and the edges. `bins` is a count or the edges; the last bin is closed."""
     counts, (edges,) = _histogram([to_tensor(a)], [bins], [range], weights, density)
@@ -148,7 +149,12 @@ def _is_count(bins: Any) -> bool:
 
 
 def histogram2d(
-    x: Any, y: Any, bins: Any = 10, range: Any = None, weights: Any = None, density: bool = False
+    x: ArrayLike,
+    y: ArrayLike,
+    bins: Any = 10,
+    range: Any = None,
+    weights: ArrayLike | None = None,
+    density: bool = False,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Return the counts of points in a plane, and the edges on each axis. A pair of `bins` has one for each axis."""
     each = [bins] * 2 if _is_count(bins) or len(bins) != 2 else bins
@@ -157,7 +163,7 @@ def histogram2d(
 
 
 def histogramdd(
-    sample: Any, bins: Any = 10, range: Any = None, weights: Any = None, density: bool = False
+    sample: Any, bins: Any = 10, range: Any = None, weights: ArrayLike | None = None, density: bool = False
 ) -> tuple[Tensor, list[Tensor]]:
     """Return the counts of points, and the edges on each axis. `sample` has a point a row, or lists coordinates."""
     if isinstance(sample, (tuple, list)) and sample and not _is_count(sample[0]):

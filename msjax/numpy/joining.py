@@ -7,6 +7,7 @@ from typing import Any
 
 from msjax import ops
 from msjax.base.checks import check_int, plain
+from msjax.core.aliases import ArrayLike
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import to_tensor, to_tensors
 from msjax.ops.array.joining import split_evenly
@@ -23,7 +24,7 @@ def concatenate(arrays: Any, axis: int | None = 0) -> Tensor:
     return ops.concat([ops.ravel(x) for x in parts]) if axis is None else ops.concat(parts, axis)
 
 
-def append(arr: Any, values: Any, axis: int | None = None) -> Tensor:
+def append(arr: ArrayLike, values: ArrayLike, axis: int | None = None) -> Tensor:
     """`concatenate` for two arrays, which by default are flattened."""
     return concatenate((arr, values), axis)
 
@@ -58,12 +59,12 @@ def column_stack(tup: Any) -> Tensor:
     return _stacked(ops.column_stack, tup)
 
 
-def array_split(x: Any, indices_or_sections: Any, axis: int = 0) -> tuple[Tensor, ...]:
+def array_split(x: ArrayLike, indices_or_sections: Any, axis: int = 0) -> tuple[Tensor, ...]:
     """Cut at the listed indices, or into so many pieces, of which the first may be one longer."""
     return ops.tensor_split(to_tensor(x), indices_or_sections, axis)
 
 
-def split(x: Any, indices_or_sections: Any, axis: int = 0) -> tuple[Tensor, ...]:
+def split(x: ArrayLike, indices_or_sections: Any, axis: int = 0) -> tuple[Tensor, ...]:
     """Cut at the listed indices, or into so many equal pieces."""
     cuts = plain(indices_or_sections)
     if isinstance(cuts, tuple):
@@ -71,17 +72,17 @@ def split(x: Any, indices_or_sections: Any, axis: int = 0) -> tuple[Tensor, ...]
     return split_evenly(to_tensor(x), axis, check_int("indices_or_sections", cuts, 1))
 
 
-def vsplit(x: Any, indices_or_sections: Any) -> tuple[Tensor, ...]:
+def vsplit(x: ArrayLike, indices_or_sections: Any) -> tuple[Tensor, ...]:
     """`split` along axis 0."""
     return split(x, indices_or_sections, 0)
 
 
-def hsplit(x: Any, indices_or_sections: Any) -> tuple[Tensor, ...]:
+def hsplit(x: ArrayLike, indices_or_sections: Any) -> tuple[Tensor, ...]:
     """`split` along axis 1, or along a vector."""
     x = to_tensor(x)
     return split(x, indices_or_sections, int(x.ndim > 1))
 
 
-def dsplit(x: Any, indices_or_sections: Any) -> tuple[Tensor, ...]:
+def dsplit(x: ArrayLike, indices_or_sections: Any) -> tuple[Tensor, ...]:
     """`split` along axis 2."""
     return split(x, indices_or_sections, 2)

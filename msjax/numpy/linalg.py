@@ -11,6 +11,7 @@ from msjax import ops
 from msjax.base.checks import check_axes, check_axis, check_int, check_rank
 from msjax.base.errors import bad_value
 from msjax.base.promotion import ARITHMETIC, COMMON
+from msjax.core.aliases import ArrayLike, Axes, DTypeLike
 from msjax.core.dispatch import kernel
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import cast, flag, floating, operands, to_tensor, to_tensors
@@ -19,33 +20,33 @@ from msjax.runtime.precision import precision
 __all__ = ["matmul", "dot", "inner", "outer", "tensordot", "kron", "cross", "multi_dot", "matrix_power", "norm"]
 
 
-def matmul(x1: Any, x2: Any, dtype: Any = None) -> Tensor:
+def matmul(x1: ArrayLike, x2: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
     """Return the matrix product, with the leading axes broadcast."""
     return cast(ops.matmul(to_tensor(x1), to_tensor(x2)), dtype)
 
 
-def dot(a: Any, b: Any) -> Tensor:
+def dot(a: ArrayLike, b: ArrayLike) -> Tensor:
     """Sum products over the last axis of `a` and the last but one of `b`. A number just multiplies."""
     a, b = operands(a, b)
     return ops.dot(a, b) if getattr(a, "ndim", 0) and getattr(b, "ndim", 0) else ops.mul(a, b)
 
 
-def inner(a: Any, b: Any) -> Tensor:
+def inner(a: ArrayLike, b: ArrayLike) -> Tensor:
     """Sum products over the last axis of each."""
     return ops.inner(to_tensor(a), to_tensor(b))
 
 
-def outer(a: Any, b: Any) -> Tensor:
+def outer(a: ArrayLike, b: ArrayLike) -> Tensor:
     """Return the matrix of each element of `a` times each of `b`."""
     return ops.outer(ops.ravel(to_tensor(a)), ops.ravel(to_tensor(b)))
 
 
-def tensordot(a: Any, b: Any, axes: Any = 2) -> Tensor:
+def tensordot(a: ArrayLike, b: ArrayLike, axes: Axes = 2) -> Tensor:
     """Sum products over the listed axes of each, or over the last `axes` of `a` and the first of `b`."""
     return ops.tensor_dot(to_tensor(a), to_tensor(b), axes)
 
 
-def kron(a: Any, b: Any) -> Tensor:
+def kron(a: ArrayLike, b: ArrayLike) -> Tensor:
     """Return the Kronecker product."""
     return ops.kron(to_tensor(a), to_tensor(b))
 
@@ -66,7 +67,9 @@ def _cross(a: Array, b: Array, *, axes: tuple[int, int, int]) -> Array:
     return jnp.moveaxis(product, -1, check_axis(axes[2], product.ndim, "axisc"))
 
 
-def cross(a: Any, b: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None) -> Tensor:
+def cross(
+    a: ArrayLike, b: ArrayLike, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None
+) -> Tensor:
     """Return the cross product, or its z alone for two vectors in a plane. `axis` overrides the other three."""
     return _cross(to_tensor(a), to_tensor(b), axes=(axisa, axisb, axisc) if axis is None else (axis,) * 3)
 
@@ -82,13 +85,13 @@ def multi_dot(arrays: Any) -> Tensor:
     return dot(*chain) if len(chain) == 2 else _multi_dot(*chain)
 
 
-def matrix_power(a: Any, n: int) -> Tensor:
+def matrix_power(a: ArrayLike, n: int) -> Tensor:
     """Multiply each square matrix by itself, or for a negative `n` its inverse."""
     n = check_int("n", n)
     return ops.matrix_power(floating(a) if n < 0 else to_tensor(a), n)
 
 
-def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Tensor:
+def norm(x: ArrayLike, ord: Any = None, axis: Axes | None = None, keepdims: bool = False) -> Tensor:
     """Return the norm of vectors along one axis or of matrices in two. By default it is the 2-norm of everything."""
     x, keepdims = to_tensor(x), flag("keepdims", keepdims)
     axes = check_axes(axis, x.ndim)

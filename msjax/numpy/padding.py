@@ -11,6 +11,7 @@ from jax import Array
 
 from msjax.base.checks import check_choice, check_ints, plain
 from msjax.base.errors import bad_value
+from msjax.core.aliases import ArrayLike
 from msjax.core.dispatch import kernel
 from msjax.core.tensor import Tensor
 from msjax.numpy.applying import apply_along_axis
@@ -52,7 +53,7 @@ def _filled(line: Tensor, fill: Callable[..., Any], *details: Any) -> Any:
 
 
 def pad(
-    arr: Any,
+    arr: ArrayLike,
     pad_width: Any,
     mode: Any = "constant",
     stat_length: Any = None,

@@ -11,6 +11,7 @@ from msjax import ops
 from msjax.base.checks import check_int, check_rank
 from msjax.base.errors import bad_value
 from msjax.base.promotion import ARITHMETIC, FLOAT
+from msjax.core.aliases import ArrayLike
 from msjax.core.dispatch import kernel
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import operands, to_tensor
@@ -30,17 +31,17 @@ def _aligned(a1: Any, a2: Any) -> list[Tensor]:
     return [p if p.size == length else ops.pad(p, (length - p.size, 0)) for p in pair]
 
 
-def polyadd(a1: Any, a2: Any) -> Tensor:
+def polyadd(a1: ArrayLike, a2: ArrayLike) -> Tensor:
     """Return the sum of two polynomials."""
     return ops.add(*_aligned(a1, a2))
 
 
-def polysub(a1: Any, a2: Any) -> Tensor:
+def polysub(a1: ArrayLike, a2: ArrayLike) -> Tensor:
     """Return the difference of two polynomials."""
     return ops.sub(*_aligned(a1, a2))
 
 
-def polymul(a1: Any, a2: Any) -> Tensor:
+def polymul(a1: ArrayLike, a2: ArrayLike) -> Tensor:
     """Return the product of two polynomials."""
     return convolve(_coefficients("a1", a1), _coefficients("a2", a2))
 
@@ -50,7 +51,7 @@ def _polyval(p: Array, x: Array) -> Array:
     return lax.scan(lambda value, coefficient: (value * x + coefficient, None), jnp.zeros_like(x), p)[0]
 
 
-def polyval(p: Any, x: Any) -> Tensor:
+def polyval(p: Any, x: ArrayLike) -> Tensor:
     """Evaluate a polynomial at each element of `x`."""
     return _polyval(*operands(_coefficients("p", p), x))
 

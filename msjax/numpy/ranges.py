@@ -14,6 +14,7 @@ from msjax.base import dtypes
 from msjax.base.checks import check_axis, check_bool, check_int, check_number, is_open, plain
 from msjax.base.dtypes import is_inexact, is_integer
 from msjax.base.wide_types import widest_float
+from msjax.core.aliases import ArrayLike, DTypeLike
 from msjax.core.dispatch import kernel
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import host_data, to_dtype, to_tensor
@@ -24,7 +25,7 @@ from msjax.ops.value_checks import check_values
 __all__ = ["arange", "linspace", "logspace", "geomspace", "bartlett", "blackman", "hamming", "hanning"]
 
 
-def arange(start: Any, stop: Any = None, step: Any = None, dtype: Any = None) -> Tensor:
+def arange(start: ArrayLike, stop: ArrayLike | None = None, step: Any = None, dtype: DTypeLike | None = None) -> Tensor:
     """Return the numbers from `start` up to `stop`, which is left out, or from 0 up to `start`.
 
     Args:
@@ -104,7 +105,13 @@ def _sampling(num: int, endpoint: bool, dtype: Any, axis: int) -> dict[str, Any]
 
 
 def linspace(
-    start: Any, stop: Any, num: int = 50, endpoint: bool = True, retstep: bool = False, dtype: Any = None, axis: int = 0
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: int = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    dtype: DTypeLike | None = None,
+    axis: int = 0,
 ) -> Any:
     """Return `num` evenly spaced points along a new `axis`, by default in float32, and with `retstep` their step."""
     points, step = _linspace(_end(start), _end(stop), **_sampling(num, endpoint, dtype, axis))
@@ -112,13 +119,26 @@ def linspace(
 
 
 def logspace(
-    start: Any, stop: Any, num: int = 50, endpoint: bool = True, base: float = 10.0, dtype: Any = None, axis: int = 0
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: int = 50,
+    endpoint: bool = True,
+    base: float = 10.0,
+    dtype: DTypeLike | None = None,
+    axis: int = 0,
 ) -> Tensor:
     """Return `base ** linspace(start, stop, ...)`."""
     return _logspace(_end(start), _end(stop), check_number("base", base), **_sampling(num, endpoint, dtype, axis))
 
 
-def geomspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True, dtype: Any = None, axis: int = 0) -> Tensor:
+def geomspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: int = 50,
+    endpoint: bool = True,
+    dtype: DTypeLike | None = None,
+    axis: int = 0,
+) -> Tensor:
     """Return `num` points from `start` to `stop`, each a constant multiple of the one before."""
     start, stop = _end(start), _end(stop)
     for name, end in (("start", start), ("stop", stop)):

@@ -9,6 +9,7 @@ from msjax import ops
 from msjax.base import dtypes
 from msjax.base.dtypes import Type
 from msjax.base.errors import bad_type
+from msjax.core.aliases import ArrayLike, Axes, DTypeLike
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import cast, flag, to_dtype, to_tensor
 
@@ -18,7 +19,13 @@ __all__ = [
 ]  # fmt: skip
 
 
-def sum(a: Any, axis: Any = None, dtype: Any = None, keepdims: bool = False, initial: Any = None) -> Tensor:
+def sum(
+    a: ArrayLike,
+    axis: Axes | None = None,
+    dtype: DTypeLike | None = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+) -> Tensor:
     """Return `initial` plus the sum over `axis`. Integers accumulate as in `Tensor.sum`."""
     wanted = None if dtype is None else to_dtype(dtype)
     total = ops.sum(to_tensor(a), axis, flag("keepdims", keepdims), dtype=wanted)
@@ -34,7 +41,7 @@ def _initial(value: Any, dtype: Type) -> Tensor | None:
     return x
 
 
-def nansum(a: Any, axis: Any = None, dtype: Any = None, keepdims: bool = False) -> Tensor:
+def nansum(a: ArrayLike, axis: Axes | None = None, dtype: DTypeLike | None = None, keepdims: bool = False) -> Tensor:
     """Return the sum of the elements that are not NaN."""
     return cast(ops.nansum(to_tensor(a), axis, flag("keepdims", keepdims)), dtype)
 
@@ -44,7 +51,7 @@ def count_nonzero(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
     return ops.count_nonzero(to_tensor(x), axis, flag("keepdims", keepdims))
 
 
-def sometrue(a: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
+def sometrue(a: ArrayLike, axis: Axes | None = None, keepdims: bool = False) -> Tensor:
     """Return whether any element is nonzero."""
     return ops.any(to_tensor(a), axis, flag("keepdims", keepdims))
 
@@ -60,12 +67,24 @@ def _extreme(find: Callable[..., Tensor], a: Any, axis: Any, keepdims: bool, ini
     )
 
 
-def amax(a: Any, axis: Any = None, keepdims: bool = False, initial: Any = None, where: Any = True) -> Tensor:
+def amax(
+    a: ArrayLike,
+    axis: Axes | None = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> Tensor:
     """Return the largest of `initial` and the elements that `where` picks."""
     return _extreme(ops.amax, a, axis, keepdims, initial, where)
 
 
-def amin(a: Any, axis: Any = None, keepdims: bool = False, initial: Any = None, where: Any = True) -> Tensor:
+def amin(
+    a: ArrayLike,
+    axis: Axes | None = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> Tensor:
     """Return the smallest of `initial` and the elements that `where` picks."""
     return _extreme(ops.amin, a, axis, keepdims, initial, where)
 
@@ -84,33 +103,33 @@ def nanmin(a: Any, axis: Any = None, dtype: Any = None, keepdims: bool = False) 
     return cast(ops.aminmax(to_tensor(a), axis=axis, keepdims=flag("keepdims", keepdims))[0], dtype)
 
 
-def ptp(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
+def ptp(x: ArrayLike, axis: Axes | None = None, keepdims: bool = False) -> Tensor:
     """Return the largest element less the smallest."""
     return to_tensor(x).ptp(axis, flag("keepdims", keepdims))
 
 
-def argmax(a: Any, axis: int | None = None) -> Tensor:
+def argmax(a: ArrayLike, axis: int | None = None) -> Tensor:
     """Return the index of the first largest element, along `axis` or as if flattened."""
     return to_tensor(a).argmax(axis)
 
 
-def argmin(a: Any, axis: int | None = None) -> Tensor:
+def argmin(a: ArrayLike, axis: int | None = None) -> Tensor:
     """Return the index of the first smallest element, along `axis` or as if flattened."""
     return to_tensor(a).argmin(axis)
 
 
-def cumsum(a: Any, axis: int | None = None, dtype: Any = None) -> Tensor:
+def cumsum(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None) -> Tensor:
     """Return the running sum, along `axis` or flattened. Narrow integers are summed as int32."""
     return cast(to_tensor(a).cumsum(axis, None if dtype is None else to_dtype(dtype)), dtype)
 
 
-def nancumsum(a: Any, axis: int | None = None, dtype: Any = None) -> Tensor:
+def nancumsum(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None) -> Tensor:
     """`cumsum`, with NaN counted as 0."""
     a = to_tensor(a)
     return cumsum(ops.masked_fill(a, ops.isnan(a), 0), axis, dtype)
 
 
-def cumprod(a: Any, axis: int | None = None, dtype: Any = None) -> Tensor:
+def cumprod(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None) -> Tensor:
     """Return the running product, along `axis` or flattened. Narrow integers are multiplied in 32 bits."""
     a = to_tensor(a)
     if dtype is None:

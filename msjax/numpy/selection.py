@@ -11,6 +11,7 @@ from msjax import ops
 from msjax.base.checks import check_rank
 from msjax.base.errors import bad_value
 from msjax.base.promotion import MOVE
+from msjax.core.aliases import ArrayLike
 from msjax.core.dispatch import kernel
 from msjax.core.indexing import check_indices
 from msjax.core.tensor import Tensor
@@ -22,7 +23,7 @@ from msjax.ops.array.masking import check_integers
 __all__ = ["take", "take_along_axis", "choose", "where", "select", "argwhere"]
 
 
-def take(a: Any, indices: Any, axis: int | None = None, mode: str = "clip") -> Tensor:
+def take(a: ArrayLike, indices: Any, axis: int | None = None, mode: str = "clip") -> Tensor:
     """Take slices along `axis`, or elements. An index out of range is clipped, wrapped or refused."""
     return to_tensor(a).take(to_tensor(indices), axis, mode)
 
@@ -34,7 +35,7 @@ def _take_along_axis(x: Array, indices: Array, *, axis: int) -> Array:
     return jnp.take_along_axis(x, indices, axis, mode="clip")
 
 
-def take_along_axis(arr: Any, indices: Any, axis: int | None) -> Tensor:
+def take_along_axis(arr: ArrayLike, indices: Any, axis: int | None) -> Tensor:
     """Take from each line along `axis` by the matching line of `indices`. The other axes broadcast."""
     arr, indices = to_tensor(arr), to_tensor(indices)
     arr, axis = (ops.ravel(arr), 0) if axis is None else (arr, axis_of(arr, axis))
@@ -42,12 +43,12 @@ def take_along_axis(arr: Any, indices: Any, axis: int | None) -> Tensor:
     return _take_along_axis(arr, indices, axis=axis)
 
 
-def choose(a: Any, choices: Any, mode: str = "clip") -> Tensor:
+def choose(a: ArrayLike, choices: Any, mode: str = "clip") -> Tensor:
     """For each index in `a`, take the element at its place in the choice that it names."""
     return gathering.choose(to_tensor(a), to_tensors("choices", choices), mode)
 
 
-def where(condition: Any, x: Any = None, y: Any = None) -> Any:
+def where(condition: ArrayLike, x: ArrayLike | None = None, y: ArrayLike | None = None) -> Any:
     """Take `x` where the condition holds and `y` elsewhere. With neither, return the indices where it holds."""
     if x is None and y is None:
         return ops.nonzero(to_tensor(condition), as_tuple=True)
@@ -69,6 +70,6 @@ def select(condlist: Any, choicelist: Any, default: Any = 0) -> Tensor:
     return result
 
 
-def argwhere(a: Any) -> Tensor:
+def argwhere(a: ArrayLike) -> Tensor:
     """Return the int64 index of each nonzero element, as a row."""
     return ops.argwhere(to_tensor(a))

@@ -12,6 +12,7 @@ from msjax import ops
 from msjax.base import dtypes
 from msjax.base.checks import check_bool
 from msjax.base.promotion import COMMON
+from msjax.core.aliases import ArrayLike
 from msjax.core.dispatch import kernel
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import flag, to_tensor
@@ -20,7 +21,7 @@ from msjax.ops.array.unique import distinct
 __all__ = ["unique", "isin", "in1d", "intersect1d", "setdiff1d"]
 
 
-def unique(x: Any, return_inverse: bool = False) -> Any:
+def unique(x: ArrayLike, return_inverse: bool = False) -> Any:
     """Return the distinct values in the order first seen, as MindSpore does, and if asked where each element went."""
     values, inverse = ops.unique(ops.ravel(to_tensor(x)))
     return (values, inverse) if return_inverse else values

@@ -10,6 +10,7 @@ import numpy as np
 from msjax import ops
 from msjax.base.checks import check_axes, check_axis, check_int, check_ints
 from msjax.base.errors import bad_value
+from msjax.core.aliases import ArrayLike, Axes, Shape
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import to_tensor
 from msjax.ops.array.gathering import axis_of
@@ -21,33 +22,33 @@ __all__ = [
 ]  # fmt: skip
 
 
-def size(a: Any, axis: int | None = None) -> int:
+def size(a: ArrayLike, axis: int | None = None) -> int:
     """Return the number of elements, in all or along `axis`."""
     a = to_tensor(a)
     return a.size if axis is None else a.shape[axis_of(a, axis)]
 
 
-def array_str(a: Any) -> str:
+def array_str(a: ArrayLike) -> str:
     """Return the values as `print` shows them."""
     return str(to_tensor(a))
 
 
-def reshape(x: Any, new_shape: Any) -> Tensor:
+def reshape(x: ArrayLike, new_shape: Shape) -> Tensor:
     """Return a view in another shape, in which one size may be -1."""
     return ops.reshape(to_tensor(x), new_shape)
 
 
-def ravel(x: Any) -> Tensor:
+def ravel(x: ArrayLike) -> Tensor:
     """Return a view with one axis."""
     return ops.ravel(to_tensor(x))
 
 
-def squeeze(a: Any, axis: Any = None) -> Tensor:
+def squeeze(a: ArrayLike, axis: Axes | None = None) -> Tensor:
     """Drop axes of size 1, by default all of them."""
     return ops.squeeze(to_tensor(a), axis)
 
 
-def expand_dims(a: Any, axis: Any) -> Tensor:
+def expand_dims(a: ArrayLike, axis: Axes) -> Tensor:
     """Insert axes of size 1 at the given positions of the result."""
     a, axes = to_tensor(a), check_ints("axis", axis)
     shape = list(a.shape)
@@ -76,23 +77,23 @@ def atleast_3d(*arys: Any) -> Any:
     return _each(ops.atleast_3d, arys)
 
 
-def transpose(a: Any, axes: Any = None) -> Tensor:
+def transpose(a: ArrayLike, axes: Axes | None = None) -> Tensor:
     """Permute the axes, by default into reverse order."""
     a = to_tensor(a)
     return ops.transpose(a, tuple(reversed(range(a.ndim))) if axes is None else axes)
 
 
-def swapaxes(x: Any, axis1: int, axis2: int) -> Tensor:
+def swapaxes(x: ArrayLike, axis1: int, axis2: int) -> Tensor:
     """Exchange two axes."""
     return ops.swapaxes(to_tensor(x), axis1, axis2)
 
 
-def moveaxis(a: Any, source: Any, destination: Any) -> Tensor:
+def moveaxis(a: ArrayLike, source: Any, destination: Any) -> Tensor:
     """Move axes to new positions, and keep the order of the others."""
     return ops.moveaxis(to_tensor(a), source, destination)
 
 
-def rollaxis(x: Any, axis: int, start: int = 0) -> Tensor:
+def rollaxis(x: ArrayLike, axis: int, start: int = 0) -> Tensor:
     """Move `axis` to just before the axis that is now at `start`."""
     x = to_tensor(x)
     axis, start = check_axis(axis, x.ndim), check_int("start", start, -x.ndim, x.ndim)
@@ -100,7 +101,7 @@ def rollaxis(x: Any, axis: int, start: int = 0) -> Tensor:
     return ops.moveaxis(x, axis, start - (axis < start))
 
 
-def broadcast_to(array: Any, shape: Any) -> Tensor:
+def broadcast_to(array: Any, shape: Shape) -> Tensor:
     """Repeat along new axes and axes of size 1, to fill `shape`."""
     return ops.broadcast_to(to_tensor(array), shape)
 
@@ -116,38 +117,38 @@ def broadcast_arrays(*args: Any) -> list[Tensor]:
     return [ops.broadcast_to(x, shape) for x in arrays]
 
 
-def tile(a: Any, reps: Any) -> Tensor:
+def tile(a: ArrayLike, reps: Any) -> Tensor:
     """Repeat the whole array along its last axes."""
     return ops.tile(to_tensor(a), reps)
 
 
-def repeat(a: Any, repeats: Any, axis: int | None = None) -> Tensor:
+def repeat(a: ArrayLike, repeats: Any, axis: int | None = None) -> Tensor:
     """Repeat each element, or each slice along `axis`, by one count or by a count of its own."""
     return ops.repeat_interleave(to_tensor(a), repeats, axis)
 
 
-def flip(m: Any, axis: Any = None) -> Tensor:
+def flip(m: ArrayLike, axis: Axes | None = None) -> Tensor:
     """Reverse along the axes, by default all of them."""
     m = to_tensor(m)
     return ops.flip(m, tuple(range(m.ndim)) if axis is None else axis)
 
 
-def flipud(m: Any) -> Tensor:
+def flipud(m: ArrayLike) -> Tensor:
     """Reverse along axis 0."""
     return flip(m, 0)
 
 
-def fliplr(m: Any) -> Tensor:
+def fliplr(m: ArrayLike) -> Tensor:
     """Reverse along axis 1."""
     return flip(m, 1)
 
 
-def rot90(a: Any, k: int = 1, axes: Any = (0, 1)) -> Tensor:
+def rot90(a: ArrayLike, k: int = 1, axes: Axes = (0, 1)) -> Tensor:
     """Make `k` quarter turns, from the first of `axes` towards the second."""
     return ops.rot90(to_tensor(a), k, axes)
 
 
-def roll(a: Any, shift: Any, axis: Any = None) -> Tensor:
+def roll(a: ArrayLike, shift: Any, axis: Axes | None = None) -> Tensor:
     """Shift in a circle along the axes, or as if flattened. One shift serves many axes, and one axis many shifts."""
     shifts = check_ints("shift", shift)
     if axis is None:

@@ -11,6 +11,7 @@ from msjax import ops
 from msjax.base.checks import check_axes, check_bool, check_int, check_rank, check_shape
 from msjax.base.errors import bad_type
 from msjax.base.promotion import FLOAT
+from msjax.core.aliases import ArrayLike, Axes, DTypeLike
 from msjax.core.dispatch import kernel
 from msjax.core.tensor import Tensor
 from msjax.numpy.arguments import cast, flag, floating, to_tensor
@@ -20,12 +21,12 @@ from msjax.ops.reductions.variance import root
 __all__ = ["mean", "nanmean", "average", "var", "std", "nanvar", "nanstd", "cov", "corrcoef"]
 
 
-def mean(a: Any, axis: Any = None, keepdims: bool = False, dtype: Any = None) -> Tensor:
+def mean(a: ArrayLike, axis: Axes | None = None, keepdims: bool = False, dtype: DTypeLike | None = None) -> Tensor:
     """Return the mean over `axis`."""
     return cast(ops.mean(floating(a), axis, flag("keepdims", keepdims)), dtype)
 
 
-def nanmean(a: Any, axis: Any = None, dtype: Any = None, keepdims: bool = False) -> Tensor:
+def nanmean(a: ArrayLike, axis: Axes | None = None, dtype: DTypeLike | None = None, keepdims: bool = False) -> Tensor:
     """Return the mean of the elements that are not NaN."""
     return cast(ops.nanmean(to_tensor(a), axis, flag("keepdims", keepdims)), dtype)
 
@@ -46,18 +47,18 @@ def _average(x: Array, weights: Array | None, *, axis: Any) -> tuple[Array, Arra
     return quotient((x * weights).sum(axes), total), total
 
 
-def average(x: Any, axis: Any = None, weights: Any = None, returned: bool = False) -> Any:
+def average(x: ArrayLike, axis: Axes | None = None, weights: ArrayLike | None = None, returned: bool = False) -> Any:
     """Return the weighted mean over `axis`, and with `returned` the sum of the weights."""
     results = _average(to_tensor(x), None if weights is None else to_tensor(weights), axis=axis)
     return results if flag("returned", returned) else results[0]
 
 
-def var(x: Any, axis: Any = None, ddof: int = 0, keepdims: bool = False) -> Tensor:
+def var(x: ArrayLike, axis: Axes | None = None, ddof: int = 0, keepdims: bool = False) -> Tensor:
     """Return the variance over `axis`, which divides by `n - ddof`."""
     return ops.var(to_tensor(x), axis, ddof, flag("keepdims", keepdims))
 
 
-def std(x: Any, axis: Any = None, ddof: int = 0, keepdims: bool = False) -> Tensor:
+def std(x: ArrayLike, axis: Axes | None = None, ddof: int = 0, keepdims: bool = False) -> Tensor:
     """Return the square root of `var`."""
     return ops.std_mean(to_tensor(x), axis, ddof, flag("keepdims", keepdims))[0]
 
@@ -68,14 +69,18 @@ def _nan_spread(x: Array, *, axis: Any, ddof: int, keepdims: bool, squared: bool
     return variance if squared else root(variance)
 
 
-def nanvar(a: Any, axis: Any = None, dtype: Any = None, ddof: int = 0, keepdims: bool = False) -> Tensor:
+def nanvar(
+    a: ArrayLike, axis: Axes | None = None, dtype: DTypeLike | None = None, ddof: int = 0, keepdims: bool = False
+) -> Tensor:
     """Return the variance of the elements that are not NaN."""
     return cast(
         _nan_spread(to_tensor(a), axis=axis, ddof=ddof, keepdims=flag("keepdims", keepdims), squared=True), dtype
     )
 
 
-def nanstd(a: Any, axis: Any = None, dtype: Any = None, ddof: int = 0, keepdims: bool = False) -> Tensor:
+def nanstd(
+    a: ArrayLike, axis: Axes | None = None, dtype: DTypeLike | None = None, ddof: int = 0, keepdims: bool = False
+) -> Tensor:
     """Return the square root of `nanvar`."""
     return cast(
         _nan_spread(to_tensor(a), axis=axis, ddof=ddof, keepdims=flag("keepdims", keepdims), squared=False), dtype
@@ -89,14 +94,14 @@ def _variables(name: str, data: Any, rowvar: bool) -> Tensor:
 
 
 def cov(
-    m: Any,
-    y: Any = None,
+    m: ArrayLike,
+    y: ArrayLike | None = None,
     rowvar: bool = True,
     bias: bool = False,
     ddof: int | None = None,
     fweights: Any = None,
     aweights: Any = None,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
 ) -> Tensor:
     """Return the covariances of the rows of `m` and `y`, or of their columns. `ddof` overrides `bias`."""
     x = _variables("m", m, rowvar)
@@ -114,6 +119,6 @@ def _correlations(covariances: Array) -> Array:
     return ratios if jnp.iscomplexobj(ratios) else jnp.clip(ratios, -1, 1)
 
 
-def corrcoef(x: Any, y: Any = None, rowvar: bool = True, dtype: Any = None) -> Tensor:
+def corrcoef(x: ArrayLike, y: ArrayLike | None = None, rowvar: bool = True, dtype: DTypeLike | None = None) -> Tensor:
     """Return Pearson's correlations of the rows of `x` and `y`, or of their columns."""
     return cast(_correlations(cov(x, y, rowvar)), dtype)

@@ -14,6 +14,7 @@ from jax import Array, lax
 
 from msjax.base.checks import check_axis, check_choice, check_int, check_ints, check_rank, check_type
 from msjax.base.errors import Unstageable, bad_value
+from msjax.core.aliases import DTypeLike
 from msjax.core.dispatch import Kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.state import current
@@ -338,7 +339,7 @@ class Receive(_Collective):
         sr_tag: int,
         src_rank: int,
         shape: Sequence[int],
-        dtype: Any,
+        dtype: DTypeLike,
         group: str = GlobalComm.WORLD_COMM_GROUP,
         group_back: str = GlobalComm.WORLD_COMM_GROUP,
     ) -> None:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import msjax
 
 if TYPE_CHECKING:
+    from msjax.core.aliases import DTypeLike
     from msjax.core.tensor import Tensor
 
 
@@ -29,7 +30,7 @@ class ActivationMethods:
     def relu_(self: Tensor) -> Tensor:
         return msjax.ops.relu_(self)
 
-    def softmax(self: Tensor, axis: int, dtype: Any = None) -> Tensor:
+    def softmax(self: Tensor, axis: int, dtype: DTypeLike | None = None) -> Tensor:
         return msjax.ops.softmax(self, axis, dtype=dtype)
 
     def hardshrink(self: Tensor, lambd: float = 0.5) -> Tensor:

@@ -12,12 +12,13 @@ from msjax.runtime.devices import TARGETS
 
 if TYPE_CHECKING:
     import msjax.transforms.autodiff.custom_gradient
+    from msjax.core.aliases import DTypeLike
     from msjax.core.sparse import COOTensor, CSRTensor
     from msjax.core.tensor import Tensor
 
 
 class ConversionMethods:
-    def astype(self: Tensor, dtype: Any, copy: builtins.bool = True) -> Tensor:
+    def astype(self: Tensor, dtype: DTypeLike, copy: builtins.bool = True) -> Tensor:
         """Cast to a MindSpore or NumPy dtype, or one given by name. Without `copy`, it may return this tensor."""
         result = msjax.ops.cast(self, dtype)
         return result.value() if copy and result is self else result
@@ -38,7 +39,7 @@ class ConversionMethods:
     def type_as(self: Tensor, other: Tensor) -> Tensor:
         return self.to(other.dtype)
 
-    def type(self: Tensor, dtype: Any = None) -> Any:
+    def type(self: Tensor, dtype: DTypeLike | None = None) -> Any:
         """Cast to `dtype`, or without one return the name of this tensor's."""
         return str(self.dtype) if dtype is None else self.to(dtype)
 

@@ -10,6 +10,7 @@ from msjax.base.errors import bad_type, bad_value
 from msjax.core.state import write
 
 if TYPE_CHECKING:
+    from msjax.core.aliases import DTypeLike, TensorLike
     from msjax.core.tensor import Tensor
 
 
@@ -24,140 +25,140 @@ def overwrite(tensor: Tensor, result: Tensor) -> Tensor:
 
 
 class ElementwiseMethods:
-    def add(self: Tensor, other: Any, *, alpha: Any = 1) -> Tensor:
+    def add(self: Tensor, other: TensorLike, *, alpha: TensorLike = 1) -> Tensor:
         return (
             msjax.ops.add(self, other)
             if type(alpha) is int and alpha == 1
             else msjax.ops.addcmul(self, other, 1, alpha)
         )
 
-    def sub(self: Tensor, other: Any, *, alpha: Any = 1) -> Tensor:
+    def sub(self: Tensor, other: TensorLike, *, alpha: TensorLike = 1) -> Tensor:
         return msjax.ops.subtract(self, other, alpha=alpha)
 
-    def div(self: Tensor, other: Any, *, rounding_mode: str | None = None) -> Tensor:
+    def div(self: Tensor, other: TensorLike, *, rounding_mode: str | None = None) -> Tensor:
         return msjax.ops.div(self, other, rounding_mode=rounding_mode)
 
-    def mul(self: Tensor, other: Any) -> Tensor:
+    def mul(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.mul(self, other)
 
-    def true_divide(self: Tensor, other: Any) -> Tensor:
+    def true_divide(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.true_divide(self, other)
 
-    def floor_divide(self: Tensor, other: Any) -> Tensor:
+    def floor_divide(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.floor_divide(self, other)
 
-    def remainder(self: Tensor, other: Any) -> Tensor:
+    def remainder(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.remainder(self, other)
 
-    def fmod(self: Tensor, other: Any) -> Tensor:
+    def fmod(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.fmod(self, other)
 
-    def gcd(self: Tensor, other: Any) -> Tensor:
+    def gcd(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.gcd(self, other)
 
-    def lcm(self: Tensor, other: Any) -> Tensor:
+    def lcm(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.lcm(self, other)
 
-    def copysign(self: Tensor, other: Any) -> Tensor:
+    def copysign(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.copysign(self, other)
 
-    def hypot(self: Tensor, other: Any) -> Tensor:
+    def hypot(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.hypot(self, other)
 
-    def ldexp(self: Tensor, other: Any) -> Tensor:
+    def ldexp(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.ldexp(self, other)
 
-    def nextafter(self: Tensor, other: Any) -> Tensor:
+    def nextafter(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.nextafter(self, other)
 
-    def float_power(self: Tensor, other: Any) -> Tensor:
+    def float_power(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.float_power(self, other)
 
-    def logaddexp(self: Tensor, other: Any) -> Tensor:
+    def logaddexp(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.logaddexp(self, other)
 
-    def logaddexp2(self: Tensor, other: Any) -> Tensor:
+    def logaddexp2(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.logaddexp2(self, other)
 
-    def xlogy(self: Tensor, other: Any) -> Tensor:
+    def xlogy(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.xlogy(self, other)
 
-    def atan2(self: Tensor, other: Any) -> Tensor:
+    def atan2(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.atan2(self, other)
 
-    def equal(self: Tensor, other: Any) -> Tensor:
+    def equal(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.equal(self, other)
 
-    def not_equal(self: Tensor, other: Any) -> Tensor:
+    def not_equal(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.not_equal(self, other)
 
-    def less(self: Tensor, other: Any) -> Tensor:
+    def less(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.less(self, other)
 
-    def less_equal(self: Tensor, other: Any) -> Tensor:
+    def less_equal(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.less_equal(self, other)
 
-    def greater(self: Tensor, other: Any) -> Tensor:
+    def greater(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.greater(self, other)
 
-    def greater_equal(self: Tensor, other: Any) -> Tensor:
+    def greater_equal(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.greater_equal(self, other)
 
-    def maximum(self: Tensor, other: Any) -> Tensor:
+    def maximum(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.maximum(self, other)
 
-    def minimum(self: Tensor, other: Any) -> Tensor:
+    def minimum(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.minimum(self, other)
 
-    def fmax(self: Tensor, other: Any) -> Tensor:
+    def fmax(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.fmax(self, other)
 
-    def fmin(self: Tensor, other: Any) -> Tensor:
+    def fmin(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.fmin(self, other)
 
-    def logical_and(self: Tensor, other: Any) -> Tensor:
+    def logical_and(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.logical_and(self, other)
 
-    def logical_or(self: Tensor, other: Any) -> Tensor:
+    def logical_or(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.logical_or(self, other)
 
-    def logical_xor(self: Tensor, other: Any) -> Tensor:
+    def logical_xor(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.logical_xor(self, other)
 
-    def bitwise_and(self: Tensor, other: Any) -> Tensor:
+    def bitwise_and(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.bitwise_and(self, other)
 
-    def bitwise_or(self: Tensor, other: Any) -> Tensor:
+    def bitwise_or(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.bitwise_or(self, other)
 
-    def bitwise_xor(self: Tensor, other: Any) -> Tensor:
+    def bitwise_xor(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.bitwise_xor(self, other)
 
-    def bitwise_left_shift(self: Tensor, other: Any) -> Tensor:
+    def bitwise_left_shift(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.bitwise_left_shift(self, other)
 
-    def bitwise_right_shift(self: Tensor, other: Any) -> Tensor:
+    def bitwise_right_shift(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.bitwise_right_shift(self, other)
 
-    def igamma(self: Tensor, other: Any) -> Tensor:
+    def igamma(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.igamma(self, other)
 
-    def igammac(self: Tensor, other: Any) -> Tensor:
+    def igammac(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.igammac(self, other)
 
     def multiply(self: Tensor, value: Any) -> Tensor:
         return msjax.ops.multiply(self, value)
 
-    def pow(self: Tensor, exponent: Any) -> Tensor:
+    def pow(self: Tensor, exponent: TensorLike) -> Tensor:
         return msjax.ops.pow(self, exponent)
 
-    def xdivy(self: Tensor, y: Any) -> Tensor:
+    def xdivy(self: Tensor, y: TensorLike) -> Tensor:
         return msjax.ops.xdivy(self, y)
 
     def heaviside(self: Tensor, values: Any) -> Tensor:
         return msjax.ops.heaviside(self, values)
 
-    def lerp(self: Tensor, end: Any, weight: Any) -> Tensor:
+    def lerp(self: Tensor, end: TensorLike, weight: Any) -> Tensor:
         return msjax.ops.lerp(self, end, weight)
 
     def addcmul(self: Tensor, tensor1: Tensor, tensor2: Tensor, value: Any = 1) -> Tensor:
@@ -347,14 +348,20 @@ class ElementwiseMethods:
     def mvlgamma(self: Tensor, p: int) -> Tensor:
         return msjax.ops.mvlgamma(self, p)
 
-    def clamp(self: Tensor, min: Any = None, max: Any = None) -> Tensor:
+    def clamp(self: Tensor, min: TensorLike | None = None, max: TensorLike | None = None) -> Tensor:
         return msjax.ops.clamp(self, min, max)
 
     def renorm(self: Tensor, p: float, axis: int, maxnorm: float) -> Tensor:
         return msjax.ops.renorm(self, p, axis, maxnorm)
 
     def clip(
-        self: Tensor, min: Any = None, max: Any = None, dtype: Any = None, *, xmin: Any = None, xmax: Any = None
+        self: Tensor,
+        min: TensorLike | None = None,
+        max: TensorLike | None = None,
+        dtype: DTypeLike | None = None,
+        *,
+        xmin: Any = None,
+        xmax: Any = None,
     ) -> Tensor:
         """Return `clamp`, in `dtype` if given. `xmin` and `xmax` are the older names of the bounds."""
         result = self.clamp(xmin if min is None else min, xmax if max is None else max)
@@ -380,25 +387,25 @@ class ElementwiseMethods:
     ge = greater_equal
     bitwise_not = invert
 
-    def add_(self: Tensor, other: Any, *, alpha: Any = 1) -> Tensor:
+    def add_(self: Tensor, other: TensorLike, *, alpha: TensorLike = 1) -> Tensor:
         return overwrite(self, self.add(other, alpha=alpha))
 
-    def sub_(self: Tensor, other: Any, *, alpha: Any = 1) -> Tensor:
+    def sub_(self: Tensor, other: TensorLike, *, alpha: TensorLike = 1) -> Tensor:
         return overwrite(self, self.sub(other, alpha=alpha))
 
-    def div_(self: Tensor, other: Any, *, rounding_mode: str | None = None) -> Tensor:
+    def div_(self: Tensor, other: TensorLike, *, rounding_mode: str | None = None) -> Tensor:
         return overwrite(self, self.div(other, rounding_mode=rounding_mode))
 
-    def mul_(self: Tensor, other: Any) -> Tensor:
+    def mul_(self: Tensor, other: TensorLike) -> Tensor:
         return overwrite(self, self.mul(other))
 
-    def floor_divide_(self: Tensor, other: Any) -> Tensor:
+    def floor_divide_(self: Tensor, other: TensorLike) -> Tensor:
         return overwrite(self, self.floor_divide(other))
 
-    def remainder_(self: Tensor, other: Any) -> Tensor:
+    def remainder_(self: Tensor, other: TensorLike) -> Tensor:
         return overwrite(self, self.remainder(other))
 
-    def clamp_(self: Tensor, min: Any = None, max: Any = None) -> Tensor:
+    def clamp_(self: Tensor, min: TensorLike | None = None, max: TensorLike | None = None) -> Tensor:
         return overwrite(self, self.clamp(min, max))
 
     def exp_(self: Tensor) -> Tensor:

@@ -15,6 +15,7 @@ from msjax.base.errors import bad_value
 from msjax.core.state import write
 
 if TYPE_CHECKING:
+    from msjax.core.aliases import Axes, DTypeLike, TensorLike
     from msjax.core.tensor import Tensor
 
 
@@ -59,7 +60,7 @@ class GatherMethods:
     def diagonal_scatter(self: Tensor, src: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
         return msjax.ops.diagonal_scatter(self, src, offset, dim1, dim2)
 
-    def trace(self: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None) -> Tensor:
+    def trace(self: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None) -> Tensor:
         """Sum a diagonal. Integers and bools are summed as int64 by default."""
         dtype = dtype or (self.dtype if self.is_floating_point() or self.is_complex() else dtypes.int64)
         return msjax.ops.array.diagonals.diagonal_sum(
@@ -88,7 +89,7 @@ class GatherMethods:
     def triu(self: Tensor, diagonal: int = 0) -> Tensor:
         return msjax.ops.triu(self, diagonal)
 
-    def where(self: Tensor, condition: Tensor, y: Any) -> Tensor:
+    def where(self: Tensor, condition: Tensor, y: TensorLike) -> Tensor:
         return msjax.ops.where(condition, self, y)
 
     def masked_fill(self: Tensor, mask: Tensor, value: Any) -> Tensor:
@@ -151,7 +152,7 @@ class GatherMethods:
 
     def scatter(
         self: Tensor,
-        dim: Any = None,
+        dim: Axes | None = None,
         index: Any = None,
         src: Any = None,
         *,
@@ -201,14 +202,14 @@ class GatherMethods:
             return self.copy().index_add_(*args, **kwargs)
         return msjax.ops.index_add(self, *args, **kwargs)
 
-    def index_add_(self: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Any = 1) -> Tensor:
+    def index_add_(self: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: TensorLike = 1) -> Tensor:
         msjax.ops.index_add(self, index, source if alpha == 1 else source * alpha, dim)
         return self
 
     def index_copy_(self: Tensor, dim: int, index: Tensor, tensor: Tensor) -> Tensor:
         return _updated(self, msjax.ops.array.scattering.scatter_slices(self, index, tensor, "update", dim))
 
-    def index_fill(self: Tensor, axis: Any, index: Tensor, value: Any) -> Tensor:
+    def index_fill(self: Tensor, axis: Axes, index: Tensor, value: Any) -> Tensor:
         return msjax.ops.index_fill(self, axis, index, value)
 
     def index_fill_(self: Tensor, dim: int, index: Tensor, value: Any) -> Tensor:

@@ -8,6 +8,7 @@ import msjax
 from msjax.core.methods.elementwise import overwrite
 
 if TYPE_CHECKING:
+    from msjax.core.aliases import Axes, Ints
     from msjax.core.tensor import Tensor
 
 
@@ -54,23 +55,23 @@ class LinalgMethods:
     def baddbmm(self: Tensor, batch1: Tensor, batch2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
         return msjax.ops.baddbmm(self, batch1, batch2, beta, alpha)
 
-    def unfold(self: Tensor, kernel_size: Any, dilation: Any = 1, padding: Any = 0, stride: Any = 1) -> Tensor:
+    def unfold(self: Tensor, kernel_size: Ints, dilation: Ints = 1, padding: Ints = 0, stride: Ints = 1) -> Tensor:
         return msjax.ops.unfold(self, kernel_size, dilation, padding, stride)
 
     def fold(
-        self: Tensor, output_size: Any, kernel_size: Any, dilation: Any = 1, padding: Any = 0, stride: Any = 1
+        self: Tensor, output_size: Any, kernel_size: Ints, dilation: Ints = 1, padding: Ints = 0, stride: Ints = 1
     ) -> Tensor:
         return msjax.ops.fold(self, output_size, kernel_size, dilation, padding, stride)
 
     def col2im(
-        self: Tensor, output_size: Any, kernel_size: Any, dilation: Any, padding_value: Any, stride: Any
+        self: Tensor, output_size: Any, kernel_size: Ints, dilation: Ints, padding_value: Any, stride: Ints
     ) -> Tensor:
         return msjax.ops.col2im(self, output_size, kernel_size, dilation, padding_value, stride)
 
     def adaptive_max_pool2d(self: Tensor, output_size: Any, return_indices: bool = False) -> Any:
         return msjax.ops.adaptive_max_pool2d(self, output_size, return_indices)
 
-    def norm(self: Tensor, ord: Any = None, dim: Any = None, keepdim: bool = False, **options: Any) -> Tensor:
+    def norm(self: Tensor, ord: Any = None, dim: Axes | None = None, keepdim: bool = False, **options: Any) -> Tensor:
         return msjax.ops.norm(self, ord, dim, keepdim, **options)
 
     def det(self: Tensor) -> Tensor:

@@ -10,52 +10,53 @@ import numpy as np
 import msjax
 
 if TYPE_CHECKING:
+    from msjax.core.aliases import TensorLike
     from msjax.core.tensor import Tensor
 
 
 class OperatorMethods:
-    def __add__(self: Tensor, other: Any) -> Tensor:
+    def __add__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.add(self, other)
 
-    def __radd__(self: Tensor, other: Any) -> Tensor:
+    def __radd__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.add(other, self)
 
-    def __sub__(self: Tensor, other: Any) -> Tensor:
+    def __sub__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.sub(self, other)
 
-    def __rsub__(self: Tensor, other: Any) -> Tensor:
+    def __rsub__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.sub(other, self)
 
-    def __mul__(self: Tensor, other: Any) -> Tensor:
+    def __mul__(self: Tensor, other: TensorLike) -> Tensor:
         if type(other) is msjax.CSRTensor:
             return NotImplemented
         return msjax.ops.mul(self, other)
 
-    def __rmul__(self: Tensor, other: Any) -> Tensor:
+    def __rmul__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.mul(other, self)
 
-    def __truediv__(self: Tensor, other: Any) -> Tensor:
+    def __truediv__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.div(self, other)
 
-    def __rtruediv__(self: Tensor, other: Any) -> Tensor:
+    def __rtruediv__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.div(other, self)
 
-    def __floordiv__(self: Tensor, other: Any) -> Tensor:
+    def __floordiv__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.floor_divide(self, other)
 
-    def __rfloordiv__(self: Tensor, other: Any) -> Tensor:
+    def __rfloordiv__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.floor_divide(other, self)
 
-    def __mod__(self: Tensor, other: Any) -> Tensor:
+    def __mod__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.remainder(self, other)
 
-    def __rmod__(self: Tensor, other: Any) -> Tensor:
+    def __rmod__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.remainder(other, self)
 
-    def __pow__(self: Tensor, other: Any) -> Tensor:
+    def __pow__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.pow(self, other)
 
-    def __rpow__(self: Tensor, other: Any) -> Tensor:
+    def __rpow__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.pow(other, self)
 
     def __matmul__(self: Tensor, other: Any) -> Tensor:
@@ -64,46 +65,46 @@ class OperatorMethods:
     def __rmatmul__(self: Tensor, other: Any) -> Tensor:
         return msjax.ops.matmul(other, self)
 
-    def __and__(self: Tensor, other: Any) -> Tensor:
+    def __and__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.bitwise_and(self, other)
 
-    def __rand__(self: Tensor, other: Any) -> Tensor:
+    def __rand__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.bitwise_and(other, self)
 
-    def __or__(self: Tensor, other: Any) -> Tensor:
+    def __or__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.bitwise_or(self, other)
 
-    def __ror__(self: Tensor, other: Any) -> Tensor:
+    def __ror__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.bitwise_or(other, self)
 
-    def __xor__(self: Tensor, other: Any) -> Tensor:
+    def __xor__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.bitwise_xor(self, other)
 
-    def __rxor__(self: Tensor, other: Any) -> Tensor:
+    def __rxor__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.bitwise_xor(other, self)
 
-    def __lshift__(self: Tensor, other: Any) -> Tensor:
+    def __lshift__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.bitwise_left_shift(self, other)
 
-    def __rlshift__(self: Tensor, other: Any) -> Tensor:
+    def __rlshift__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.bitwise_left_shift(other, self)
 
-    def __rshift__(self: Tensor, other: Any) -> Tensor:
+    def __rshift__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.bitwise_right_shift(self, other)
 
-    def __rrshift__(self: Tensor, other: Any) -> Tensor:
+    def __rrshift__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.bitwise_right_shift(other, self)
 
-    def __lt__(self: Tensor, other: Any) -> Tensor:
+    def __lt__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.less(self, other)
 
-    def __le__(self: Tensor, other: Any) -> Tensor:
+    def __le__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.less_equal(self, other)
 
-    def __gt__(self: Tensor, other: Any) -> Tensor:
+    def __gt__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.greater(self, other)
 
-    def __ge__(self: Tensor, other: Any) -> Tensor:
+    def __ge__(self: Tensor, other: TensorLike) -> Tensor:
         return msjax.ops.greater_equal(self, other)
 
     def __eq__(self: Tensor, other: Any) -> Any:

@@ -8,6 +8,7 @@ import msjax
 from msjax.base import dtypes, versions
 
 if TYPE_CHECKING:
+    from msjax.core.aliases import DTypeLike
     from msjax.core.random import Generator
     from msjax.core.tensor import Tensor
 
@@ -44,7 +45,7 @@ class RandomMethods:
     def random_(self: Tensor, from_: Any = 0, to: Any = None, *, generator: Generator | None = None) -> Tensor:
         return msjax.ops.random_(self, from_, to, generator=generator)
 
-    def random_categorical(self: Tensor, num_sample: int, seed: int = 0, dtype: Any = dtypes.int64) -> Tensor:
+    def random_categorical(self: Tensor, num_sample: int, seed: int = 0, dtype: DTypeLike = dtypes.int64) -> Tensor:
         return msjax.ops.random_categorical(self, num_sample, seed, dtype)
 
     def standard_laplace(self: Tensor, seed: int = 0, seed2: int = 0) -> Tensor:

@@ -12,6 +12,7 @@ from msjax.core.state import current
 
 if TYPE_CHECKING:
     import msjax.ops.reductions.extrema
+    from msjax.core.aliases import Axes, DTypeLike
     from msjax.core.tensor import Tensor
 
 
@@ -63,12 +64,12 @@ class ReductionMethods:
 
     def mean(
         self: Tensor,
-        axis: Any = None,
+        axis: Axes | None = None,
         keep_dims: bool = False,
         *,
-        dim: Any = None,
+        dim: Axes | None = None,
         keepdim: bool = False,
-        dtype: Any = None,
+        dtype: DTypeLike | None = None,
     ) -> Tensor:
         return msjax.ops.mean(self if dtype is None else self.astype(dtype), either(axis, dim), keep_dims or keepdim)
 
@@ -98,12 +99,22 @@ class ReductionMethods:
         return msjax.ops.prod(self, either(axis, dim), keep_dims or keepdim, dtype)
 
     def all(
-        self: Tensor, axis: Any = None, keep_dims: bool = False, *, dim: Any = None, keepdim: bool = False
+        self: Tensor,
+        axis: Axes | None = None,
+        keep_dims: bool = False,
+        *,
+        dim: Axes | None = None,
+        keepdim: bool = False,
     ) -> Tensor:
         return msjax.ops.all(self, either(axis, dim), keep_dims or keepdim)
 
     def any(
-        self: Tensor, axis: Any = None, keep_dims: bool = False, *, dim: Any = None, keepdim: bool = False
+        self: Tensor,
+        axis: Axes | None = None,
+        keep_dims: bool = False,
+        *,
+        dim: Axes | None = None,
+        keepdim: bool = False,
     ) -> Tensor:
         return msjax.ops.any(self, either(axis, dim), keep_dims or keepdim)
 
@@ -113,17 +124,22 @@ class ReductionMethods:
         return msjax.ops.count_nonzero(self, either(axis, dim), keep_dims, dtype or dtypes.int32)
 
     def logsumexp(
-        self: Tensor, dim: Any = None, keepdim: bool = False, *, axis: Any = None, keepdims: bool = False
+        self: Tensor,
+        dim: Axes | None = None,
+        keepdim: bool = False,
+        *,
+        axis: Axes | None = None,
+        keepdims: bool = False,
     ) -> Tensor:
         return msjax.ops.logsumexp(self, either(axis, dim), keepdims or keepdim)
 
     def var(
         self: Tensor,
-        axis: Any = None,
+        axis: Axes | None = None,
         ddof: int | None = None,
         keepdims: bool = False,
         *,
-        dim: Any = None,
+        dim: Axes | None = None,
         correction: int | None = None,
         keepdim: bool | None = None,
     ) -> Tensor:
@@ -133,11 +149,11 @@ class ReductionMethods:
 
     def std(
         self: Tensor,
-        axis: Any = None,
+        axis: Axes | None = None,
         ddof: int | None = None,
         keepdims: bool = False,
         *,
-        dim: Any = None,
+        dim: Axes | None = None,
         correction: int | None = None,
         keepdim: bool | None = None,
     ) -> Tensor:
@@ -156,9 +172,9 @@ class ReductionMethods:
         initial: Any = None,
         where: Any = True,
         *,
-        dim: Any = None,
+        dim: Axes | None = None,
         keepdim: bool | None = None,
-        axis: Any = None,
+        axis: Axes | None = None,
         keepdims: bool | None = None,
         return_indices: bool = False,
     ) -> Any:
@@ -179,7 +195,7 @@ class ReductionMethods:
         return msjax.ops.max(self, axis, keep_dims)
 
     def amax(
-        self: Tensor, axis: Any = None, keepdims: bool = False, *, initial: Any = None, where: Any = None
+        self: Tensor, axis: Axes | None = None, keepdims: bool = False, *, initial: Any = None, where: Any = None
     ) -> Tensor:
         return msjax.ops.amax(self, axis, keepdims, initial=initial, where=where)
 
@@ -191,9 +207,9 @@ class ReductionMethods:
         initial: Any = None,
         where: Any = True,
         *,
-        dim: Any = None,
+        dim: Axes | None = None,
         keepdim: bool | None = None,
-        axis: Any = None,
+        axis: Axes | None = None,
         keepdims: bool | None = None,
         return_indices: bool = False,
     ) -> Any:
@@ -218,17 +234,27 @@ class ReductionMethods:
         return msjax.ops.min(self, axis, keep_dims=keep_dims)
 
     def amin(
-        self: Tensor, axis: Any = None, keepdims: bool = False, *, initial: Any = None, where: Any = None
+        self: Tensor, axis: Axes | None = None, keepdims: bool = False, *, initial: Any = None, where: Any = None
     ) -> Tensor:
         return msjax.ops.amin(self, axis, keepdims, initial=initial, where=where)
 
     def argmax(
-        self: Tensor, axis: Any = None, keepdims: bool = False, *, dim: Any = None, keepdim: bool = False
+        self: Tensor,
+        axis: Axes | None = None,
+        keepdims: bool = False,
+        *,
+        dim: Axes | None = None,
+        keepdim: bool = False,
     ) -> Tensor:
         return msjax.ops.argmax(self, either(axis, dim), keepdims or keepdim)
 
     def argmin(
-        self: Tensor, axis: Any = None, keepdims: bool = False, *, dim: Any = None, keepdim: bool = False
+        self: Tensor,
+        axis: Axes | None = None,
+        keepdims: bool = False,
+        *,
+        dim: Axes | None = None,
+        keepdim: bool = False,
     ) -> Tensor:
         axis = either(axis, dim)
         if axis is None:  # the method flattens in every release, unlike the function
@@ -238,7 +264,7 @@ class ReductionMethods:
     def aminmax(self: Tensor, *, axis: int | None = 0, keepdims: bool = False) -> tuple[Tensor, Tensor]:
         return msjax.ops.aminmax(self, axis=axis, keepdims=keepdims)
 
-    def ptp(self: Tensor, axis: Any = None, keepdims: bool = False) -> Tensor:
+    def ptp(self: Tensor, axis: Axes | None = None, keepdims: bool = False) -> Tensor:
         """Return the largest value less the smallest."""
         return self.amax(axis, keepdims) - self.amin(axis, keepdims)
 

@@ -10,6 +10,7 @@ from msjax.base.checks import check_ints, check_rank
 from msjax.base.errors import bad_value
 
 if TYPE_CHECKING:
+    from msjax.core.aliases import Axes, DTypeLike, Shape
     from msjax.core.tensor import Tensor
 
 
@@ -36,7 +37,7 @@ class ShapeMethods:
     def mH(self: Tensor) -> Tensor:
         return msjax.ops.adjoint(self) if self.ndim else msjax.ops.ConjugateTranspose()(self, ())
 
-    def reshape(self: Tensor, *sizes: Any, shape: Any = None) -> Tensor:
+    def reshape(self: Tensor, *sizes: Any, shape: Shape | None = None) -> Tensor:
         return msjax.ops.reshape(self, _sizes(sizes) if shape is None else shape)
 
     def view(self: Tensor, *shape: Any) -> Tensor:
@@ -67,7 +68,7 @@ class ShapeMethods:
             else self
         )
 
-    def squeeze(self: Tensor, *axes: Any, axis: Any = None) -> Tensor:
+    def squeeze(self: Tensor, *axes: Any, axis: Axes | None = None) -> Tensor:
         return msjax.ops.squeeze(self, _sizes(axes) if axis is None else axis)
 
     def unsqueeze(self: Tensor, dim: int) -> Tensor:
@@ -103,7 +104,7 @@ class ShapeMethods:
     def adjoint(self: Tensor) -> Tensor:
         return msjax.ops.adjoint(self)
 
-    def broadcast_to(self: Tensor, *sizes: Any, shape: Any = None) -> Tensor:
+    def broadcast_to(self: Tensor, *sizes: Any, shape: Shape | None = None) -> Tensor:
         return msjax.ops.broadcast_to(self, _sizes(sizes) if shape is None else shape)
 
     def expand(self: Tensor, *size: Any) -> Tensor:
@@ -176,10 +177,10 @@ class ShapeMethods:
             raise bad_value(f"'output_size' is {output_size}, but the repeats add up to {result.shape[dim or 0]}.")
         return result
 
-    def flip(self: Tensor, dims: Any) -> Tensor:
+    def flip(self: Tensor, dims: Axes) -> Tensor:
         return msjax.ops.flip(self, dims)
 
-    def reverse(self: Tensor, axis: Any) -> Tensor:
+    def reverse(self: Tensor, axis: Axes) -> Tensor:
         return msjax.ops.flip(self, axis)
 
     def fliplr(self: Tensor) -> Tensor:
@@ -188,10 +189,10 @@ class ShapeMethods:
     def flipud(self: Tensor) -> Tensor:
         return msjax.ops.flipud(self)
 
-    def rot90(self: Tensor, k: int, dims: Any) -> Tensor:
+    def rot90(self: Tensor, k: int, dims: Axes) -> Tensor:
         return msjax.ops.rot90(self, k, dims)
 
-    def roll(self: Tensor, shifts: Any, dims: Any = None) -> Tensor:
+    def roll(self: Tensor, shifts: Any, dims: Axes | None = None) -> Tensor:
         return msjax.ops.roll(self, shifts, dims)
 
     def reverse_sequence(self: Tensor, seq_lengths: Tensor, seq_dim: int = 0, batch_dim: int = 0) -> Tensor:
@@ -202,16 +203,16 @@ class ShapeMethods:
 
     fills = fill
 
-    def new_full(self: Tensor, size: Any, fill_value: Any, *, dtype: Any = None) -> Tensor:
+    def new_full(self: Tensor, size: Shape, fill_value: Any, *, dtype: DTypeLike | None = None) -> Tensor:
         return msjax.ops.full(size, fill_value, dtype=self.dtype if dtype is None else dtype)
 
-    def new_zeros(self: Tensor, size: Any, dtype: Any = None) -> Tensor:
+    def new_zeros(self: Tensor, size: Shape, dtype: DTypeLike | None = None) -> Tensor:
         return self.new_full(size, 0, dtype=dtype)
 
-    def new_ones(self: Tensor, size: Any, dtype: Any = None) -> Tensor:
+    def new_ones(self: Tensor, size: Shape, dtype: DTypeLike | None = None) -> Tensor:
         return self.new_full(size, 1, dtype=dtype)
 
-    def new_empty(self: Tensor, size: Any, *, dtype: Any = None, device: str | None = None) -> Tensor:
+    def new_empty(self: Tensor, size: Shape, *, dtype: DTypeLike | None = None, device: str | None = None) -> Tensor:
         """Return zeros: JAX has no memory without values."""
         result = self.new_zeros(size, dtype)
         return result if device is None else result.move_to(device)

@@ -11,6 +11,7 @@ from jax import Array
 from msjax import ops
 from msjax.base.checks import check_axes, check_int, check_ints, check_number, check_type
 from msjax.base.promotion import FLOAT_ONLY
+from msjax.core.aliases import Shape
 from msjax.core.casting import astype
 from msjax.core.dispatch import kernel
 from msjax.core.indexing import check_indices
@@ -63,7 +64,7 @@ def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
 
 def interpolate(
     input: Tensor,
-    size: Any = None,
+    size: Shape | None = None,
     scale_factor: Any = None,
     mode: str = "nearest",
     align_corners: bool | None = None,

@@ -7,6 +7,7 @@ from typing import Any
 from msjax import ops
 from msjax.base import dtypes
 from msjax.base.checks import check_int, check_ints
+from msjax.core.aliases import Axes, DTypeLike
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
 from msjax.nn.layers.held_operator import held_operator, operator, replaced
@@ -23,7 +24,12 @@ class OneHot(Cell):
     onehot = held_operator(lambda self: ops.OneHot(self.axis))
 
     def __init__(
-        self, axis: int = -1, depth: int = 1, on_value: Any = 1.0, off_value: Any = 0.0, dtype: Any = dtypes.float32
+        self,
+        axis: int = -1,
+        depth: int = 1,
+        on_value: Any = 1.0,
+        off_value: Any = 0.0,
+        dtype: DTypeLike = dtypes.float32,
     ) -> None:
         super().__init__()
         self.axis, self.depth = check_int("axis", axis, -1), check_int("depth", depth, 0)
@@ -51,7 +57,7 @@ class Range(Cell):
 class Roll(Cell):
     """Layer form of `ops.roll`."""
 
-    def __init__(self, shift: Any, axis: Any) -> None:
+    def __init__(self, shift: Any, axis: Axes) -> None:
         super().__init__()
         self.shift, self.axis = check_ints("shift", shift), check_ints("axis", axis)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from msjax.base.checks import check_bool
+from msjax.core.aliases import Init, Ints
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
 from msjax.nn.layers.activation import LeakyReLU
@@ -36,15 +37,15 @@ class Conv2dBnAct(_BnAct):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: Any,
-        stride: Any = 1,
+        kernel_size: Ints,
+        stride: Ints = 1,
         pad_mode: str = "same",
-        padding: Any = 0,
-        dilation: Any = 1,
+        padding: Ints = 0,
+        dilation: Ints = 1,
         group: int = 1,
         has_bias: bool = False,
-        weight_init: Any = "normal",
-        bias_init: Any = "zeros",
+        weight_init: Init = "normal",
+        bias_init: Init = "zeros",
         has_bn: bool = False,
         momentum: float = 0.997,
         eps: float = 1e-5,
@@ -69,8 +70,8 @@ class DenseBnAct(_BnAct):
         self,
         in_channels: int,
         out_channels: int,
-        weight_init: Any = "normal",
-        bias_init: Any = "zeros",
+        weight_init: Init = "normal",
+        bias_init: Init = "zeros",
         has_bias: bool = True,
         has_bn: bool = False,
         momentum: float = 0.9,

@@ -7,6 +7,7 @@ from typing import Any
 from msjax import ops
 from msjax.base import dtypes
 from msjax.base.checks import check_bool, check_float, check_number, check_type
+from msjax.core.aliases import DTypeLike
 from msjax.core.state import write
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
@@ -35,7 +36,7 @@ class Dropout(Cell):
 
     dropout = held_operator(lambda self: ops.Dropout(float(self.keep_prob if self.p is None else 1 - self.p)))
 
-    def __init__(self, keep_prob: float = 0.5, p: Any = None, dtype: Any = dtypes.float32) -> None:
+    def __init__(self, keep_prob: float = 0.5, p: Any = None, dtype: DTypeLike = dtypes.float32) -> None:
         super().__init__()
         if isinstance(p, dtypes.Type):  # the second argument of 1.8
             p, dtype = None, p

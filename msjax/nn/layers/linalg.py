@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from msjax import ops
 from msjax.base.checks import check_bool, check_ints
+from msjax.core.aliases import Axes
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
 
@@ -15,7 +14,7 @@ __all__ = ["Norm", "MatDet", "MatInverse"]
 class Norm(Cell):
     """The 2-norm over `axis`, or over all axes."""
 
-    def __init__(self, axis: Any = (), keep_dims: bool = False) -> None:
+    def __init__(self, axis: Axes = (), keep_dims: bool = False) -> None:
         super().__init__()
         check_ints("axis", axis)
         self.axis, self.keep_dims = axis, check_bool("keep_dims", keep_dims)

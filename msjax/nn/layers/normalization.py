@@ -8,7 +8,7 @@ from msjax import ops
 from msjax.base import dtypes
 from msjax.base.checks import check_bool, check_float, check_int, check_ints, check_number, check_rank, check_type
 from msjax.base.errors import bad_value, is_library
-from msjax.core.aliases import Init
+from msjax.core.aliases import Init, Ints
 from msjax.core.initializer import initializer
 from msjax.core.parameter import Parameter
 from msjax.core.state import setting
@@ -160,10 +160,10 @@ class BatchNorm3d(Cell):
         eps: float = 1e-5,
         momentum: float = 0.9,
         affine: bool = True,
-        gamma_init: Any = "ones",
-        beta_init: Any = "zeros",
-        moving_mean_init: Any = "zeros",
-        moving_var_init: Any = "ones",
+        gamma_init: Init = "ones",
+        beta_init: Init = "zeros",
+        moving_mean_init: Init = "zeros",
+        moving_var_init: Init = "ones",
         use_batch_statistics: bool | None = None,
         dtype: dtypes.Type = dtypes.float32,
     ) -> None:
@@ -188,10 +188,10 @@ class SyncBatchNorm(_BatchNorm):
         eps: float = 1e-5,
         momentum: float = 0.9,
         affine: bool = True,
-        gamma_init: Any = "ones",
-        beta_init: Any = "zeros",
-        moving_mean_init: Any = "zeros",
-        moving_var_init: Any = "ones",
+        gamma_init: Init = "ones",
+        beta_init: Init = "zeros",
+        moving_mean_init: Init = "zeros",
+        moving_var_init: Init = "ones",
         use_batch_statistics: bool | None = None,
         process_groups: Any = None,
         dtype: dtypes.Type = dtypes.float32,
@@ -313,7 +313,7 @@ class LayerNormExt(Cell):
 
     def __init__(
         self,
-        normalized_shape: Any,
+        normalized_shape: Ints,
         eps: float = 1e-5,
         elementwise_affine: bool = True,
         bias: bool = True,
@@ -342,8 +342,8 @@ class GroupNorm(Cell):
         num_channels: int,
         eps: float = 1e-5,
         affine: bool = True,
-        gamma_init: Any = "ones",
-        beta_init: Any = "zeros",
+        gamma_init: Init = "ones",
+        beta_init: Init = "zeros",
         dtype: dtypes.Type = dtypes.float32,
     ) -> None:
         super().__init__()

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from msjax import ops
 from msjax.base.checks import check_bool, check_int, check_ints, check_number
+from msjax.core.aliases import Axes
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
 
@@ -15,7 +14,7 @@ __all__ = ["Moments", "ReduceLogSumExp", "ClipByNorm"]
 class Moments(Cell):
     """Return the mean and the biased variance, by default of all the elements."""
 
-    def __init__(self, axis: Any = None, keep_dims: bool | None = None) -> None:
+    def __init__(self, axis: Axes | None = None, keep_dims: bool | None = None) -> None:
         super().__init__()
         self.axis = () if axis is None else check_ints("axis", axis)
         self.keep_dims = keep_dims is not None and check_bool("keep_dims", keep_dims)
@@ -27,7 +26,7 @@ class Moments(Cell):
 class ReduceLogSumExp(Cell):
     """Layer form of `ops.logsumexp`."""
 
-    def __init__(self, axis: Any, keep_dims: bool = False) -> None:
+    def __init__(self, axis: Axes, keep_dims: bool = False) -> None:
         super().__init__()
         self.axis, self.keep_dims = check_ints("axis", axis), check_bool("keep_dims", keep_dims)
 
@@ -38,7 +37,7 @@ class ReduceLogSumExp(Cell):
 class ClipByNorm(Cell):
     """Layer form of `ops.ClipByNorm`."""
 
-    def __init__(self, axis: Any = None) -> None:
+    def __init__(self, axis: Axes | None = None) -> None:
         super().__init__()
         self.clip_by_norm = ops.ClipByNorm(axis)
 

@@ -7,6 +7,7 @@ from typing import Any
 from msjax import ops
 from msjax.base.checks import check_bool, check_int, check_ints, check_rank, check_type
 from msjax.base.errors import bad_value
+from msjax.core.aliases import Ints, Shape
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
 
@@ -18,7 +19,7 @@ class Upsample(Cell):
 
     def __init__(
         self,
-        size: Any = None,
+        size: Shape | None = None,
         scale_factor: Any = None,
         mode: str = "nearest",
         align_corners: bool | None = None,
@@ -42,7 +43,7 @@ class ResizeBilinear(Cell):
         self.half_pixel_centers = check_bool("half_pixel_centers", half_pixel_centers)
 
     def construct(
-        self, x: Tensor, size: Any = None, scale_factor: int | None = None, align_corners: bool = False
+        self, x: Tensor, size: Shape | None = None, scale_factor: int | None = None, align_corners: bool = False
     ) -> Tensor:
         check_rank("x", x, 4)
         if (size is None) == (scale_factor is None):
@@ -55,7 +56,7 @@ class ResizeBilinear(Cell):
 class Unfold(Cell):
     """Layer form of `ops.ExtractImagePatches`. The input is NCHW, but the settings have the form [1, h, w, 1]."""
 
-    def __init__(self, ksizes: Any, strides: Any, rates: Any, padding: str = "valid") -> None:
+    def __init__(self, ksizes: Ints, strides: Ints, rates: Ints, padding: str = "valid") -> None:
         super().__init__()
         size, stride, rate = (_inner(*item) for item in (("ksizes", ksizes), ("strides", strides), ("rates", rates)))
         self.extract_image_patches = ops.ExtractImagePatches(size, stride, rate, padding)

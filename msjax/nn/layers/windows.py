@@ -5,11 +5,19 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+from msjax.core.aliases import Ints, Shape
 from msjax.ops.nn.windows import Window, make_window
 
 
 def window_for(
-    rank: int, size: Any, stride: Any, padding: Any, dilation: Any, pad_mode: str, ceil_mode: bool, layout: str | None
+    rank: int,
+    size: Shape,
+    stride: Ints,
+    padding: Any,
+    dilation: Ints,
+    pad_mode: str,
+    ceil_mode: bool,
+    layout: str | None,
 ) -> Window:
     """Return `make_window` of these. The settings of a 1-D layer may be those of a 2-D one of height 1."""
     try:

@@ -12,7 +12,7 @@ from msjax.core.parameter import Parameter
 from msjax.core.row_gradients import is_row_sparse
 from msjax.core.tensor import Tensor
 from msjax.nn.layers.held_operator import held_operator, operator, replaced
-from msjax.nn.optim.optimizer import CompiledOptimizer, Tensors, scalar
+from msjax.nn.optim.optimizer import CompiledOptimizer, Decay, Params, Rate, Tensors, scalar
 from msjax.ops.optim.adam_updates import adam_rule, adamax_rule, adamw_rule, amsgrad_rule, corrected_rate, lamb_rule
 
 __all__ = ["Adam", "LazyAdam", "AdamOffload", "AdaMax", "AdamWeightDecay", "Lamb"]
@@ -57,8 +57,8 @@ class Adam(CompiledOptimizer):
     _powers_are_vectors = _is_lazy = False
 
     def __init__(
-        self, params: Any, learning_rate: Any = 1e-3, beta1: float = 0.9, beta2: float = 0.999, eps: float = 1e-8,
-        use_locking: bool = False, use_nesterov: bool = False, weight_decay: Any = 0.0, loss_scale: float = 1.0,
+        self, params: Params, learning_rate: Rate = 1e-3, beta1: float = 0.9, beta2: float = 0.999, eps: float = 1e-8,
+        use_locking: bool = False, use_nesterov: bool = False, weight_decay: Decay = 0.0, loss_scale: float = 1.0,
         use_amsgrad: bool = False, **kwargs: bool,
     ) -> None:  # fmt: skip
         super().__init__(learning_rate, params, weight_decay, loss_scale)
@@ -107,8 +107,8 @@ class LazyAdam(Adam):
     _powers_are_vectors = _is_lazy = True
 
     def __init__(
-        self, params: Any, learning_rate: Any = 1e-3, beta1: float = 0.9, beta2: float = 0.999, eps: float = 1e-8,
-        use_locking: bool = False, use_nesterov: bool = False, weight_decay: Any = 0.0, loss_scale: float = 1.0,
+        self, params: Params, learning_rate: Rate = 1e-3, beta1: float = 0.9, beta2: float = 0.999, eps: float = 1e-8,
+        use_locking: bool = False, use_nesterov: bool = False, weight_decay: Decay = 0.0, loss_scale: float = 1.0,
     ) -> None:  # fmt: skip
         super().__init__(params, learning_rate, beta1, beta2, eps, use_locking, use_nesterov, weight_decay, loss_scale)
 
@@ -125,8 +125,8 @@ class AdaMax(CompiledOptimizer):
     opt = held_operator(lambda _: ops.ApplyAdaMax())
 
     def __init__(
-        self, params: Any, learning_rate: Any = 1e-3, beta1: float = 0.9, beta2: float = 0.999, eps: float = 1e-8,
-        weight_decay: Any = 0.0, loss_scale: float = 1.0,
+        self, params: Params, learning_rate: Rate = 1e-3, beta1: float = 0.9, beta2: float = 0.999, eps: float = 1e-8,
+        weight_decay: Decay = 0.0, loss_scale: float = 1.0,
     ) -> None:  # fmt: skip
         super().__init__(learning_rate, params, weight_decay, loss_scale)
         self.beta1, self.beta2, self.eps = _constants(beta1, beta2, eps)
@@ -151,8 +151,8 @@ class AdamWeightDecay(CompiledOptimizer):
     _decoupled = True
 
     def __init__(
-        self, params: Any, learning_rate: Any = 1e-3, beta1: float = 0.9, beta2: float = 0.999, eps: float = 1e-6,
-        weight_decay: Any = 0.0,
+        self, params: Params, learning_rate: Rate = 1e-3, beta1: float = 0.9, beta2: float = 0.999, eps: float = 1e-6,
+        weight_decay: Decay = 0.0,
     ) -> None:  # fmt: skip
         super().__init__(learning_rate, params, weight_decay)
         self.beta1, self.beta2, self.eps = _constants(beta1, beta2, eps)
@@ -173,8 +173,8 @@ class Lamb(CompiledOptimizer):
     _decoupled = True
 
     def __init__(
-        self, params: Any, learning_rate: Any, beta1: float = 0.9, beta2: float = 0.999, eps: float = 1e-6,
-        weight_decay: Any = 0.0,
+        self, params: Params, learning_rate: Rate, beta1: float = 0.9, beta2: float = 0.999, eps: float = 1e-6,
+        weight_decay: Decay = 0.0,
     ) -> None:  # fmt: skip
         super().__init__(learning_rate, params, weight_decay)
         self.beta1, self.beta2, self.eps = _constants(beta1, beta2, eps)

@@ -18,7 +18,7 @@ from msjax.core.parameter import Parameter, ParameterTuple
 from msjax.core.row_gradients import is_row_sparse
 from msjax.core.tensor import Tensor
 from msjax.nn.layers.held_operator import held_operator, operator, replaced
-from msjax.nn.optim.optimizer import CompiledOptimizer, Tensors, scalar
+from msjax.nn.optim.optimizer import CompiledOptimizer, Decay, Params, Rate, Tensors, scalar
 from msjax.ops.optim import adaptive_updates as rules
 
 __all__ = ["Adagrad", "ProximalAdagrad", "Adadelta", "RMSProp", "FTRL", "AdaFactor"]
@@ -30,8 +30,8 @@ class Adagrad(CompiledOptimizer):
     opt = held_operator(lambda self: ops.ApplyAdagrad(self.update_slots))
 
     def __init__(
-        self, params: Any, accum: float = 0.1, learning_rate: Any = 0.001, update_slots: bool = True,
-        loss_scale: float = 1.0, weight_decay: Any = 0.0,
+        self, params: Params, accum: float = 0.1, learning_rate: Rate = 0.001, update_slots: bool = True,
+        loss_scale: float = 1.0, weight_decay: Decay = 0.0,
     ) -> None:  # fmt: skip
         super().__init__(learning_rate, params, weight_decay, loss_scale)
         self.update_slots = check_bool("update_slots", update_slots)
@@ -51,8 +51,8 @@ class ProximalAdagrad(CompiledOptimizer):
     opt = held_operator(lambda self: ops.ApplyProximalAdagrad(self.use_locking))
 
     def __init__(
-        self, params: Any, accum: float = 0.1, learning_rate: Any = 0.001, l1: float = 0.0, l2: float = 0.0,
-        use_locking: bool = False, loss_scale: float = 1.0, weight_decay: Any = 0.0,
+        self, params: Params, accum: float = 0.1, learning_rate: Rate = 0.001, l1: float = 0.0, l2: float = 0.0,
+        use_locking: bool = False, loss_scale: float = 1.0, weight_decay: Decay = 0.0,
     ) -> None:  # fmt: skip
         super().__init__(learning_rate, params, weight_decay, loss_scale)
         self.l1, self.l2 = scalar(check_float("l1", l1, 0)), scalar(check_float("l2", l2, 0))
@@ -75,8 +75,8 @@ class Adadelta(CompiledOptimizer):
     opt = held_operator(lambda _: ops.ApplyAdadelta())
 
     def __init__(
-        self, params: Any, learning_rate: Any = 1.0, rho: float = 0.9, epsilon: float = 1e-6,
-        loss_scale: float = 1.0, weight_decay: Any = 0.0,
+        self, params: Params, learning_rate: Rate = 1.0, rho: float = 0.9, epsilon: float = 1e-6,
+        loss_scale: float = 1.0, weight_decay: Decay = 0.0,
     ) -> None:  # fmt: skip
         super().__init__(learning_rate, params, weight_decay, loss_scale)
         self.rho, self.epsilon = check_float("rho", rho, 0, 1), check_float("epsilon", epsilon, 0)
@@ -96,8 +96,9 @@ class RMSProp(CompiledOptimizer):
     opt = held_operator(lambda self: ops.ApplyCenteredRMSProp() if self.centered else ops.ApplyRMSProp())
 
     def __init__(
-        self, params: Any, learning_rate: Any = 0.1, decay: float = 0.9, momentum: float = 0.0, epsilon: float = 1e-10,
-        use_locking: bool = False, centered: bool = False, loss_scale: float = 1.0, weight_decay: Any = 0.0,
+        self, params: Params, learning_rate: Rate = 0.1, decay: float = 0.9, momentum: float = 0.0,
+        epsilon: float = 1e-10, use_locking: bool = False, centered: bool = False, loss_scale: float = 1.0,
+        weight_decay: Decay = 0.0,
     ) -> None:  # fmt: skip
         super().__init__(learning_rate, params, weight_decay, loss_scale)
         self.decay, self.momentum = check_float("decay", decay, 0), check_float("momentum", momentum, 0)
@@ -123,8 +124,8 @@ class FTRL(CompiledOptimizer):
     opt = held_operator(lambda self: ops.ApplyFtrl(self.use_locking))
 
     def __init__(
-        self, params: Any, initial_accum: float = 0.1, learning_rate: float = 0.001, lr_power: float = -0.5,
-        l1: float = 0.0, l2: float = 0.0, use_locking: bool = False, loss_scale: float = 1.0, weight_decay: Any = 0.0,
+        self, params: Params, initial_accum: float = 0.1, learning_rate: float = 0.001, lr_power: float = -0.5,
+        l1: float = 0.0, l2: float = 0.0, use_locking: bool = False, loss_scale: float = 1.0, weight_decay: Decay = 0.0,
     ) -> None:  # fmt: skip
         super().__init__(learning_rate, params, weight_decay, loss_scale)
         if self.dynamic_lr or self.is_group_lr:

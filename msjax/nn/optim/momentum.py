@@ -17,7 +17,7 @@ from msjax.core.dispatch import kernel
 from msjax.core.parameter import Parameter, ParameterTuple
 from msjax.core.state import write
 from msjax.nn.layers.held_operator import held_operator, operator, replaced
-from msjax.nn.optim.optimizer import CompiledOptimizer, Optimizer, Tensors, scalar
+from msjax.nn.optim.optimizer import CompiledOptimizer, Decay, Optimizer, Params, Rate, Tensors, scalar
 from msjax.ops.optim.momentum_updates import lars_gradient, momentum_rule, sgd_rule
 from msjax.ops.optim.update_rule import UpdateRule
 from msjax.transforms.jit import jit
@@ -45,8 +45,8 @@ class Momentum(CompiledOptimizer):
     opt = held_operator(lambda self: ops.ApplyMomentum(self.use_nesterov))
 
     def __init__(
-        self, params: Any, learning_rate: Any, momentum: float,
-        weight_decay: Any = 0.0, loss_scale: float = 1.0, use_nesterov: bool = False,
+        self, params: Params, learning_rate: Rate, momentum: float,
+        weight_decay: Decay = 0.0, loss_scale: float = 1.0, use_nesterov: bool = False,
     ) -> None:  # fmt: skip
         super().__init__(learning_rate, params, weight_decay, loss_scale)
         self.momentum = Parameter(scalar(check_float("momentum", momentum, 0)), "momentum")
@@ -80,8 +80,8 @@ class SGD(CompiledOptimizer):
     """
 
     def __init__(
-        self, params: Any, learning_rate: Any = 0.1, momentum: float = 0.0, dampening: float = 0.0,
-        weight_decay: Any = 0.0, nesterov: bool = False, loss_scale: float = 1.0,
+        self, params: Params, learning_rate: Rate = 0.1, momentum: float = 0.0, dampening: float = 0.0,
+        weight_decay: Decay = 0.0, nesterov: bool = False, loss_scale: float = 1.0,
     ) -> None:  # fmt: skip
         super().__init__(learning_rate, params, weight_decay, loss_scale)
         self.momentum = Parameter(scalar(check_number("momentum", momentum, 0)), "momentum")
@@ -131,8 +131,8 @@ class ASGD(CompiledOptimizer):
     """Gradient descent with a falling rate, which keeps in `ax` the mean of the Parameters from step `t0` on."""
 
     def __init__(
-        self, params: Any, learning_rate: Any = 0.1, lambd: float = 1e-4, alpha: float = 0.75, t0: float = 1e6,
-        weight_decay: Any = 0.0,
+        self, params: Params, learning_rate: Rate = 0.1, lambd: float = 1e-4, alpha: float = 0.75, t0: float = 1e6,
+        weight_decay: Decay = 0.0,
     ) -> None:  # fmt: skip
         super().__init__(learning_rate, params, weight_decay)
         self.lambd, self.alpha = check_float("lambd", lambd), check_float("alpha", alpha)
@@ -171,8 +171,8 @@ class Rprop(CompiledOptimizer):
     """Step against the gradient's sign. Each element's step grows while that sign holds, and shrinks when it turns."""
 
     def __init__(
-        self, params: Any, learning_rate: Any = 0.1, etas: tuple[float, float] = (0.5, 1.2),
-        step_sizes: tuple[float, float] = (1e-6, 50.0), weight_decay: Any = 0.0,
+        self, params: Params, learning_rate: Rate = 0.1, etas: tuple[float, float] = (0.5, 1.2),
+        step_sizes: tuple[float, float] = (1e-6, 50.0), weight_decay: Decay = 0.0,
     ) -> None:  # fmt: skip
         super().__init__(learning_rate, params, weight_decay)
         self.etaminus, self.etaplus = _pair("etas", etas)

@@ -124,7 +124,9 @@ class Optimizer(SubclassHelpers):
     its name is not decayed.
     """
 
-    def __init__(self, learning_rate: Any, parameters: Any, weight_decay: Any = 0.0, loss_scale: float = 1.0) -> None:
+    def __init__(
+        self, learning_rate: Rate, parameters: Params, weight_decay: Decay = 0.0, loss_scale: float = 1.0
+    ) -> None:
         super().__init__(auto_prefix=False)
         given = listed("params", parameters)
         self.loss_scale = float(check_number("loss_scale", loss_scale, 0, ends="()"))

@@ -64,7 +64,7 @@ class ScalarCast(Primitive):
         return scalar_cast(input_x, input_y)
 
 
-def scalar_to_tensor(input_x: Any, dtype: Any = dtypes.float32) -> Tensor:
+def scalar_to_tensor(input_x: Any, dtype: DTypeLike = dtypes.float32) -> Tensor:
     """Return a number as a Tensor of rank 0."""
     return cast(input_x, dtype)
 
@@ -72,7 +72,7 @@ def scalar_to_tensor(input_x: Any, dtype: Any = dtypes.float32) -> Tensor:
 class ScalarToTensor(Primitive):
     """Operator form of `scalar_to_tensor`."""
 
-    def __call__(self, x: Any, dtype: Any = dtypes.float32) -> Tensor:
+    def __call__(self, x: Any, dtype: DTypeLike = dtypes.float32) -> Tensor:
         return scalar_to_tensor(x, dtype)
 
 

@@ -60,13 +60,13 @@ def _dtype_of(value: Any) -> np.dtype:
     return to_numpy(natural or as_tensor(value).dtype)
 
 
-def full(size: Any, fill_value: Any, *, dtype: Any = None) -> Tensor:
+def full(size: Shape, fill_value: Any, *, dtype: DTypeLike | None = None) -> Tensor:
     """Return a tensor filled with one value, by default in that value's dtype."""
     wanted = _dtype_of(fill_value) if dtype is None else to_numpy(dtype)
     return _full(fill_value, shape=check_ints("size", size, low=0), dtype=wanted)
 
 
-def full_like(input: Tensor, fill_value: Any, *, dtype: Any = None) -> Tensor:
+def full_like(input: Tensor, fill_value: Any, *, dtype: DTypeLike | None = None) -> Tensor:
     """Return a tensor filled with one value, with the shape and by default the dtype of `input`."""
     input = as_tensor(input)
     return full(input.shape, fill_value, dtype=input.dtype if dtype is None else dtype)
@@ -100,7 +100,7 @@ class Fill(Primitive):
 class FillV2(Primitive):
     """Operator form of `full`."""
 
-    def __call__(self, shape: Any, value: Any) -> Tensor:
+    def __call__(self, shape: Shape, value: Any) -> Tensor:
         return full(shape, value)
 
 
@@ -176,11 +176,11 @@ def ones(shape: Shape, dtype: DTypeLike | None = None) -> Tensor:
 class Ones(Primitive):
     """Operator form of `ones`."""
 
-    def __call__(self, shape: Any, dtype: Any = None) -> Tensor:
+    def __call__(self, shape: Shape, dtype: DTypeLike | None = None) -> Tensor:
         return ones(shape, dtype)
 
 
-def ones_like(input: Tensor, *, dtype: Any = None) -> Tensor:
+def ones_like(input: Tensor, *, dtype: DTypeLike | None = None) -> Tensor:
     """Return ones with the shape and by default the dtype of `input`."""
     return full_like(input, 1, dtype=dtype)
 
@@ -212,7 +212,7 @@ def _eye(*, n: int, m: int, dtype: np.dtype) -> Array:
     return jnp.eye(n, m, dtype=dtype)
 
 
-def eye(n: int, m: int | None = None, dtype: Any = None) -> Tensor:
+def eye(n: int, m: int | None = None, dtype: DTypeLike | None = None) -> Tensor:
     """Return an `n` by `m` matrix with ones on the diagonal, by default square and float32."""
     n, m = check_int("n", plain(n), 0), check_int("m", plain(n if m is None else m), 0)
     return _eye(n=n, m=m, dtype=to_numpy(dtypes.float32 if dtype is None else dtype))
@@ -221,7 +221,7 @@ def eye(n: int, m: int | None = None, dtype: Any = None) -> Tensor:
 class Eye(Primitive):
     """Operator form of `eye`."""
 
-    def __call__(self, n: int, m: int, dtype: Any) -> Tensor:
+    def __call__(self, n: int, m: int, dtype: DTypeLike) -> Tensor:
         return eye(n, m, dtype)
 
 
@@ -271,7 +271,13 @@ def _sequence(bounds: tuple[Any, Any, Any], dtype: Any, longest: int | None = No
 
 
 def arange(
-    start: Any = 0, end: Any = None, step: Any = 1, *, dtype: Any = None, stop: Any = None, rtype: Any = None
+    start: Any = 0,
+    end: Any = None,
+    step: Any = 1,
+    *,
+    dtype: DTypeLike | None = None,
+    stop: Any = None,
+    rtype: Any = None,
 ) -> Tensor:
     """Count from `start` to just before `end`: int64 from ints, float32 from floats. 1.8 says `stop` and `rtype`."""
     end, dtype = stop if end is None else end, rtype if dtype is None else dtype
@@ -322,7 +328,7 @@ class LinSpace(Primitive):
         return linspace(start, stop, num)
 
 
-def logspace(start: Any, end: Any, steps: int, base: float = 10, *, dtype: Any = dtypes.float32) -> Tensor:
+def logspace(start: Any, end: Any, steps: int, base: float = 10, *, dtype: DTypeLike = dtypes.float32) -> Tensor:
     """Return `base ** linspace(start, end, steps)`."""
     return _spaced(start, end, check_number("base", base), steps=check_int("steps", steps, 0), dtype=to_numpy(dtype))
 
@@ -331,7 +337,7 @@ class LogSpace(Primitive):
     """Operator form of `logspace`."""
 
     @prim_attr_register
-    def __init__(self, steps: int = 10, base: float = 10, dtype: Any = dtypes.float32) -> None:
+    def __init__(self, steps: int = 10, base: float = 10, dtype: DTypeLike = dtypes.float32) -> None:
         self.steps, self.base, self.dtype = check_int("steps", steps, 0), check_number("base", base), dtype
 
     def __call__(self, start: Any, end: Any) -> Tensor:

@@ -22,6 +22,7 @@ from msjax.base.checks import (
 )
 from msjax.base.errors import bad_value
 from msjax.base.promotion import ARITHMETIC, MOVE
+from msjax.core.aliases import DTypeLike
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -114,12 +115,12 @@ def _triangle_indices(row: int, col: int, offset: int, dtype: Any, lower: bool) 
     return Tensor(np.stack([np.repeat(rows, counts), columns]), check_index_dtype("dtype", dtype))
 
 
-def tril_indices(row: int, col: int, offset: int = 0, *, dtype: Any = dtypes.int64) -> Tensor:
+def tril_indices(row: int, col: int, offset: int = 0, *, dtype: DTypeLike = dtypes.int64) -> Tensor:
     """Return the rows, and under them the columns, of the elements that `tril` keeps in a `row` by `col` matrix."""
     return _triangle_indices(row, col, offset, dtype, lower=True)
 
 
-def triu_indices(row: int, col: int, offset: int = 0, *, dtype: Any = dtypes.int64) -> Tensor:
+def triu_indices(row: int, col: int, offset: int = 0, *, dtype: DTypeLike = dtypes.int64) -> Tensor:
     """Return the rows, and under them the columns, of the elements that `triu` keeps in a `row` by `col` matrix."""
     return _triangle_indices(row, col, offset, dtype, lower=False)
 

@@ -25,6 +25,7 @@ from msjax.base.checks import (
 from msjax.base.errors import bad_value
 from msjax.base.promotion import COMMON, FLOAT_ONLY, MOVE
 from msjax.base.wide_types import widest_int
+from msjax.core.aliases import Axes, Shape
 from msjax.core.dispatch import as_tensor, gradient_kernel, kernel
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
@@ -102,7 +103,7 @@ def gather_kernel(x: Array, indices: Array, *, axis: int, batch_dims: int = 0, z
     return take_slices(x, indices if indices.dtype.itemsize >= 4 else indices.astype(jnp.int32))
 
 
-def gather(input_params: Tensor, input_indices: Tensor, axis: Any, batch_dims: int = 0) -> Tensor:
+def gather(input_params: Tensor, input_indices: Tensor, axis: Axes, batch_dims: int = 0) -> Tensor:
     """Take the slices at `input_indices` along `axis`. The first `batch_dims` axes of both run together.
 
     With `device_target="GPU"` or before 2.2, an index that is negative or too large reads zeros.
@@ -121,7 +122,7 @@ class Gather(Primitive):
     def __init__(self, batch_dims: int = 0) -> None:
         self.batch_dims = check_int("batch_dims", batch_dims)
 
-    def __call__(self, input_params: Tensor, input_indices: Tensor, axis: Any) -> Tensor:
+    def __call__(self, input_params: Tensor, input_indices: Tensor, axis: Axes) -> Tensor:
         return gather(input_params, input_indices, axis, self.batch_dims)
 
 
@@ -131,7 +132,7 @@ GatherV2 = Gather
 class SparseGatherV2(Gather):
     """Operator form of `gather`. Along axis 0, a Parameter's gradient remembers its rows for the lazy optimizers."""
 
-    def __call__(self, input_params: Tensor, input_indices: Tensor, axis: Any) -> Tensor:
+    def __call__(self, input_params: Tensor, input_indices: Tensor, axis: Axes) -> Tensor:
         if axis_of(input_params, axis) or self.batch_dims:
             return gather(input_params, input_indices, axis, self.batch_dims)
         indices = as_tensor(input_indices)
@@ -196,14 +197,14 @@ def _gather_d(x: Array, index: Array, *, axis: int) -> Array:
 _gather_d_grad = gradient_kernel(_gather_d)
 
 
-def gather_d(x: Tensor, dim: Any, index: Tensor) -> Tensor:
+def gather_d(x: Tensor, dim: Axes, index: Tensor) -> Tensor:
     """Return a tensor shaped like `index`, in which `index` replaces each element's coordinate on `dim`."""
     axis = axis_of(x, dim, "dim")
     check_indices(check_type("index", index, Tensor), x.shape[axis], "index")
     return _gather_d(x, index, axis=axis)
 
 
-def gather_elements(input: Tensor, dim: Any, index: Tensor) -> Tensor:
+def gather_elements(input: Tensor, dim: Axes, index: Tensor) -> Tensor:
     """Return `gather_d(input, dim, index)`."""
     return gather_d(input, dim, index)
 
@@ -211,7 +212,7 @@ def gather_elements(input: Tensor, dim: Any, index: Tensor) -> Tensor:
 class GatherD(Primitive):
     """Operator form of `gather_d`."""
 
-    def __call__(self, x: Tensor, dim: Any, index: Tensor) -> Tensor:
+    def __call__(self, x: Tensor, dim: Axes, index: Tensor) -> Tensor:
         return gather_d(x, dim, index)
 
 
@@ -230,7 +231,7 @@ class GatherDGrad(Primitive):
     """The gradient of `gather_d` for an input of the given shape."""
 
     @prim_attr_register
-    def __init__(self, dim: int = 0, shape: Any = None) -> None:
+    def __init__(self, dim: int = 0, shape: Shape | None = None) -> None:
         self.dim, self.shape = check_int("dim", dim), check_ints("shape", shape, low=0)
 
     def __call__(self, index: Tensor, grad: Tensor) -> Tensor:

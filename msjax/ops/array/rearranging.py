@@ -11,7 +11,7 @@ from jax import Array
 from msjax.base.checks import check_axes, check_axis, check_int, check_ints, check_rank, check_shape, check_type
 from msjax.base.errors import bad_value
 from msjax.base.promotion import MOVE
-from msjax.core.aliases import Shape
+from msjax.core.aliases import Axes, Shape
 from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -85,12 +85,12 @@ def _flip(x: Array, *, axes: tuple[int, ...]) -> Array:
     return jnp.flip(x, check_axes(axes, x.ndim, "dims")) if axes else x
 
 
-def flip(input: Tensor, dims: Any) -> Tensor:
+def flip(input: Tensor, dims: Axes) -> Tensor:
     """Reverse the order along the given axes."""
     return _flip(input, axes=check_ints("dims", dims))
 
 
-def reverse(x: Tensor, axis: Any) -> Tensor:
+def reverse(x: Tensor, axis: Axes) -> Tensor:
     """Reverse the order along the given axes."""
     return flip(x, axis)
 
@@ -99,7 +99,7 @@ class ReverseV2(Primitive):
     """Operator form of `reverse`."""
 
     @prim_attr_register
-    def __init__(self, axis: Any) -> None:
+    def __init__(self, axis: Axes) -> None:
         self.axis = check_ints("axis", check_type("axis", axis, tuple, list))
 
     def __call__(self, input: Tensor) -> Tensor:
@@ -123,7 +123,7 @@ def _rot90(x: Array, *, k: int, axes: tuple[int, ...]) -> Array:
     return jnp.rot90(x, k, (first, second))
 
 
-def rot90(input: Tensor, k: int, dims: Any) -> Tensor:
+def rot90(input: Tensor, k: int, dims: Axes) -> Tensor:
     """Turn by `k` right angles, from the first of two axes towards the second."""
     return _rot90(input, k=check_int("k", k) % 4, axes=check_ints("dims", dims, 2))
 
@@ -166,7 +166,7 @@ def _roll(x: Array, *, shifts: tuple[int, ...], axes: tuple[int, ...]) -> Array:
     return jnp.roll(x, shifts, chosen) if chosen and x.ndim else jnp.roll(x, shifts[0])
 
 
-def roll(input: Tensor, shifts: Any, dims: Any = None) -> Tensor:
+def roll(input: Tensor, shifts: Any, dims: Axes | None = None) -> Tensor:
     """Shift along each of `dims`, or along the flattened tensor. What leaves at one end enters at the other."""
     return _roll(input, shifts=check_ints("shifts", shifts), axes=() if dims is None else check_ints("dims", dims))
 
@@ -175,7 +175,9 @@ class Roll(Primitive):
     """Operator form of `roll`. 1.8 says `shift` and `axis`."""
 
     @prim_attr_register
-    def __init__(self, shifts: Any = None, dims: Any = None, *, shift: Any = None, axis: Any = None) -> None:
+    def __init__(
+        self, shifts: Any = None, dims: Axes | None = None, *, shift: Any = None, axis: Axes | None = None
+    ) -> None:
         check_ints("shifts", shifts if shift is None else shift)
         self.shifts, self.dims, self.shift, self.axis = shifts, dims, shift, axis
 

@@ -20,6 +20,7 @@ from msjax.base.checks import check_choice, check_int, check_ints, check_rank, c
 from msjax.base.errors import bad_value
 from msjax.base.promotion import LIKE_FIRST
 from msjax.base.wide_types import widest_int
+from msjax.core.aliases import Axes, Shape
 from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
@@ -218,7 +219,7 @@ class ScatterNonAliasingAdd(TensorScatterAdd):
     """Operator form of `tensor_scatter_add`."""
 
 
-def scatter_nd(indices: Tensor, updates: Tensor, shape: Any) -> Tensor:
+def scatter_nd(indices: Tensor, updates: Tensor, shape: Shape) -> Tensor:
     """Return zeros of `shape`, plus `updates` at the coordinates along the last axis of `indices`."""
     return scatter_places(zeros(shape, check_type("updates", updates, Tensor).dtype), indices, updates, "add")
 
@@ -226,7 +227,7 @@ def scatter_nd(indices: Tensor, updates: Tensor, shape: Any) -> Tensor:
 class ScatterNd(Primitive):
     """Operator form of `scatter_nd`."""
 
-    def __call__(self, indices: Tensor, updates: Tensor, shape: Any) -> Tensor:
+    def __call__(self, indices: Tensor, updates: Tensor, shape: Shape) -> Tensor:
         return scatter_nd(indices, updates, shape)
 
 
@@ -303,7 +304,7 @@ def scatter(input: Tensor, axis: int, index: Tensor, src: Any) -> Tensor:
     return scatter_elements(input, axis, index, src, "update")
 
 
-def index_fill(x: Tensor, axis: Any, index: Tensor, value: Any) -> Tensor:
+def index_fill(x: Tensor, axis: Axes, index: Tensor, value: Any) -> Tensor:
     """Return a copy in which the slices along `axis` that `index` lists are filled with `value`."""
     check_rank("index", check_type("index", index, Tensor), 0, 1)
     if isinstance(value, Tensor):
@@ -316,7 +317,7 @@ def index_fill(x: Tensor, axis: Any, index: Tensor, value: Any) -> Tensor:
 class IndexFill(Primitive):
     """Operator form of `index_fill`."""
 
-    def __call__(self, x: Tensor, dim: Any, index: Tensor, value: Any) -> Tensor:
+    def __call__(self, x: Tensor, dim: Axes, index: Tensor, value: Any) -> Tensor:
         return index_fill(x, dim, index, value)
 
 

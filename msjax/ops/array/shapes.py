@@ -110,7 +110,7 @@ class Flatten(Primitive):
 class FlattenGrad(Primitive):
     """The gradient of `Flatten`, given the shape of its input."""
 
-    def __call__(self, dy: Tensor, shape: Any) -> Tensor:
+    def __call__(self, dy: Tensor, shape: Shape) -> Tensor:
         return reshape(dy, shape)
 
 
@@ -233,7 +233,7 @@ def transpose(input: Tensor, dims: Axes | None = None, *, input_perm: Axes | Non
     return view(_transpose, input, axes=check_ints("dims", dims if input_perm is None else input_perm))
 
 
-def permute(input: Tensor, axis: Any) -> Tensor:
+def permute(input: Tensor, axis: Axes) -> Tensor:
     """Reorder the axes, as `transpose` does."""
     return transpose(input, axis)
 
@@ -329,12 +329,12 @@ def _broadcast_to(x: Array, *, shape: tuple[int, ...]) -> Array:
     return jnp.broadcast_to(x, [x.shape[i - new] if size == -1 else size for i, size in enumerate(shape)])
 
 
-def broadcast_to(input: Tensor, shape: Any) -> Tensor:
+def broadcast_to(input: Tensor, shape: Shape) -> Tensor:
     """Repeat along new leading axes and axes of size 1. A size of -1 keeps the input's."""
     return view(_broadcast_to, input, shape=check_ints("shape", shape, low=-1))
 
 
-def expand(input_x: Tensor, size: Any) -> Tensor:
+def expand(input_x: Tensor, size: Shape) -> Tensor:
     """Broadcast to `size`, as `broadcast_to` does."""
     return broadcast_to(input_x, size)
 
@@ -348,7 +348,7 @@ class BroadcastTo(Primitive):
     """Operator form of `broadcast_to`."""
 
     @prim_attr_register
-    def __init__(self, shape: Any) -> None:
+    def __init__(self, shape: Shape) -> None:
         self.shape = check_ints("shape", check_type("shape", shape, tuple, list, Tensor), low=-1)
 
     def __call__(self, input: Tensor) -> Tensor:
@@ -358,7 +358,7 @@ class BroadcastTo(Primitive):
 class DynamicBroadcastTo(Primitive):
     """Operator form of `broadcast_to`, with the shape as an input."""
 
-    def __call__(self, x: Tensor, shape: Any) -> Tensor:
+    def __call__(self, x: Tensor, shape: Shape) -> Tensor:
         return broadcast_to(x, shape)
 
 

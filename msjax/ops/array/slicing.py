@@ -10,6 +10,7 @@ from jax import Array
 from msjax.base.checks import check_int, check_ints, check_shape, check_type, plain
 from msjax.base.errors import bad_value
 from msjax.base.promotion import MOVE
+from msjax.core.aliases import Ints, Shape
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor, alias
@@ -50,7 +51,7 @@ def _block(shape: tuple[int, ...], begin: Any, size: Any) -> _Index:
     return tuple(index)
 
 
-def slice(input_x: Tensor, begin: Any, size: Any) -> Tensor:
+def slice(input_x: Tensor, begin: Any, size: Shape) -> Tensor:
     """Return the block of `size` that starts at `begin`. A size of -1 runs to the end."""
     return input_x[_block(check_type("input_x", input_x, Tensor).shape, begin, size)]
 
@@ -58,7 +59,7 @@ def slice(input_x: Tensor, begin: Any, size: Any) -> Tensor:
 class Slice(Primitive):
     """Operator form of `slice`."""
 
-    def __call__(self, input: Tensor, begin: Any, size: Any) -> Tensor:
+    def __call__(self, input: Tensor, begin: Any, size: Shape) -> Tensor:
         return slice(input, begin, size)
 
 
@@ -68,7 +69,7 @@ tensor_slice = Slice()
 class SliceGrad(Primitive):
     """The gradient of `slice`."""
 
-    def __call__(self, dy: Tensor, x: Tensor, begin: Any, size: Any) -> Tensor:
+    def __call__(self, dy: Tensor, x: Tensor, begin: Any, size: Shape) -> Tensor:
         return _replaced(zeros(x.shape, dy.dtype), _block(x.shape, begin, size), dy, "dy")
 
 
@@ -143,7 +144,7 @@ def _open_slice(x: Array, *, index: _Index) -> Array:
 class StridedSlice(_Strided):
     """Operator form of `strided_slice`."""
 
-    def __call__(self, input_x: Tensor, begin: Any, end: Any, strides: Any) -> Tensor:
+    def __call__(self, input_x: Tensor, begin: Any, end: Any, strides: Ints) -> Tensor:
         index = self._index(check_type("input_x", input_x, Tensor).ndim, begin, end, strides)
         if is_open(*input_x.shape):
             return _open_slice(
@@ -156,7 +157,7 @@ def strided_slice(
     input_x: Tensor,
     begin: Any,
     end: Any,
-    strides: Any,
+    strides: Ints,
     begin_mask: int = 0,
     end_mask: int = 0,
     ellipsis_mask: int = 0,
@@ -175,7 +176,7 @@ def strided_slice(
 class StridedSliceGrad(_Strided):
     """The gradient of `strided_slice` for an input of shape `shapex`."""
 
-    def __call__(self, dy: Tensor, shapex: Any, begin: Any, end: Any, strides: Any) -> Tensor:
+    def __call__(self, dy: Tensor, shapex: Any, begin: Any, end: Any, strides: Ints) -> Tensor:
         blank = zeros(shapex, check_type("dy", dy, Tensor).dtype)
         index = self._index(blank.ndim, begin, end, strides)
         return _replaced(blank, index, dy.reshape(blank[index].shape), "dy")
@@ -184,7 +185,7 @@ class StridedSliceGrad(_Strided):
 class TensorCopySlices(Primitive):
     """Return a copy of `x` with `value` in a strided slice."""
 
-    def __call__(self, x: Tensor, value: Tensor, begin: Any, end: Any, strides: Any) -> Tensor:
+    def __call__(self, x: Tensor, value: Tensor, begin: Any, end: Any, strides: Ints) -> Tensor:
         index = StridedSlice()._index(check_type("x", x, Tensor).ndim, begin, end, strides)
         return _replaced(x, index, value.reshape(x[index].shape), "value")
 

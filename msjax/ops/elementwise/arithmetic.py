@@ -70,7 +70,7 @@ def _sub(x: Array, y: Array) -> Array:
     return jnp.logical_xor(x, y) if x.dtype == bool else x - y
 
 
-def sub(input: Any, other: Any) -> Tensor:
+def sub(input: TensorLike, other: TensorLike) -> Tensor:
     """Return the difference, broadcast and promoted."""
     return _sub(input, other)
 
@@ -81,7 +81,7 @@ tensor_sub = sub
 class Sub(Primitive):
     """Operator form of `sub`."""
 
-    def __call__(self, input: Any, other: Any) -> Tensor:
+    def __call__(self, input: TensorLike, other: TensorLike) -> Tensor:
         return sub(input, other)
 
 
@@ -113,7 +113,7 @@ class Mul(Primitive):
         return mul(input, other)
 
 
-def subtract(input: Any, other: Any, *, alpha: Any = 1) -> Tensor:
+def subtract(input: TensorLike, other: TensorLike, *, alpha: TensorLike = 1) -> Tensor:
     """Return `input - alpha * other`."""
     is_one = isinstance(alpha, int) and alpha == 1
     return _sub(input, other) if is_one else _addcmul(input, other, -1, alpha)
@@ -127,7 +127,7 @@ def _mul_no_nan(x: Array, y: Array) -> Array:
 class MulNoNan(Primitive):
     """The product, which is 0 where `y` is 0 even if `x` is infinite or NaN."""
 
-    def __call__(self, x: Any, y: Any) -> Tensor:
+    def __call__(self, x: TensorLike, y: TensorLike) -> Tensor:
         return _mul_no_nan(x, y)
 
 
@@ -139,7 +139,7 @@ def _squared_difference(x: Array, y: Array) -> Array:
 class SquaredDifference(Primitive):
     """The squared magnitude of `x - y`."""
 
-    def __call__(self, x: Any, y: Any) -> Tensor:
+    def __call__(self, x: TensorLike, y: TensorLike) -> Tensor:
         return _squared_difference(x, y)
 
 
@@ -175,7 +175,7 @@ def _addcmul(x: Array, first: Array, second: Array, value: Array) -> Array:
     return x + value * first * second
 
 
-def addcmul(input: Tensor, tensor1: Any, tensor2: Any, value: Any = 1) -> Tensor:
+def addcmul(input: Tensor, tensor1: TensorLike, tensor2: TensorLike, value: Any = 1) -> Tensor:
     """Return `input + value * tensor1 * tensor2`."""
     return _addcmul(input, tensor1, tensor2, value)
 
@@ -210,7 +210,7 @@ def _lerp(start: Array, end: Array, weight: Array) -> Array:
     return jnp.where(jnp.abs(weight) < 0.5, start + weight * (end - start), end - (1 - weight) * (end - start))
 
 
-def lerp(input: Any, end: Any, weight: Any) -> Tensor:
+def lerp(input: TensorLike, end: TensorLike, weight: Any) -> Tensor:
     """Return `input + weight * (end - input)`."""
     return _lerp(input, end, weight)
 
@@ -218,7 +218,7 @@ def lerp(input: Any, end: Any, weight: Any) -> Tensor:
 class Lerp(Primitive):
     """Operator form of `lerp`."""
 
-    def __call__(self, input: Any, end: Any, weight: Any) -> Tensor:
+    def __call__(self, input: TensorLike, end: TensorLike, weight: Any) -> Tensor:
         return lerp(input, end, weight)
 
 
@@ -329,7 +329,7 @@ def _copysign(x: Array, y: Array) -> Array:
     return jnp.copysign(x, y)
 
 
-def copysign(x: Any, other: Any) -> Tensor:
+def copysign(x: TensorLike, other: TensorLike) -> Tensor:
     """Return the magnitude of `x` with the sign of `other`."""
     return _copysign(x, other)
 
@@ -339,7 +339,7 @@ def _heaviside(x: Array, y: Array) -> Array:
     return jnp.where(x == 0, y, jnp.where(jnp.isnan(x), x, (x > 0).astype(x.dtype)))
 
 
-def heaviside(input: Any, values: Any) -> Tensor:
+def heaviside(input: TensorLike, values: Any) -> Tensor:
     """Return 0 where `input` is negative, `values` where it is 0, and 1 where it is positive."""
     return _heaviside(input, values)
 
@@ -347,7 +347,7 @@ def heaviside(input: Any, values: Any) -> Tensor:
 class Heaviside(Primitive):
     """Operator form of `heaviside`."""
 
-    def __call__(self, input: Any, values: Any) -> Tensor:
+    def __call__(self, input: TensorLike, values: Any) -> Tensor:
         return heaviside(input, values)
 
 
@@ -356,7 +356,7 @@ def _hypot(x: Array, y: Array) -> Array:
     return jnp.hypot(x, y)
 
 
-def hypot(input: Any, other: Any) -> Tensor:
+def hypot(input: TensorLike, other: TensorLike) -> Tensor:
     """Return `sqrt(input**2 + other**2)`, without overflow."""
     return _hypot(input, other)
 
@@ -364,5 +364,5 @@ def hypot(input: Any, other: Any) -> Tensor:
 class Hypot(Primitive):
     """Operator form of `hypot`."""
 
-    def __call__(self, input: Any, other: Any) -> Tensor:
+    def __call__(self, input: TensorLike, other: TensorLike) -> Tensor:
         return hypot(input, other)

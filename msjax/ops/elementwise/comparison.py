@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import jax.numpy as jnp
 from jax import Array
 
@@ -66,7 +64,7 @@ def _not_equal(x: Array, y: Array) -> Array:
     return jnp.not_equal(x, y)
 
 
-def not_equal(input: Any, other: Any) -> Tensor:
+def not_equal(input: TensorLike, other: TensorLike) -> Tensor:
     """Return `input != other` elementwise."""
     return _not_equal(*compared(input, other))
 
@@ -77,7 +75,7 @@ ne = not_equal
 class NotEqual(Primitive):
     """Operator form of `not_equal`."""
 
-    def __call__(self, input: Any, other: Any) -> Tensor:
+    def __call__(self, input: TensorLike, other: TensorLike) -> Tensor:
         return not_equal(input, other)
 
 
@@ -86,7 +84,7 @@ def _less(x: Array, y: Array) -> Array:
     return jnp.less(x, y)
 
 
-def less(input: Any, other: Any) -> Tensor:
+def less(input: TensorLike, other: TensorLike) -> Tensor:
     """Return `input < other` elementwise."""
     return _less(*compared(input, other))
 
@@ -97,7 +95,7 @@ lt = tensor_lt = less
 class Less(Primitive):
     """Operator form of `less`."""
 
-    def __call__(self, input: Any, other: Any) -> Tensor:
+    def __call__(self, input: TensorLike, other: TensorLike) -> Tensor:
         return less(input, other)
 
 
@@ -106,7 +104,7 @@ def _less_equal(x: Array, y: Array) -> Array:
     return jnp.less_equal(x, y)
 
 
-def less_equal(input: Any, other: Any) -> Tensor:
+def less_equal(input: TensorLike, other: TensorLike) -> Tensor:
     """Return `input <= other` elementwise."""
     return _less_equal(*compared(input, other))
 
@@ -117,7 +115,7 @@ le = tensor_le = less_equal
 class LessEqual(Primitive):
     """Operator form of `less_equal`."""
 
-    def __call__(self, input: Any, other: Any) -> Tensor:
+    def __call__(self, input: TensorLike, other: TensorLike) -> Tensor:
         return less_equal(input, other)
 
 
@@ -156,7 +154,7 @@ def _greater_equal(x: Array, y: Array) -> Array:
     return jnp.greater_equal(x, y)
 
 
-def greater_equal(input: Any, other: Any) -> Tensor:
+def greater_equal(input: TensorLike, other: TensorLike) -> Tensor:
     """Return `input >= other` elementwise."""
     return _greater_equal(*compared(input, other))
 
@@ -167,7 +165,7 @@ ge = tensor_ge = greater_equal
 class GreaterEqual(Primitive):
     """Operator form of `greater_equal`."""
 
-    def __call__(self, input: Any, other: Any) -> Tensor:
+    def __call__(self, input: TensorLike, other: TensorLike) -> Tensor:
         return greater_equal(input, other)
 
 

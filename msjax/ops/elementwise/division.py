@@ -21,6 +21,7 @@ from msjax.base.checks import (
 from msjax.base.dtypes import is_inexact, is_integer
 from msjax.base.promotion import ARITHMETIC, FLOAT, INTEGER, is_scalar
 from msjax.base.wide_types import widest_float
+from msjax.core.aliases import TensorLike
 from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.primitive import Primitive
 from msjax.core.tensor import Tensor
@@ -92,7 +93,7 @@ def _are_integers(*operands: Any) -> bool:
     return _has_tensor(*operands) and not any(is_inexact(as_tensor(x)._value.dtype) for x in operands)
 
 
-def div(input: Any, other: Any, *, rounding_mode: str | None = None) -> Tensor:
+def div(input: TensorLike, other: TensorLike, *, rounding_mode: str | None = None) -> Tensor:
     """Return the quotient: exact, or rounded by "floor" or "trunc". Integers give float32, but integers before 2.3."""
     if rounding_mode is None:
         truncates = versions.before("integer_division", lambda: _are_integers(input, other))
@@ -107,7 +108,7 @@ divide = div
 class Div(Primitive):
     """Operator form of `div`."""
 
-    def __call__(self, input: Any, other: Any) -> Tensor:
+    def __call__(self, input: TensorLike, other: TensorLike) -> Tensor:
         return div(input, other)
 
 
@@ -116,7 +117,7 @@ def true_divide(dividend: Any, divisor: Any) -> Tensor:
     return _div(dividend, divisor)
 
 
-def tensor_div(x: Any, y: Any) -> Tensor:
+def tensor_div(x: TensorLike, y: TensorLike) -> Tensor:
     """Return the quotient in the operands' dtype, so that integers truncate."""
     return _tensor_div(x, y)
 
@@ -124,7 +125,7 @@ def tensor_div(x: Any, y: Any) -> Tensor:
 class RealDiv(Primitive):
     """Operator form of `tensor_div`."""
 
-    def __call__(self, x: Any, y: Any) -> Tensor:
+    def __call__(self, x: TensorLike, y: TensorLike) -> Tensor:
         return tensor_div(x, y)
 
 
@@ -136,7 +137,7 @@ def _floor_divide(x: Array, y: Array) -> Array:
     return jnp.where((y == 0) | jnp.isinf(x), x / y, jnp.floor_divide(x, y))
 
 
-def floor_divide(input: Any, other: Any) -> Tensor:
+def floor_divide(input: TensorLike, other: TensorLike) -> Tensor:
     """Return the quotient rounded down, as Python's `//` does."""
     return _floor_divide(input, other)
 
@@ -144,7 +145,7 @@ def floor_divide(input: Any, other: Any) -> Tensor:
 floordiv = tensor_floordiv = floor_divide
 
 
-def floor_div(x: Any, y: Any) -> Tensor:
+def floor_div(x: TensorLike, y: TensorLike) -> Tensor:
     """`floor_divide`, under older parameter names."""
     return floor_divide(x, y)
 
@@ -152,7 +153,7 @@ def floor_div(x: Any, y: Any) -> Tensor:
 class FloorDiv(Primitive):
     """Operator form of `floor_divide`."""
 
-    def __call__(self, input: Any, other: Any) -> Tensor:
+    def __call__(self, input: TensorLike, other: TensorLike) -> Tensor:
         return floor_divide(input, other)
 
 
@@ -161,7 +162,7 @@ def _truncate_div(x: Array, y: Array) -> Array:
     return jnp.trunc(quotient(x, y)) if is_inexact(x.dtype) else _integer_quotient(x, y, floor=False)
 
 
-def truncate_div(x: Any, y: Any) -> Tensor:
+def truncate_div(x: TensorLike, y: TensorLike) -> Tensor:
     """Return the quotient rounded towards 0."""
     return _truncate_div(x, y)
 
@@ -169,7 +170,7 @@ def truncate_div(x: Any, y: Any) -> Tensor:
 class TruncateDiv(Primitive):
     """Operator form of `truncate_div`."""
 
-    def __call__(self, x: Any, y: Any) -> Tensor:
+    def __call__(self, x: TensorLike, y: TensorLike) -> Tensor:
         return truncate_div(x, y)
 
 
@@ -178,7 +179,7 @@ def _remainder(x: Array, y: Array) -> Array:
     return jnp.remainder(x, y)
 
 
-def remainder(input: Any, other: Any) -> Tensor:
+def remainder(input: TensorLike, other: TensorLike) -> Tensor:
     """Return the remainder with the sign of `other`, as Python's `%` does."""
     return _remainder(input, other)
 
@@ -186,7 +187,7 @@ def remainder(input: Any, other: Any) -> Tensor:
 floormod = tensor_mod = remainder
 
 
-def floor_mod(x: Any, y: Any) -> Tensor:
+def floor_mod(x: TensorLike, y: TensorLike) -> Tensor:
     """`remainder`, under older parameter names."""
     return remainder(x, y)
 
@@ -194,7 +195,7 @@ def floor_mod(x: Any, y: Any) -> Tensor:
 class FloorMod(Primitive):
     """Operator form of `remainder`."""
 
-    def __call__(self, x: Any, y: Any) -> Tensor:
+    def __call__(self, x: TensorLike, y: TensorLike) -> Tensor:
         return remainder(x, y)
 
 
@@ -203,12 +204,12 @@ def _fmod(x: Array, y: Array) -> Array:
     return jnp.fmod(x, y if is_inexact(y.dtype) else jnp.where(y == 0, 1, y))
 
 
-def fmod(input: Any, other: Any) -> Tensor:
+def fmod(input: TensorLike, other: TensorLike) -> Tensor:
     """Return the remainder with the sign of `input`."""
     return _fmod(input, other)
 
 
-def truncate_mod(x: Any, y: Any) -> Tensor:
+def truncate_mod(x: TensorLike, y: TensorLike) -> Tensor:
     """`fmod`, under older parameter names."""
     return fmod(x, y)
 
@@ -216,7 +217,7 @@ def truncate_mod(x: Any, y: Any) -> Tensor:
 class Mod(Primitive):
     """Operator form of `fmod`."""
 
-    def __call__(self, x: Any, y: Any) -> Tensor:
+    def __call__(self, x: TensorLike, y: TensorLike) -> Tensor:
         return fmod(x, y)
 
 
@@ -231,7 +232,7 @@ def _div_no_nan(x: Array, y: Array) -> Array:
 class DivNoNan(Primitive):
     """The quotient, which is 0 where `y` is 0."""
 
-    def __call__(self, x: Any, y: Any) -> Tensor:
+    def __call__(self, x: TensorLike, y: TensorLike) -> Tensor:
         return _div_no_nan(x, y)
 
 
@@ -240,7 +241,7 @@ def _xdivy(x: Array, y: Array) -> Array:
     return x / jnp.where((x == 0) & (y == 0), 1, y)
 
 
-def xdivy(x: Any, y: Any) -> Tensor:
+def xdivy(x: TensorLike, y: TensorLike) -> Tensor:
     """Return the quotient, which is 0 where both are 0."""
     return _xdivy(x, y)
 
@@ -248,7 +249,7 @@ def xdivy(x: Any, y: Any) -> Tensor:
 class Xdivy(Primitive):
     """Operator form of `xdivy`."""
 
-    def __call__(self, x: Any, y: Any) -> Tensor:
+    def __call__(self, x: TensorLike, y: TensorLike) -> Tensor:
         return xdivy(x, y)
 
 
@@ -313,7 +314,7 @@ def _gcd(x: Array, y: Array) -> Array:
     return jnp.gcd(_magnitude(x), _magnitude(y)).astype(jnp.result_type(x, y))
 
 
-def gcd(input: Any, other: Any) -> Tensor:
+def gcd(input: TensorLike, other: TensorLike) -> Tensor:
     """Return the greatest common divisor."""
     return _gcd(input, other)
 
@@ -321,7 +322,7 @@ def gcd(input: Any, other: Any) -> Tensor:
 class Gcd(Primitive):
     """Operator form of `gcd`."""
 
-    def __call__(self, input: Any, other: Any) -> Tensor:
+    def __call__(self, input: TensorLike, other: TensorLike) -> Tensor:
         return gcd(input, other)
 
 
@@ -330,7 +331,7 @@ def _lcm(x: Array, y: Array) -> Array:
     return jnp.lcm(_magnitude(x), _magnitude(y)).astype(jnp.result_type(x, y))
 
 
-def lcm(input: Any, other: Any) -> Tensor:
+def lcm(input: TensorLike, other: TensorLike) -> Tensor:
     """Return the least common multiple."""
     return _lcm(input, other)
 
@@ -338,5 +339,5 @@ def lcm(input: Any, other: Any) -> Tensor:
 class Lcm(Primitive):
     """Operator form of `lcm`."""
 
-    def __call__(self, input: Any, other: Any) -> Tensor:
+    def __call__(self, input: TensorLike, other: TensorLike) -> Tensor:
         return lcm(input, other)

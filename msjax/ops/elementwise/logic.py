@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import jax.numpy as jnp
 from jax import Array, lax
 
@@ -12,6 +10,7 @@ from msjax.base.checks import (
 )
 from msjax.base.errors import bad_value
 from msjax.base.promotion import AS_IS, COMMON, INTEGER
+from msjax.core.aliases import TensorLike
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive
 from msjax.core.tensor import Tensor
@@ -29,7 +28,7 @@ def _logical_and(x: Array, y: Array) -> Array:
     return jnp.logical_and(x, y)
 
 
-def logical_and(input: Any, other: Any) -> Tensor:
+def logical_and(input: TensorLike, other: TensorLike) -> Tensor:
     """Return where both are nonzero."""
     return _logical_and(input, other)
 
@@ -37,7 +36,7 @@ def logical_and(input: Any, other: Any) -> Tensor:
 class LogicalAnd(Primitive):
     """Operator form of `logical_and`."""
 
-    def __call__(self, x: Any, y: Any) -> Tensor:
+    def __call__(self, x: TensorLike, y: TensorLike) -> Tensor:
         return logical_and(x, y)
 
 
@@ -46,7 +45,7 @@ def _logical_or(x: Array, y: Array) -> Array:
     return jnp.logical_or(x, y)
 
 
-def logical_or(input: Any, other: Any) -> Tensor:
+def logical_or(input: TensorLike, other: TensorLike) -> Tensor:
     """Return where either is nonzero."""
     return _logical_or(input, other)
 
@@ -54,7 +53,7 @@ def logical_or(input: Any, other: Any) -> Tensor:
 class LogicalOr(Primitive):
     """Operator form of `logical_or`."""
 
-    def __call__(self, x: Any, y: Any) -> Tensor:
+    def __call__(self, x: TensorLike, y: TensorLike) -> Tensor:
         return logical_or(x, y)
 
 
@@ -63,7 +62,7 @@ def _logical_xor(x: Array, y: Array) -> Array:
     return jnp.logical_xor(x, y)
 
 
-def logical_xor(input: Any, other: Any) -> Tensor:
+def logical_xor(input: TensorLike, other: TensorLike) -> Tensor:
     """Return where exactly one is nonzero."""
     return _logical_xor(input, other)
 
@@ -71,7 +70,7 @@ def logical_xor(input: Any, other: Any) -> Tensor:
 class LogicalXor(Primitive):
     """Operator form of `logical_xor`."""
 
-    def __call__(self, input: Any, other: Any) -> Tensor:
+    def __call__(self, input: TensorLike, other: TensorLike) -> Tensor:
         return logical_xor(input, other)
 
 
@@ -97,7 +96,7 @@ def _bitwise_and(x: Array, y: Array) -> Array:
     return x & y
 
 
-def bitwise_and(input: Any, other: Any) -> Tensor:
+def bitwise_and(input: TensorLike, other: TensorLike) -> Tensor:
     """Return the bits that are set in both."""
     return _bitwise_and(input, other)
 
@@ -105,7 +104,7 @@ def bitwise_and(input: Any, other: Any) -> Tensor:
 class BitwiseAnd(Primitive):
     """Operator form of `bitwise_and`."""
 
-    def __call__(self, input: Any, other: Any) -> Tensor:
+    def __call__(self, input: TensorLike, other: TensorLike) -> Tensor:
         return bitwise_and(input, other)
 
 
@@ -114,7 +113,7 @@ def _bitwise_or(x: Array, y: Array) -> Array:
     return x | y
 
 
-def bitwise_or(input: Any, other: Any) -> Tensor:
+def bitwise_or(input: TensorLike, other: TensorLike) -> Tensor:
     """Return the bits that are set in either."""
     return _bitwise_or(input, other)
 
@@ -122,7 +121,7 @@ def bitwise_or(input: Any, other: Any) -> Tensor:
 class BitwiseOr(Primitive):
     """Operator form of `bitwise_or`."""
 
-    def __call__(self, input: Any, other: Any) -> Tensor:
+    def __call__(self, input: TensorLike, other: TensorLike) -> Tensor:
         return bitwise_or(input, other)
 
 
@@ -131,7 +130,7 @@ def _bitwise_xor(x: Array, y: Array) -> Array:
     return x ^ y
 
 
-def bitwise_xor(input: Any, other: Any) -> Tensor:
+def bitwise_xor(input: TensorLike, other: TensorLike) -> Tensor:
     """Return the bits that are set in exactly one."""
     return _bitwise_xor(input, other)
 
@@ -139,7 +138,7 @@ def bitwise_xor(input: Any, other: Any) -> Tensor:
 class BitwiseXor(Primitive):
     """Operator form of `bitwise_xor`."""
 
-    def __call__(self, input: Any, other: Any) -> Tensor:
+    def __call__(self, input: TensorLike, other: TensorLike) -> Tensor:
         return bitwise_xor(input, other)
 
 
@@ -168,7 +167,7 @@ def _bitwise_left_shift(x: Array, y: Array) -> Array:
     return jnp.left_shift(x, y)
 
 
-def bitwise_left_shift(input: Any, other: Any) -> Tensor:
+def bitwise_left_shift(input: TensorLike, other: TensorLike) -> Tensor:
     """Return `input << other`. Bits that leave the dtype are lost."""
     return _bitwise_left_shift(input, other)
 
@@ -176,7 +175,7 @@ def bitwise_left_shift(input: Any, other: Any) -> Tensor:
 class LeftShift(Primitive):
     """Operator form of `bitwise_left_shift`."""
 
-    def __call__(self, x1: Any, x2: Any) -> Tensor:
+    def __call__(self, x1: TensorLike, x2: TensorLike) -> Tensor:
         return bitwise_left_shift(x1, x2)
 
 
@@ -185,7 +184,7 @@ def _bitwise_right_shift(x: Array, y: Array) -> Array:
     return jnp.right_shift(x, y)
 
 
-def bitwise_right_shift(input: Any, other: Any) -> Tensor:
+def bitwise_right_shift(input: TensorLike, other: TensorLike) -> Tensor:
     """Return `input >> other`, keeping the sign."""
     return _bitwise_right_shift(input, other)
 
@@ -193,7 +192,7 @@ def bitwise_right_shift(input: Any, other: Any) -> Tensor:
 class RightShift(Primitive):
     """Operator form of `bitwise_right_shift`."""
 
-    def __call__(self, input_x: Any, input_y: Any) -> Tensor:
+    def __call__(self, input_x: TensorLike, input_y: TensorLike) -> Tensor:
         return bitwise_right_shift(input_x, input_y)
 
 

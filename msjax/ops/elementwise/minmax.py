@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import jax.numpy as jnp
 from jax import Array
 
@@ -13,6 +11,7 @@ from msjax.base.checks import (
     check_shape,
 )
 from msjax.base.promotion import ARITHMETIC, AS_IS, COMMON
+from msjax.core.aliases import TensorLike
 from msjax.core.dispatch import gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -51,14 +50,14 @@ def _extreme_grad_grad(
     return jnp.zeros_like(x), jnp.zeros_like(y), chosen
 
 
-def maximum(input: Any, other: Any) -> Tensor:
+def maximum(input: TensorLike, other: TensorLike) -> Tensor:
     """Return the larger element, or NaN if either is. A tie shares the gradient, but in 1.x gives it to `other`."""
     return pairwise_extreme(
         *bounding(input, other, lower=True), largest=True, share_ties=not versions.before("tie_gradient")
     )
 
 
-def minimum(input: Any, other: Any) -> Tensor:
+def minimum(input: TensorLike, other: TensorLike) -> Tensor:
     """Return the smaller element, or NaN if either is. A tie shares the gradient, but in 1.x gives it to `input`."""
     return pairwise_extreme(
         *bounding(input, other, lower=False), largest=False, share_ties=not versions.before("tie_gradient")
@@ -68,14 +67,14 @@ def minimum(input: Any, other: Any) -> Tensor:
 class Maximum(Primitive):
     """Operator form of `maximum`."""
 
-    def __call__(self, input: Any, other: Any) -> Tensor:
+    def __call__(self, input: TensorLike, other: TensorLike) -> Tensor:
         return maximum(input, other)
 
 
 class Minimum(Primitive):
     """Operator form of `minimum`."""
 
-    def __call__(self, input: Any, other: Any) -> Tensor:
+    def __call__(self, input: TensorLike, other: TensorLike) -> Tensor:
         return minimum(input, other)
 
 
@@ -138,7 +137,7 @@ def _fmax(x: Array, y: Array) -> Array:
     return jnp.where((x >= y) | jnp.isnan(y), x, y)
 
 
-def fmax(input: Any, other: Any) -> Tensor:
+def fmax(input: TensorLike, other: TensorLike) -> Tensor:
     """Return the larger element, passing over NaN unless both are."""
     return _fmax(*bounding(input, other, lower=True))
 
@@ -146,7 +145,7 @@ def fmax(input: Any, other: Any) -> Tensor:
 class Fmax(Primitive):
     """Operator form of `fmax`."""
 
-    def __call__(self, input: Any, other: Any) -> Tensor:
+    def __call__(self, input: TensorLike, other: TensorLike) -> Tensor:
         return fmax(input, other)
 
 
@@ -155,7 +154,7 @@ def _fmin(x: Array, y: Array) -> Array:
     return jnp.where((x <= y) | jnp.isnan(y), x, y)
 
 
-def fmin(input: Any, other: Any) -> Tensor:
+def fmin(input: TensorLike, other: TensorLike) -> Tensor:
     """Return the smaller element, passing over NaN unless both are."""
     return _fmin(*bounding(input, other, lower=False))
 
@@ -163,5 +162,5 @@ def fmin(input: Any, other: Any) -> Tensor:
 class Fmin(Primitive):
     """Operator form of `fmin`."""
 
-    def __call__(self, input: Any, other: Any) -> Tensor:
+    def __call__(self, input: TensorLike, other: TensorLike) -> Tensor:
         return fmin(input, other)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import jax.numpy as jnp
 from jax import Array, lax
 
 from msjax.base import dtypes
 from msjax.base.promotion import ARITHMETIC, FLOAT
 from msjax.base.wide_types import widest_float, widest_int
+from msjax.core.aliases import TensorLike
 from msjax.core.casting import astype
 from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.primitive import Primitive
@@ -39,7 +38,7 @@ def _pow(x: Array, y: Array) -> Array:
     return jnp.where((y < 0) & (jnp.abs(x) != 1), 0, jnp.power(x, jnp.abs(y)))
 
 
-def pow(input: Any, exponent: Any) -> Tensor:
+def pow(input: TensorLike, exponent: TensorLike) -> Tensor:
     """Return `input ** exponent`. Integers give integers."""
     if type(exponent) is int and 0 <= exponent <= _LARGEST_STATIC_EXPONENT:
         return _integer_pow(input, exponent=exponent)
@@ -52,11 +51,11 @@ pows = tensor_pow = pow
 class Pow(Primitive):
     """Operator form of `pow`."""
 
-    def __call__(self, input: Any, exponent: Any) -> Tensor:
+    def __call__(self, input: TensorLike, exponent: TensorLike) -> Tensor:
         return pow(input, exponent)
 
 
-def float_power(input: Any, exponent: Any) -> Tensor:
+def float_power(input: TensorLike, exponent: TensorLike) -> Tensor:
     """Return `input ** exponent` in float64, or in complex128 if either is complex."""
     is_complex = any(as_tensor(x).is_complex() for x in (input, exponent))
     dtype = dtypes.complex128 if is_complex else dtypes.float64
@@ -218,7 +217,7 @@ def _ldexp(x: Array, y: Array) -> Array:
     return x * jnp.power(2, half) * jnp.power(2, y - half)
 
 
-def ldexp(x: Any, other: Any) -> Tensor:
+def ldexp(x: TensorLike, other: TensorLike) -> Tensor:
     """Return `x * 2 ** other`."""
     return _ldexp(x, other)
 
@@ -290,7 +289,7 @@ def _logaddexp(x: Array, y: Array) -> Array:
     return jnp.logaddexp(x, y)
 
 
-def logaddexp(input: Any, other: Any) -> Tensor:
+def logaddexp(input: TensorLike, other: TensorLike) -> Tensor:
     """Return `log(exp(input) + exp(other))`, without overflow."""
     return _logaddexp(input, other)
 
@@ -300,7 +299,7 @@ def _logaddexp2(x: Array, y: Array) -> Array:
     return jnp.logaddexp2(x, y)
 
 
-def logaddexp2(input: Any, other: Any) -> Tensor:
+def logaddexp2(input: TensorLike, other: TensorLike) -> Tensor:
     """Return `log2(2**input + 2**other)`, without overflow."""
     return _logaddexp2(input, other)
 
@@ -310,7 +309,7 @@ def _xlogy(x: Array, y: Array) -> Array:
     return x * jnp.log(jnp.where((x == 0) & ((y.real <= 0) | jnp.isinf(y)), 1, y))
 
 
-def xlogy(input: Any, other: Any) -> Tensor:
+def xlogy(input: TensorLike, other: TensorLike) -> Tensor:
     """Return `input * log(other)`, which is 0 where `input` is 0 and `other` is not NaN."""
     return _xlogy(input, other)
 
@@ -318,5 +317,5 @@ def xlogy(input: Any, other: Any) -> Tensor:
 class Xlogy(Primitive):
     """Operator form of `xlogy`."""
 
-    def __call__(self, input: Any, other: Any) -> Tensor:
+    def __call__(self, input: TensorLike, other: TensorLike) -> Tensor:
         return xlogy(input, other)

@@ -15,6 +15,7 @@ from jax import Array
 
 from msjax.base import dtypes
 from msjax.base.promotion import is_scalar
+from msjax.core.aliases import TensorLike
 from msjax.core.dispatch import kernel
 from msjax.core.state import current
 from msjax.core.tensor import Tensor
@@ -56,7 +57,7 @@ def _exact(value: Any, x: Any) -> Any:
     return value
 
 
-def compared(x: Any, y: Any) -> tuple[Any, Any]:
+def compared(x: TensorLike, y: TensorLike) -> tuple[Any, Any]:
     """Return two operands in forms that compare as their values do."""
     if isinstance(y, _INTS) or isinstance(x, _INTS) or current.scope is not None:
         return _exact(x, y), _exact(y, x)
@@ -81,7 +82,7 @@ def as_bound(value: Any, x: Any, *, lower: bool) -> Any:
     return _saturated(value, dtype=dtype) if isinstance(value, Tensor) else _exact(min(max(value, low), high), x)
 
 
-def bounding(x: Any, y: Any, *, lower: bool) -> tuple[Any, Any]:
+def bounding(x: TensorLike, y: TensorLike, *, lower: bool) -> tuple[Any, Any]:
     """Return two operands, either of which may be a bound on the other."""
     if isinstance(y, _INTS) or isinstance(x, _INTS) or current.scope is not None:
         return as_bound(x, y, lower=lower), as_bound(y, x, lower=lower)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -17,6 +15,7 @@ from msjax.base.checks import (
 from msjax.base.dtypes import is_inexact
 from msjax.base.promotion import ARITHMETIC, COMMON, LIKE_FIRST, Rule
 from msjax.base.wide_types import widest_int
+from msjax.core.aliases import TensorLike
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -136,7 +135,7 @@ def _nextafter(x: Array, y: Array) -> Array:
     return _neighbour(x, y)
 
 
-def nextafter(input: Any, other: Any) -> Tensor:
+def nextafter(input: TensorLike, other: TensorLike) -> Tensor:
     """Return the next value of the dtype after `input`, in the direction of `other`."""
     return _nextafter(input, other)
 
@@ -144,7 +143,7 @@ def nextafter(input: Any, other: Any) -> Tensor:
 class NextAfter(Primitive):
     """Operator form of `nextafter`."""
 
-    def __call__(self, input: Any, other: Any) -> Tensor:
+    def __call__(self, input: TensorLike, other: TensorLike) -> Tensor:
         return nextafter(input, other)
 
 

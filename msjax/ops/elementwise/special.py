@@ -16,6 +16,7 @@ from msjax.base.checks import (
 from msjax.base.dtypes import is_integer
 from msjax.base.errors import bad_type
 from msjax.base.promotion import FLOAT
+from msjax.core.aliases import TensorLike
 from msjax.core.dispatch import gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -167,7 +168,7 @@ def _igamma(x: Array, y: Array) -> Array:
     return lax.igamma(*jnp.broadcast_arrays(x, y))
 
 
-def igamma(input: Any, other: Any) -> Tensor:
+def igamma(input: TensorLike, other: TensorLike) -> Tensor:
     """Return the regularized lower incomplete gamma function of shape `input`, up to `other`."""
     return _igamma(input, other)
 
@@ -175,7 +176,7 @@ def igamma(input: Any, other: Any) -> Tensor:
 class Igamma(Primitive):
     """Operator form of `igamma`."""
 
-    def __call__(self, a: Any, x: Any) -> Tensor:
+    def __call__(self, a: Any, x: TensorLike) -> Tensor:
         return igamma(a, x)
 
 
@@ -184,7 +185,7 @@ def _igammac(x: Array, y: Array) -> Array:
     return lax.igammac(*jnp.broadcast_arrays(x, y))
 
 
-def igammac(input: Any, other: Any) -> Tensor:
+def igammac(input: TensorLike, other: TensorLike) -> Tensor:
     """Return `1 - igamma(input, other)`, precise in the tail."""
     return _igammac(input, other)
 
@@ -192,7 +193,7 @@ def igammac(input: Any, other: Any) -> Tensor:
 class Igammac(Primitive):
     """Operator form of `igammac`."""
 
-    def __call__(self, a: Any, x: Any) -> Tensor:
+    def __call__(self, a: Any, x: TensorLike) -> Tensor:
         return igammac(a, x)
 
 
@@ -215,7 +216,7 @@ def _zeta(x: Array, y: Array) -> Array:
     return special.zeta(*jnp.broadcast_arrays(x, y))
 
 
-def zeta(input: Any, other: Any) -> Tensor:
+def zeta(input: TensorLike, other: TensorLike) -> Tensor:
     """Return Hurwitz's zeta function: the sum of `(k + other) ** -input` over k from 0."""
     return _zeta(input, other)
 
@@ -223,7 +224,7 @@ def zeta(input: Any, other: Any) -> Tensor:
 class Zeta(Primitive):
     """Operator form of `zeta`."""
 
-    def __call__(self, x: Any, q: Any) -> Tensor:
+    def __call__(self, x: TensorLike, q: Any) -> Tensor:
         return zeta(x, q)
 
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import jax.numpy as jnp
 from jax import Array, lax
 
 from msjax.base.promotion import FLOAT
+from msjax.core.aliases import TensorLike
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive
 from msjax.core.tensor import Tensor
@@ -175,7 +175,7 @@ def _atan2(x: Array, y: Array) -> Array:
     return jnp.arctan2(x, y)
 
 
-def atan2(input: Any, other: Any) -> Tensor:
+def atan2(input: TensorLike, other: TensorLike) -> Tensor:
     """Return the angle of the point whose ordinate is `input` and whose abscissa is `other`."""
     return _atan2(input, other)
 
@@ -186,7 +186,7 @@ arctan2 = atan2
 class Atan2(Primitive):
     """Operator form of `atan2`."""
 
-    def __call__(self, input: Any, other: Any) -> Tensor:
+    def __call__(self, input: TensorLike, other: TensorLike) -> Tensor:
         return atan2(input, other)
 
 

@@ -23,6 +23,7 @@ from msjax.base.checks import (
 )
 from msjax.base.errors import bad_value, unsupported
 from msjax.base.promotion import FLOAT_ONLY, widen
+from msjax.core.aliases import Ints, Shape
 from msjax.core.dispatch import gradient_kernel, kernel
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
@@ -205,7 +206,7 @@ def _affine_grid(theta: Array, *, size: tuple[int, ...], corners: bool) -> Array
     return grid
 
 
-def affine_grid(theta: Tensor, size: Any, align_corners: bool = False) -> Tensor:
+def affine_grid(theta: Tensor, size: Shape, align_corners: bool = False) -> Tensor:
     """Return the grid for `grid_sample` that applies the affine maps `theta`, for an output of shape `size`."""
     return _affine_grid(theta, size=check_ints("size", size, low=1), corners=check_bool("align_corners", align_corners))
 
@@ -329,10 +330,10 @@ class DeformableOffsets(Primitive):
     @prim_attr_register
     def __init__(
         self,
-        strides: Any,
+        strides: Ints,
         pads: Any,
-        ksize: Any,
-        dilations: Any = (1, 1, 1, 1),
+        ksize: Ints,
+        dilations: Ints = (1, 1, 1, 1),
         data_format: str = "NCHW",
         deformable_groups: int = 1,
         modulated: bool = True,
@@ -374,10 +375,10 @@ class DeformableOffsetsGrad(Primitive):
     @prim_attr_register
     def __init__(
         self,
-        strides: Any,
+        strides: Ints,
         pads: Any,
-        kernel_size: Any,
-        dilations: Any = (1, 1, 1, 1),
+        kernel_size: Ints,
+        dilations: Ints = (1, 1, 1, 1),
         data_format: str = "NCHW",
         deformable_groups: int = 1,
         modulated: bool = True,
@@ -403,11 +404,11 @@ def deformable_conv2d(
     x: Tensor,
     weight: Tensor,
     offsets: Tensor,
-    kernel_size: Any,
-    strides: Any,
+    kernel_size: Ints,
+    strides: Ints,
     padding: Any,
     bias: Tensor | None = None,
-    dilations: Any = (1, 1, 1, 1),
+    dilations: Ints = (1, 1, 1, 1),
     groups: int = 1,
     deformable_groups: int = 1,
     modulated: bool = True,

@@ -16,6 +16,7 @@ from msjax.base.checks import check_bool, check_choice, check_ints, check_number
 from msjax.base.errors import bad_value, unsupported
 from msjax.base.jax_internals import max_dim
 from msjax.base.promotion import FLOAT, MOVE
+from msjax.core.aliases import Shape
 from msjax.core.dispatch import gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -217,7 +218,7 @@ _RANKS = {
 @_or_v1
 def interpolate(
     input: Tensor,
-    size: Any = None,
+    size: Shape | None = None,
     scale_factor: Any = None,
     mode: str = "nearest",
     align_corners: bool | None = None,
@@ -291,7 +292,7 @@ class _ResizeToSize(_Resize):
 class ResizeBilinearV2(_Resize):
     """Resize an NCHW image linearly. By default its first pixels coincide, with no half-pixel shift."""
 
-    def __call__(self, image: Tensor, size: Any) -> Tensor:
+    def __call__(self, image: Tensor, size: Shape) -> Tensor:
         return resize(image, sizes=_size(size), method="linear", grid=self._placement())
 
 
@@ -312,7 +313,7 @@ class ResizeBilinearGrad(_Resize):
 class ResizeBicubic(_Resize):
     """Resize an NCHW image by cubic convolution."""
 
-    def __call__(self, image: Tensor, size: Any) -> Tensor:
+    def __call__(self, image: Tensor, size: Shape) -> Tensor:
         return resize(image, sizes=_size(size), method="tabled_cubic", grid=self._placement())
 
 
@@ -326,7 +327,7 @@ class ResizeBicubicGrad(_Resize):
 class ResizeNearestNeighborV2(_Resize):
     """Resize an NCHW image by copying the nearest pixels."""
 
-    def __call__(self, image: Tensor, size: Any) -> Tensor:
+    def __call__(self, image: Tensor, size: Shape) -> Tensor:
         return resize_nearest(image, sizes=_size(size), grid=self._placement())
 
 
@@ -340,7 +341,7 @@ class ResizeNearestNeighbor(_ResizeToSize):
 class ResizeNearestNeighborGrad(_Resize):
     """The gradient of `ResizeNearestNeighbor` for an image of `size`."""
 
-    def __call__(self, grads: Tensor, size: Any) -> Tensor:
+    def __call__(self, grads: Tensor, size: Shape) -> Tensor:
         image = placeholder(grads, shape=grads.shape[:2] + _size(size))
         return _resize_nearest_grad(grads, image, sizes=grads.shape[2:], grid=self._placement())
 
@@ -361,7 +362,7 @@ class ResizeArea(Primitive):
     def _placement(self) -> str:
         return _grid(self.align_corners, False)
 
-    def __call__(self, images: Tensor, size: Any) -> Tensor:
+    def __call__(self, images: Tensor, size: Shape) -> Tensor:
         return resize(images, sizes=_size(size), method="area", grid=self._placement(), first=1)
 
 
@@ -379,7 +380,7 @@ class _Linear1D(Primitive):
 class ResizeLinear1D(_Linear1D):
     """Resize an NCW input linearly."""
 
-    def __call__(self, x: Tensor, size: Any) -> Tensor:
+    def __call__(self, x: Tensor, size: Shape) -> Tensor:
         return resize(x, sizes=_size(size, 1), method="linear", grid=self._placement())
 
 

@@ -21,7 +21,7 @@ from msjax.base.checks import (
 from msjax.base.dtypes import is_inexact
 from msjax.base.errors import bad_value
 from msjax.base.promotion import AS_IS, COMMON, FLOAT_ONLY, LIKE_FIRST, widen
-from msjax.core.aliases import TensorLike
+from msjax.core.aliases import Axes, TensorLike
 from msjax.core.casting import astype
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
@@ -139,7 +139,7 @@ class ClipByNorm(Primitive):
     """The input in float32, scaled so that its 2-norms over `axis` are at most `clip_norm`."""
 
     @prim_attr_register
-    def __init__(self, axis: Any = None) -> None:
+    def __init__(self, axis: Axes | None = None) -> None:
         self.axis = () if axis is None else check_ints("axis", axis)
 
     def __call__(self, x: Tensor, clip_norm: Tensor) -> Tensor:

@@ -13,6 +13,7 @@ from jax import Array, lax
 from msjax.base.checks import check_axis, check_int, check_ints, check_rank, check_shape, check_type, plain
 from msjax.base.errors import bad_value
 from msjax.base.promotion import COMMON
+from msjax.core.aliases import Axes
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -67,7 +68,7 @@ def tensor_dot(x1: Tensor, x2: Tensor, axes: Any) -> Tensor:
     return _contract(x1, x2, left=check_ints("axes", axes[0]), right=check_ints("axes", axes[1]))
 
 
-def batch_dot(x1: Tensor, x2: Tensor, axes: Any = None) -> Tensor:
+def batch_dot(x1: Tensor, x2: Tensor, axes: Axes | None = None) -> Tensor:
     """Sum products over one axis of each sample, by default as `dot` does. The result has at least rank 2."""
     check_rank("x1", x1, at_least=2)
     check_rank("x2", x2, at_least=2)

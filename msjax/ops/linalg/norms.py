@@ -24,6 +24,7 @@ from msjax.base.checks import (
 )
 from msjax.base.errors import bad_value
 from msjax.base.promotion import FLOAT, FLOAT_ONLY
+from msjax.core.aliases import Axes, DTypeLike
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -46,7 +47,9 @@ def _vector_norm(x: Array, *, order: float, axis: Any, keep: bool) -> Array:
     return p_norm(x, order, check_axes(axis, x.ndim), keep)
 
 
-def vector_norm(x: Tensor, ord: float = 2, axis: Any = None, keepdims: bool = False, *, dtype: Any = None) -> Tensor:
+def vector_norm(
+    x: Tensor, ord: float = 2, axis: Axes | None = None, keepdims: bool = False, *, dtype: DTypeLike | None = None
+) -> Tensor:
     """Return the `ord`-norm of the elements along `axis`, or of all of them."""
     order = check_number("ord", 2 if ord is None else ord)
     return _vector_norm(_in_dtype(x, dtype), order=order, axis=axis, keep=check_bool("keepdims", keepdims))
@@ -71,7 +74,7 @@ def _matrix_norm(x: Array, *, order: Any, axis: Any, keep: bool) -> Array:
 
 
 def matrix_norm(
-    A: Tensor, ord: Any = "fro", axis: Any = (-2, -1), keepdims: bool = False, *, dtype: Any = None
+    A: Tensor, ord: Any = "fro", axis: Axes | None = (-2, -1), keepdims: bool = False, *, dtype: DTypeLike | None = None
 ) -> Tensor:
     """Return a norm of the matrices over two axes: "fro", "nuc", or plus or minus 1, 2 or infinity."""
     order = check_choice("ord", ord, _MATRIX_ORDERS)
@@ -82,7 +85,7 @@ class NuclearNorm(Primitive):
     """The sum of the singular values of the matrices over the two axes `dim`. None suits a single matrix."""
 
     @prim_attr_register
-    def __init__(self, dim: Any = None, keepdim: bool = False) -> None:
+    def __init__(self, dim: Axes | None = None, keepdim: bool = False) -> None:
         self.dim = dim if dim is None else check_ints("dim", check_type("dim", dim, tuple, list), 2)
         self.keepdim = check_bool("keepdim", keepdim)
 

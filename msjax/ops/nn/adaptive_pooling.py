@@ -27,6 +27,7 @@ from msjax.base.checks import (
 from msjax.base.errors import bad_value
 from msjax.base.promotion import ARITHMETIC, COMMON, FLOAT, MOVE
 from msjax.base.wide_types import widest_float, widest_int
+from msjax.core.aliases import Ints
 from msjax.core.dispatch import gradient_kernel, kernel
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
@@ -410,7 +411,7 @@ def _fractional(
 
 def fractional_max_pool2d(
     input: Tensor,
-    kernel_size: Any,
+    kernel_size: Ints,
     output_size: Any = None,
     output_ratio: Any = None,
     return_indices: bool = False,
@@ -422,7 +423,7 @@ def fractional_max_pool2d(
 
 def fractional_max_pool3d(
     input: Tensor,
-    kernel_size: Any,
+    kernel_size: Ints,
     output_size: Any = None,
     output_ratio: Any = None,
     return_indices: bool = False,
@@ -436,7 +437,7 @@ class FractionalMaxPoolWithFixedKsize(Primitive):
     """Operator form of `fractional_max_pool2d` with indices."""
 
     @prim_attr_register
-    def __init__(self, ksize: Any, output_shape: Any, data_format: str = "NCHW") -> None:
+    def __init__(self, ksize: Ints, output_shape: Any, data_format: str = "NCHW") -> None:
         self.data_format = check_choice("data_format", data_format, ("NCHW",))
         self.ksize, self.output_shape = per_axis("ksize", ksize, 2), per_axis("output_shape", output_shape, 2)
 
@@ -449,7 +450,7 @@ class FractionalMaxPool3DWithFixedKsize(Primitive):
     """Operator form of `fractional_max_pool3d` with indices."""
 
     @prim_attr_register
-    def __init__(self, ksize: Any, output_shape: Any, data_format: str = "NCDHW") -> None:
+    def __init__(self, ksize: Ints, output_shape: Any, data_format: str = "NCDHW") -> None:
         is_channels_last(data_format, 3)
         self.data_format = data_format
         whole = [int(size) if isinstance(size, float) else size for size in np.ravel(ksize).tolist()]
@@ -502,21 +503,36 @@ def _unpool(x: Tensor, indices: Tensor, window: Window, output_size: Any) -> Ten
 
 
 def max_unpool1d(
-    x: Tensor, indices: Tensor, kernel_size: Any, stride: Any = None, padding: Any = 0, output_size: Any = None
+    x: Tensor,
+    indices: Tensor,
+    kernel_size: Ints,
+    stride: Ints | None = None,
+    padding: Ints = 0,
+    output_size: Any = None,
 ) -> Tensor:
     """Put the maxima that pooling found back at their indices, with zeros elsewhere."""
     return _unpool(x, indices, make_window(1, kernel_size, stride or None, padding), output_size)
 
 
 def max_unpool2d(
-    x: Tensor, indices: Tensor, kernel_size: Any, stride: Any = None, padding: Any = 0, output_size: Any = None
+    x: Tensor,
+    indices: Tensor,
+    kernel_size: Ints,
+    stride: Ints | None = None,
+    padding: Ints = 0,
+    output_size: Any = None,
 ) -> Tensor:
     """`max_unpool1d` over the last two axes."""
     return _unpool(x, indices, make_window(2, kernel_size, stride or None, padding), output_size)
 
 
 def max_unpool3d(
-    x: Tensor, indices: Tensor, kernel_size: Any, stride: Any = None, padding: Any = 0, output_size: Any = None
+    x: Tensor,
+    indices: Tensor,
+    kernel_size: Ints,
+    stride: Ints | None = None,
+    padding: Ints = 0,
+    output_size: Any = None,
 ) -> Tensor:
     """`max_unpool1d` over the last three axes."""
     return _unpool(x, indices, make_window(3, kernel_size, stride or None, padding), output_size)
@@ -546,7 +562,7 @@ class MaxUnpool2D(_Unpool):
 
     @prim_attr_register
     def __init__(
-        self, ksize: Any, strides: Any = 0, pads: Any = 0, output_shape: Any = (), data_format: str = "NCHW"
+        self, ksize: Ints, strides: Ints = 0, pads: Any = 0, output_shape: Any = (), data_format: str = "NCHW"
     ) -> None:
         self._sliding()
 
@@ -558,7 +574,7 @@ class MaxUnpool3D(_Unpool):
 
     @prim_attr_register
     def __init__(
-        self, ksize: Any, strides: Any = 0, pads: Any = 0, output_shape: Any = (), data_format: str = "NCDHW"
+        self, ksize: Ints, strides: Ints = 0, pads: Any = 0, output_shape: Any = (), data_format: str = "NCDHW"
     ) -> None:
         self._sliding()
 

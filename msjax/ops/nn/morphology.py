@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +12,7 @@ from jax import Array, lax
 from msjax.base.checks import check_choice, check_rank, check_shape
 from msjax.base.dtypes import is_float
 from msjax.base.promotion import ARITHMETIC
+from msjax.core.aliases import Ints
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -66,7 +66,7 @@ class Dilation2D(Primitive):
     """Return the maximum over each window of the input plus that channel's filter. Padding takes no part."""
 
     @prim_attr_register
-    def __init__(self, stride: Any, dilation: Any, pad_mode: str = "SAME", data_format: str = "NCHW") -> None:
+    def __init__(self, stride: Ints, dilation: Ints, pad_mode: str = "SAME", data_format: str = "NCHW") -> None:
         self.stride, self.dilation = per_axis("stride", stride, 2), per_axis("dilation", dilation, 2)
         self.pad_mode = check_choice("pad_mode", pad_mode, ("SAME", "VALID"), any_case=True)
         self.data_format = check_choice("data_format", data_format, ("NCHW",))

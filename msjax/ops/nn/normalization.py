@@ -31,6 +31,7 @@ from msjax.base.checks import (
 )
 from msjax.base.errors import bad_value
 from msjax.base.promotion import FLOAT_ONLY, widen
+from msjax.core.aliases import Ints
 from msjax.core.dispatch import gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.state import current
@@ -161,7 +162,7 @@ def normalized_layer(x: Tensor, gamma: Any, beta: Any, epsilon: Any, norm_axis: 
 
 
 def layer_norm(
-    input: Tensor, normalized_shape: Any, weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-5
+    input: Tensor, normalized_shape: Ints, weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-5
 ) -> Tensor:
     """Normalize over the last axes, which must have `normalized_shape`, then scale and shift."""
     shape = check_ints("normalized_shape", normalized_shape)

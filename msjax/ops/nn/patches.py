@@ -13,6 +13,7 @@ from msjax.base.checks import check_choice, check_ints, check_rank, check_shape
 from msjax.base.errors import bad_value
 from msjax.base.promotion import ARITHMETIC, MOVE
 from msjax.base.wide_types import widest_float
+from msjax.core.aliases import Ints
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -43,7 +44,7 @@ def _unfold(x: Array, *, window: Window, merged: bool) -> Array:
     return patches.reshape(*batch, *((channels * taps,) if merged else (channels, taps)), height * width)
 
 
-def unfold(input: Tensor, kernel_size: Any, dilation: Any = 1, padding: Any = 0, stride: Any = 1) -> Tensor:
+def unfold(input: Tensor, kernel_size: Ints, dilation: Ints = 1, padding: Ints = 0, stride: Ints = 1) -> Tensor:
     """Return each window of an image as a column, in the shape (batch, channels * taps, windows)."""
     return _unfold(input, window=make_window(2, kernel_size, stride, padding, dilation), merged=True)
 
@@ -57,7 +58,7 @@ class Im2Col(Primitive):
     pads: Any
 
     @prim_attr_register
-    def __init__(self, ksizes: Any, strides: Any = 1, dilations: Any = 1, pads: Any = 0) -> None:
+    def __init__(self, ksizes: Ints, strides: Ints = 1, dilations: Ints = 1, pads: Any = 0) -> None:
         self._sliding()
 
     def _sliding(self) -> Window:
@@ -82,7 +83,7 @@ def _fold(x: Array, *, window: Window, size: tuple[int, ...], merged: bool) -> A
 
 
 def fold(
-    input: Tensor, output_size: Any, kernel_size: Any, dilation: Any = 1, padding: Any = 0, stride: Any = 1
+    input: Tensor, output_size: Any, kernel_size: Ints, dilation: Ints = 1, padding: Ints = 0, stride: Ints = 1
 ) -> Tensor:
     """Add the columns that `unfold` makes back into an image of `output_size`."""
     window = make_window(2, kernel_size, stride, padding, dilation)
@@ -90,7 +91,7 @@ def fold(
 
 
 def col2im(
-    input_x: Tensor, output_size: Any, kernel_size: Any, dilation: Any, padding_value: Any, stride: Any
+    input_x: Tensor, output_size: Any, kernel_size: Ints, dilation: Ints, padding_value: Any, stride: Ints
 ) -> Tensor:
     """`fold` for an input of shape (batch, channels, taps, windows). `padding_value` is the width of the padding."""
     return Col2Im(kernel_size, dilation, padding_value, stride)(input_x, output_size)
@@ -105,7 +106,7 @@ class Col2Im(Primitive):
     stride: Any
 
     @prim_attr_register
-    def __init__(self, kernel_size: Any, dilation: Any = 1, padding: Any = 0, stride: Any = 1) -> None:
+    def __init__(self, kernel_size: Ints, dilation: Ints = 1, padding: Ints = 0, stride: Ints = 1) -> None:
         self._sliding()
 
     def _sliding(self) -> Window:
@@ -131,7 +132,7 @@ class ExtractImagePatches(Primitive):
     padding: str
 
     @prim_attr_register
-    def __init__(self, ksizes: Any, strides: Any, rates: Any, padding: str = "VALID") -> None:
+    def __init__(self, ksizes: Ints, strides: Ints, rates: Ints, padding: str = "VALID") -> None:
         self._sliding()
 
     def _sliding(self) -> Window:
@@ -150,7 +151,7 @@ class ExtractVolumePatches(Primitive):
     padding: str
 
     @prim_attr_register
-    def __init__(self, kernel_size: Any, strides: Any, padding: str) -> None:
+    def __init__(self, kernel_size: Ints, strides: Ints, padding: str) -> None:
         self._sliding()
 
     def _sliding(self) -> Window:

@@ -14,6 +14,7 @@ from msjax.base.checks import check_bool, check_choice, check_int, check_number,
 from msjax.base.errors import bad_value
 from msjax.base.promotion import COMMON, FLOAT
 from msjax.base.wide_types import widest_int
+from msjax.core.aliases import Ints
 from msjax.core.dispatch import gradient_kernel, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -101,10 +102,10 @@ def max_pool(x: Tensor, window: Window, return_indices: bool = False, index_dtyp
 
 def max_pool2d(
     x: Tensor,
-    kernel_size: Any,
-    stride: Any = None,
-    padding: Any = 0,
-    dilation: Any = 1,
+    kernel_size: Ints,
+    stride: Ints | None = None,
+    padding: Ints = 0,
+    dilation: Ints = 1,
     return_indices: bool = False,
     ceil_mode: bool = False,
 ) -> Any:
@@ -114,10 +115,10 @@ def max_pool2d(
 
 def max_pool3d(
     x: Tensor,
-    kernel_size: Any,
-    stride: Any = None,
-    padding: Any = 0,
-    dilation: Any = 1,
+    kernel_size: Ints,
+    stride: Ints | None = None,
+    padding: Ints = 0,
+    dilation: Ints = 1,
     ceil_mode: bool = False,
     return_indices: bool = False,
 ) -> Any:
@@ -203,8 +204,8 @@ class MaxPool3D(Primitive):
     @prim_attr_register
     def __init__(
         self,
-        kernel_size: Any = 1,
-        strides: Any = 1,
+        kernel_size: Ints = 1,
+        strides: Ints = 1,
         pad_mode: str = "VALID",
         pad_list: Any = 0,
         ceil_mode: bool | None = None,
@@ -242,8 +243,8 @@ class MaxPool3DGrad(Primitive):
     @prim_attr_register
     def __init__(
         self,
-        kernel_size: Any = (1, 1, 1, 1, 1),
-        strides: Any = (1, 1, 1, 1, 1),
+        kernel_size: Ints = (1, 1, 1, 1, 1),
+        strides: Ints = (1, 1, 1, 1, 1),
         pad_mode: str = "VALID",
         pad_list: Any = 0,
         data_format: str = "NCDHW",
@@ -270,8 +271,8 @@ class MaxPool3DGradGrad(Primitive):
     @prim_attr_register
     def __init__(
         self,
-        kernel_size: Any = (1, 1, 1, 1, 1),
-        strides: Any = (1, 1, 1, 1, 1),
+        kernel_size: Ints = (1, 1, 1, 1, 1),
+        strides: Ints = (1, 1, 1, 1, 1),
         pad_mode: str = "VALID",
         data_format: str = "NCDHW",
     ) -> None:
@@ -394,9 +395,9 @@ def _average(x: Tensor, window: Window, count_include_pad: bool, divisor_overrid
 
 def avg_pool1d(
     input_x: Tensor,
-    kernel_size: Any = 1,
-    stride: Any = 1,
-    padding: Any = 0,
+    kernel_size: Ints = 1,
+    stride: Ints = 1,
+    padding: Ints = 0,
     ceil_mode: bool = False,
     count_include_pad: bool = True,
 ) -> Tensor:
@@ -406,14 +407,14 @@ def avg_pool1d(
 
 def avg_pool2d(
     input_x: Tensor,
-    kernel_size: Any = 1,
-    stride: Any = 1,
-    padding: Any = 0,
+    kernel_size: Ints = 1,
+    stride: Ints = 1,
+    padding: Ints = 0,
     ceil_mode: Any = False,
     count_include_pad: bool = True,
     divisor_override: int | None = 0,
     *,
-    strides: Any = None,
+    strides: Ints | None = None,
     pad_mode: str | None = None,
     data_format: str = "NCHW",
 ) -> Tensor:
@@ -431,9 +432,9 @@ def avg_pool2d(
 
 def avg_pool3d(
     input_x: Tensor,
-    kernel_size: Any = 1,
-    stride: Any = 1,
-    padding: Any = 0,
+    kernel_size: Ints = 1,
+    stride: Ints = 1,
+    padding: Ints = 0,
     ceil_mode: bool = False,
     count_include_pad: bool = True,
     divisor_override: int | None = 0,
@@ -447,7 +448,7 @@ class AvgPool(_Pool):
     """Operator form of `avg_pool2d`, with "valid" or "same" padding, which it leaves out of the mean."""
 
     def __init__(
-        self, kernel_size: Any = 1, strides: Any = 1, pad_mode: str = "VALID", data_format: str = "NCHW"
+        self, kernel_size: Ints = 1, strides: Ints = 1, pad_mode: str = "VALID", data_format: str = "NCHW"
     ) -> None:
         super().__init__(kernel_size, strides, pad_mode, data_format)
 
@@ -476,10 +477,10 @@ class AvgPool3D(Primitive):
     @prim_attr_register
     def __init__(
         self,
-        kernel_size: Any = 1,
-        strides: Any = 1,
+        kernel_size: Ints = 1,
+        strides: Ints = 1,
         pad_mode: str = "valid",
-        pad: Any = 0,
+        pad: Ints = 0,
         ceil_mode: bool = False,
         count_include_pad: bool = True,
         divisor_override: int = 0,
@@ -518,8 +519,8 @@ class AvgPool3DGrad(Primitive):
     @prim_attr_register
     def __init__(
         self,
-        kernel_size: Any = 1,
-        strides: Any = 1,
+        kernel_size: Ints = 1,
+        strides: Ints = 1,
         pads: Any = 0,
         ceil_mode: bool = False,
         count_include_pad: bool = True,
@@ -571,11 +572,15 @@ def _lp(rank: int, x: Tensor, norm_type: float, kernel_size: Any, stride: Any, c
     return _lp_pool(x, window=window, power=int(norm_type) if float(norm_type).is_integer() else norm_type)
 
 
-def lp_pool1d(x: Tensor, norm_type: float, kernel_size: Any, stride: Any = None, ceil_mode: bool = False) -> Tensor:
+def lp_pool1d(
+    x: Tensor, norm_type: float, kernel_size: Ints, stride: Ints | None = None, ceil_mode: bool = False
+) -> Tensor:
     """Return `sum(x ** p) ** (1 / p)` over each window of the last axis, where `p` is `norm_type`."""
     return _lp(1, x, norm_type, kernel_size, stride, ceil_mode)
 
 
-def lp_pool2d(x: Tensor, norm_type: float, kernel_size: Any, stride: Any = None, ceil_mode: bool = False) -> Tensor:
+def lp_pool2d(
+    x: Tensor, norm_type: float, kernel_size: Ints, stride: Ints | None = None, ceil_mode: bool = False
+) -> Tensor:
     """Return `sum(x ** p) ** (1 / p)` over each window of the last two axes, where `p` is `norm_type`."""
     return _lp(2, x, norm_type, kernel_size, stride, ceil_mode)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -71,7 +70,7 @@ def softmax(input: Tensor, axis: int = -1, *, dtype: DTypeLike | None = None) ->
     return _softmax(input if dtype is None else input.astype(dtype), axis=check_int("axis", axis))
 
 
-def softmin(x: Tensor, axis: int | tuple[int, ...] = -1, *, dtype: Any = None) -> Tensor:
+def softmin(x: Tensor, axis: int | tuple[int, ...] = -1, *, dtype: DTypeLike | None = None) -> Tensor:
     """Return the `softmax` of `-x`."""
     return _softmax(x if dtype is None else x.astype(dtype), axis=check_ints("axis", axis), negate=True)
 
@@ -145,7 +144,7 @@ class LogSoftmax(Primitive):
 class LogSoftmaxExt(Primitive):
     """Operator form of `log_softmax` with a cast. Without `dim` it is axis 0 for ranks 0, 1 and 3, and otherwise 1."""
 
-    def __call__(self, input: Tensor, dim: int | None = None, dtype: Any = None) -> Tensor:
+    def __call__(self, input: Tensor, dim: int | None = None, dtype: DTypeLike | None = None) -> Tensor:
         axis = int(input.ndim not in (0, 1, 3)) if dim is None else dim
         return log_softmax(input if dtype is None else input.astype(dtype), axis)
 

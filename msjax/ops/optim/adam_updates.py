@@ -9,6 +9,7 @@ from jax import Array
 
 from msjax.base.checks import check_bool, check_float, check_shape, check_type
 from msjax.base.promotion import FLOAT, LIKE_FIRST
+from msjax.core.aliases import TensorLike
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.state import write
@@ -56,8 +57,8 @@ class Adam(LockingNesterov):
     """Take one step of Adam. `epsilon` is added to the root of the uncorrected second moment."""
 
     def __call__(
-        self, var: Tensor, m: Tensor, v: Tensor, beta1_power: Any, beta2_power: Any,
-        lr: Any, beta1: Any, beta2: Any, epsilon: Any, gradient: Tensor,
+        self, var: Tensor, m: Tensor, v: Tensor, beta1_power: TensorLike, beta2_power: TensorLike,
+        lr: TensorLike, beta1: TensorLike, beta2: TensorLike, epsilon: TensorLike, gradient: Tensor,
     ) -> tuple[Tensor, ...]:  # fmt: skip
         rate = corrected_rate(lr, beta1_power, beta2_power)
         return adam_rule(var, m, v, gradient, rate, beta1, beta2, epsilon, nesterov=self.use_nesterov)
@@ -67,8 +68,8 @@ class ApplyAdamWithAmsgradV2(Locking):
     """Take one step of Adam that divides by the largest second moment so far, `vhat`."""
 
     def __call__(
-        self, var: Tensor, m: Tensor, v: Tensor, vhat: Tensor, beta1_power: Any, beta2_power: Any,
-        lr: Any, beta1: Any, beta2: Any, epsilon: Any, grad: Tensor,
+        self, var: Tensor, m: Tensor, v: Tensor, vhat: Tensor, beta1_power: TensorLike, beta2_power: TensorLike,
+        lr: TensorLike, beta1: TensorLike, beta2: TensorLike, epsilon: TensorLike, grad: Tensor,
     ) -> tuple[Tensor, ...]:  # fmt: skip
         return amsgrad_rule(var, m, v, vhat, grad, corrected_rate(lr, beta1_power, beta2_power), beta1, beta2, epsilon)
 
@@ -84,7 +85,15 @@ class ApplyAdamWithAmsgrad(Primitive):
         self.epsilon, self.use_locking = check_float("epsilon", epsilon), check_bool("use_locking", use_locking)
 
     def __call__(
-        self, var: Tensor, m: Tensor, v: Tensor, vhat: Tensor, beta1_power: Any, beta2_power: Any, lr: Any, grad: Tensor
+        self,
+        var: Tensor,
+        m: Tensor,
+        v: Tensor,
+        vhat: Tensor,
+        beta1_power: TensorLike,
+        beta2_power: TensorLike,
+        lr: TensorLike,
+        grad: Tensor,
     ) -> tuple[Tensor, ...]:
         rate = corrected_rate(lr, beta1_power, beta2_power)
         return amsgrad_rule(var, m, v, vhat, grad, rate, self.beta1, self.beta2, self.epsilon)
@@ -99,8 +108,8 @@ class AdamNoUpdateParam(LockingNesterov):
     """Update the moments as `Adam` does, and return what it would add to the Parameter."""
 
     def __call__(
-        self, m: Tensor, v: Tensor, beta1_power: Any, beta2_power: Any,
-        lr: Any, beta1: Any, beta2: Any, epsilon: Any, gradient: Tensor,
+        self, m: Tensor, v: Tensor, beta1_power: TensorLike, beta2_power: TensorLike,
+        lr: TensorLike, beta1: TensorLike, beta2: TensorLike, epsilon: TensorLike, gradient: Tensor,
     ) -> Tensor:  # fmt: skip
         rate = corrected_rate(lr, beta1_power, beta2_power)
         return adam_rule(
@@ -118,8 +127,8 @@ class FusedSparseAdam(LockingNesterov):
     """`Adam` with a gradient that is 0 outside the rows at `indices`. The other rows still follow their momentum."""
 
     def __call__(
-        self, var: Tensor, m: Tensor, v: Tensor, beta1_power: Any, beta2_power: Any,
-        lr: Any, beta1: Any, beta2: Any, epsilon: Any, gradient: Tensor, indices: Tensor,
+        self, var: Tensor, m: Tensor, v: Tensor, beta1_power: TensorLike, beta2_power: TensorLike,
+        lr: TensorLike, beta1: TensorLike, beta2: TensorLike, epsilon: TensorLike, gradient: Tensor, indices: Tensor,
     ) -> tuple[Tensor, ...]:  # fmt: skip
         check_rows(indices, var)
         check_type("gradient", gradient, Tensor)
@@ -131,8 +140,8 @@ class FusedSparseLazyAdam(LockingNesterov):
     """`Adam` on the rows at `indices` alone."""
 
     def __call__(
-        self, var: Tensor, m: Tensor, v: Tensor, beta1_power: Any, beta2_power: Any,
-        lr: Any, beta1: Any, beta2: Any, epsilon: Any, gradient: Tensor, indices: Tensor,
+        self, var: Tensor, m: Tensor, v: Tensor, beta1_power: TensorLike, beta2_power: TensorLike,
+        lr: TensorLike, beta1: TensorLike, beta2: TensorLike, epsilon: TensorLike, gradient: Tensor, indices: Tensor,
     ) -> tuple[Tensor, ...]:  # fmt: skip
         rate = corrected_rate(lr, beta1_power, beta2_power)
         return adam_rule.on_rows(indices, var, m, v, gradient, rate, beta1, beta2, epsilon, nesterov=self.use_nesterov)
@@ -150,8 +159,8 @@ class ApplyAdaMax(Primitive):
     """Take one step of Adam that divides by a decaying maximum of the gradient's magnitude."""
 
     def __call__(
-        self, var: Tensor, m: Tensor, v: Tensor, beta1_power: Any,
-        lr: Any, beta1: Any, beta2: Any, epsilon: Any, grad: Tensor,
+        self, var: Tensor, m: Tensor, v: Tensor, beta1_power: TensorLike,
+        lr: TensorLike, beta1: TensorLike, beta2: TensorLike, epsilon: TensorLike, grad: Tensor,
     ) -> tuple[Tensor, ...]:  # fmt: skip
         return adamax_rule(var, m, v, grad, lr, beta1_power, beta1, beta2, epsilon)
 
@@ -174,11 +183,11 @@ class AdamWeightDecay(Locking):
         var: Tensor,
         m: Tensor,
         v: Tensor,
-        lr: Any,
-        beta1: Any,
-        beta2: Any,
-        epsilon: Any,
-        decay: Any,
+        lr: TensorLike,
+        beta1: TensorLike,
+        beta2: TensorLike,
+        epsilon: TensorLike,
+        decay: TensorLike,
         gradient: Tensor,
     ) -> tuple[Tensor, ...]:
         return adamw_rule(var, m, v, gradient, lr, beta1, beta2, epsilon, decay)
@@ -188,8 +197,8 @@ class FusedCastAdamWeightDecay(Locking):
     """`AdamWeightDecay` on the gradient divided by `global_norm`."""
 
     def __call__(
-        self, var: Tensor, m: Tensor, v: Tensor, lr: Any, beta1: Any, beta2: Any, epsilon: Any, decay: Any,
-        gradient: Tensor, global_norm: Any = None,
+        self, var: Tensor, m: Tensor, v: Tensor, lr: TensorLike, beta1: TensorLike, beta2: TensorLike,
+        epsilon: TensorLike, decay: TensorLike, gradient: Tensor, global_norm: Any = None,
     ) -> tuple[Tensor, ...]:  # fmt: skip
         return adamw_rule(var, m, v, gradient, lr, beta1, beta2, epsilon, decay, global_norm)
 
@@ -217,8 +226,8 @@ class Lamb(Primitive):
     """Take one step of Adam, rescaled to the norm of `var`, by a factor of at most 10. Steps count from 1."""
 
     def __call__(
-        self, var: Tensor, m: Tensor, v: Tensor, lr: Any, beta1: Any, beta2: Any, epsilon: Any, decay: Any,
-        global_step: Any, gradient: Tensor,
+        self, var: Tensor, m: Tensor, v: Tensor, lr: TensorLike, beta1: TensorLike, beta2: TensorLike,
+        epsilon: TensorLike, decay: TensorLike, global_step: Any, gradient: Tensor,
     ) -> Tensor:  # fmt: skip
         return lamb_rule(var, m, v, gradient, lr, beta1, beta2, epsilon, decay, global_step)[0]
 
@@ -236,8 +245,8 @@ class LambApplyOptimizerAssign(Primitive):
     """The first half of `Lamb`: update the moments, and return the direction, `v` and `m`."""
 
     def __call__(
-        self, gradient: Tensor, v: Tensor, m: Tensor, var: Tensor, beta1: Any, sub1: Any, beta2: Any, sub2: Any,
-        epsilon: Any, steps: Any, decay_flag: Any, weight_decay: Any,
+        self, gradient: Tensor, v: Tensor, m: Tensor, var: Tensor, beta1: TensorLike, sub1: Any, beta2: TensorLike,
+        sub2: Any, epsilon: TensorLike, steps: Any, decay_flag: Any, weight_decay: TensorLike,
     ) -> tuple[Tensor, ...]:  # fmt: skip
         results = _lamb_moments(v, m, gradient, var, beta1, sub1, beta2, sub2, epsilon, steps, decay_flag, weight_decay)
         write(v, results[1])
@@ -253,5 +262,5 @@ def _trusted_rule(var: Array, grad: Array, lr: Array, w_norm: Array, g_norm: Arr
 class LambApplyWeightAssign(Primitive):
     """The second half of `Lamb`: subtract `update`, scaled by the rate and the ratio of the norms."""
 
-    def __call__(self, w_norm: Any, g_norm: Any, lr: Any, update: Tensor, var: Tensor) -> Tensor:
+    def __call__(self, w_norm: Any, g_norm: Any, lr: TensorLike, update: Tensor, var: Tensor) -> Tensor:
         return _trusted_rule(var, update, lr, w_norm, g_norm)[0]

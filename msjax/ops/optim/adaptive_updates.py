@@ -11,6 +11,7 @@ from msjax.base import versions
 from msjax.base.checks import check_bool, check_float, check_shape, check_type
 from msjax.base.errors import bad_value
 from msjax.base.promotion import widened
+from msjax.core.aliases import TensorLike
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.state import write
@@ -50,7 +51,7 @@ class ApplyAdagrad(Primitive):
     def __init__(self, update_slots: bool = True) -> None:
         self.update_slots = check_bool("update_slots", update_slots)
 
-    def __call__(self, var: Tensor, accum: Tensor, lr: Any, grad: Tensor) -> Tensors:
+    def __call__(self, var: Tensor, accum: Tensor, lr: TensorLike, grad: Tensor) -> Tensors:
         return adagrad_rule(var, accum, grad, lr, self.epsilon, update_slots=self.update_slots)
 
 
@@ -99,7 +100,7 @@ class ApplyAdagradDA(Locking):
 
     def __call__(
         self, var: Tensor, gradient_accumulator: Tensor, gradient_squared_accumulator: Tensor,
-        grad: Tensor, lr: Any, l1: Any, l2: Any, global_step: Any,
+        grad: Tensor, lr: TensorLike, l1: TensorLike, l2: TensorLike, global_step: Any,
     ) -> Any:  # fmt: skip
         state = _dual_averaging_rule(
             var, gradient_accumulator, gradient_squared_accumulator, grad, lr, l1, l2, global_step
@@ -116,14 +117,18 @@ def proximal_adagrad_rule(var: Array, accum: Array, grad: Array, lr: Array, l1: 
 class ApplyProximalAdagrad(Locking):
     """`ApplyProximalGradientDescent` with Adagrad's rate for each element."""
 
-    def __call__(self, var: Tensor, accum: Tensor, lr: Any, l1: Any, l2: Any, grad: Tensor) -> Tensors:
+    def __call__(
+        self, var: Tensor, accum: Tensor, lr: TensorLike, l1: TensorLike, l2: TensorLike, grad: Tensor
+    ) -> Tensors:
         return proximal_adagrad_rule(var, accum, grad, lr, l1, l2)
 
 
 class SparseApplyProximalAdagrad(Locking):
     """`ApplyProximalAdagrad` on the rows at `indices`."""
 
-    def __call__(self, var: Tensor, accum: Tensor, lr: Any, l1: Any, l2: Any, grad: Tensor, indices: Tensor) -> Tensors:
+    def __call__(
+        self, var: Tensor, accum: Tensor, lr: TensorLike, l1: TensorLike, l2: TensorLike, grad: Tensor, indices: Tensor
+    ) -> Tensors:
         return proximal_adagrad_rule.on_rows(indices, var, accum, grad, lr, l1, l2)
 
 
@@ -141,7 +146,14 @@ class ApplyAdadelta(Primitive):
     """Scale the gradient by the ratio of the running sizes of steps and of gradients."""
 
     def __call__(
-        self, var: Tensor, accum: Tensor, accum_update: Tensor, lr: Any, rho: Any, epsilon: Any, grad: Tensor
+        self,
+        var: Tensor,
+        accum: Tensor,
+        accum_update: Tensor,
+        lr: TensorLike,
+        rho: TensorLike,
+        epsilon: TensorLike,
+        grad: Tensor,
     ) -> Tensors:
         return adadelta_rule(var, accum, accum_update, grad, lr, rho, epsilon)
 
@@ -154,7 +166,14 @@ class SparseApplyAdadelta(Primitive):
         self.epsilon, self.use_locking = check_float("epsilon", epsilon, 0), check_bool("use_locking", use_locking)
 
     def __call__(
-        self, var: Tensor, accum: Tensor, accum_update: Tensor, lr: Any, rho: Any, grad: Tensor, indices: Tensor
+        self,
+        var: Tensor,
+        accum: Tensor,
+        accum_update: Tensor,
+        lr: TensorLike,
+        rho: TensorLike,
+        grad: Tensor,
+        indices: Tensor,
     ) -> Tensors:
         return adadelta_rule.on_rows(indices, var, accum, accum_update, grad, lr, rho, self.epsilon)
 
@@ -192,8 +211,8 @@ class ApplyRMSProp(Locking):
     """Divide the step by the root of a running mean square, with `epsilon` inside the root."""
 
     def __call__(
-        self, var: Tensor, mean_square: Tensor, moment: Tensor, learning_rate: Any, grad: Tensor,
-        decay: Any, momentum: Any, epsilon: Any,
+        self, var: Tensor, mean_square: Tensor, moment: Tensor, learning_rate: TensorLike, grad: Tensor,
+        decay: TensorLike, momentum: TensorLike, epsilon: TensorLike,
     ) -> Tensor:  # fmt: skip
         return rmsprop_rule(var, mean_square, moment, grad, learning_rate, decay, momentum, epsilon)[0]
 
@@ -203,7 +222,7 @@ class ApplyCenteredRMSProp(Locking):
 
     def __call__(
         self, var: Tensor, mean_gradient: Tensor, mean_square: Tensor, moment: Tensor, grad: Tensor,
-        learning_rate: Any, decay: Any, momentum: Any, epsilon: Any,
+        learning_rate: TensorLike, decay: TensorLike, momentum: TensorLike, epsilon: TensorLike,
     ) -> Tensor:  # fmt: skip
         state = (var, mean_gradient, mean_square, moment)
         return centered_rmsprop_rule(*state, grad, learning_rate, decay, momentum, epsilon)[0]
@@ -218,7 +237,7 @@ class SparseApplyRMSProp(Primitive):
         self.epsilon = check_float("epsilon", epsilon, 0, ends="()")
         self.use_locking = check_bool("use_locking", use_locking)
 
-    def __call__(self, var: Tensor, ms: Tensor, mom: Tensor, lr: Any, grad: Tensor, indices: Tensor) -> Tensors:
+    def __call__(self, var: Tensor, ms: Tensor, mom: Tensor, lr: TensorLike, grad: Tensor, indices: Tensor) -> Tensors:
         return rmsprop_rule.on_rows(indices, var, ms, mom, grad, lr, self.rho, self.momentum, self.epsilon)
 
 
@@ -239,7 +258,7 @@ class ApplyFtrl(Locking):
 
     def __call__(
         self, var: Tensor, accum: Tensor, linear: Tensor, grad: Tensor,
-        lr: Any = 0.001, l1: Any = 0.0, l2: Any = 0.0, lr_power: Any = -0.5,
+        lr: TensorLike = 0.001, l1: TensorLike = 0.0, l2: TensorLike = 0.0, lr_power: Any = -0.5,
     ) -> Tensor:  # fmt: skip
         return ftrl_rule(var, accum, linear, grad, lr, l1, l2, lr_power)[0]
 

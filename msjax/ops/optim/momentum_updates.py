@@ -10,6 +10,7 @@ from jax import Array
 from msjax.base.checks import check_bool, check_float, check_shape
 from msjax.base.errors import bad_value
 from msjax.base.promotion import LIKE_FIRST
+from msjax.core.aliases import TensorLike
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -40,7 +41,7 @@ class ApplyMomentum(Primitive):
         self.gradient_scale = check_float("gradient_scale", gradient_scale)
 
     def __call__(
-        self, variable: Tensor, accumulation: Tensor, learning_rate: Any, gradient: Tensor, momentum: Any
+        self, variable: Tensor, accumulation: Tensor, learning_rate: TensorLike, gradient: Tensor, momentum: TensorLike
     ) -> Tensor:
         scale = None if self.gradient_scale == 1 else self.gradient_scale
         operands = (variable, accumulation, gradient, learning_rate, momentum, scale)
@@ -58,8 +59,8 @@ class FusedWeightScaleApplyMomentum(Primitive):
     """`ApplyMomentum` on the gradient `(gradient + weight_decay * variable) * loss_scale`."""
 
     def __call__(
-        self, weight_decay: Any, loss_scale: Any, variable: Tensor, accumulation: Tensor,
-        learning_rate: Any, gradient: Tensor, momentum: Any,
+        self, weight_decay: TensorLike, loss_scale: Any, variable: Tensor, accumulation: Tensor,
+        learning_rate: TensorLike, gradient: Tensor, momentum: TensorLike,
     ) -> Tensor:  # fmt: skip
         return _decayed_momentum_rule(
             variable, accumulation, gradient, learning_rate, momentum, loss_scale, weight_decay
@@ -77,7 +78,9 @@ def _keras_momentum_rule(
 class ApplyKerasMomentum(LockingNesterov):
     """As `ApplyMomentum`, but the sum is of steps, which include the rate."""
 
-    def __call__(self, var: Tensor, accum: Tensor, lr: Any, grad: Tensor, momentum: Any) -> tuple[Tensor, ...]:
+    def __call__(
+        self, var: Tensor, accum: Tensor, lr: TensorLike, grad: Tensor, momentum: TensorLike
+    ) -> tuple[Tensor, ...]:
         return _keras_momentum_rule(var, accum, grad, lr, momentum, nesterov=self.use_nesterov)
 
 
@@ -104,7 +107,13 @@ class SGD(Primitive):
             raise bad_value(f"'nesterov' needs a 'dampening' of 0, but got {dampening}.")
 
     def __call__(
-        self, parameters: Tensor, gradient: Tensor, learning_rate: Any, accum: Tensor, momentum: Any, stat: Tensor
+        self,
+        parameters: Tensor,
+        gradient: Tensor,
+        learning_rate: TensorLike,
+        accum: Tensor,
+        momentum: TensorLike,
+        stat: Tensor,
     ) -> Tensor:
         scalars = (learning_rate, momentum, self.dampening, self.weight_decay or None)
         return sgd_rule(parameters, accum, stat, gradient, *scalars, nesterov=self.nesterov)[0]
@@ -118,7 +127,7 @@ def _descent_rule(var: Array, grad: Array, lr: Array) -> tuple[Array, ...]:
 class ApplyGradientDescent(Primitive):
     """Subtract `alpha * delta`."""
 
-    def __call__(self, var: Tensor, alpha: Any, delta: Tensor) -> Tensor:
+    def __call__(self, var: Tensor, alpha: TensorLike, delta: Tensor) -> Tensor:
         return _descent_rule(var, delta, alpha)[0]
 
 
@@ -131,7 +140,7 @@ def proximal_rule(var: Array, grad: Array, lr: Array, l1: Array, l2: Array) -> t
 class ApplyProximalGradientDescent(Primitive):
     """Subtract `alpha * delta`, then shrink the result by the two penalties."""
 
-    def __call__(self, var: Tensor, alpha: Any, l1: Any, l2: Any, delta: Tensor) -> Tensor:
+    def __call__(self, var: Tensor, alpha: TensorLike, l1: TensorLike, l2: TensorLike, delta: Tensor) -> Tensor:
         return proximal_rule(var, delta, alpha, l1, l2)[0]
 
 
@@ -148,7 +157,7 @@ class ApplyAddSign(Primitive):
     """Scale the step by `alpha + sign_decay` where the gradient agrees with its mean `m`, and by their difference."""
 
     def __call__(
-        self, var: Tensor, m: Tensor, lr: Any, alpha: Any, sign_decay: Any, beta: Any, grad: Tensor
+        self, var: Tensor, m: Tensor, lr: TensorLike, alpha: TensorLike, sign_decay: Any, beta: TensorLike, grad: Tensor
     ) -> tuple[Tensor, ...]:
         return _sign_rule(var, m, grad, lr, alpha, sign_decay, beta, power=False)
 
@@ -157,7 +166,7 @@ class ApplyPowerSign(Primitive):
     """Multiply the step by `exp(logbase * sign_decay)` where the gradient agrees with its mean `m`, and else divide."""
 
     def __call__(
-        self, var: Tensor, m: Tensor, lr: Any, logbase: Any, sign_decay: Any, beta: Any, grad: Tensor
+        self, var: Tensor, m: Tensor, lr: TensorLike, logbase: Any, sign_decay: Any, beta: TensorLike, grad: Tensor
     ) -> tuple[Tensor, ...]:
         return _sign_rule(var, m, grad, lr, logbase, sign_decay, beta, power=True)
 
@@ -189,8 +198,8 @@ class LARSUpdate(Primitive):
         gradient: Tensor,
         norm_weight: Any,
         norm_gradient: Any,
-        weight_decay: Any,
-        learning_rate: Any,
+        weight_decay: TensorLike,
+        learning_rate: TensorLike,
     ) -> Tensor:
         settings = (learning_rate if self.use_clip else None, self.epsilon, self.hyperpara)
         return lars_gradient(gradient, weight, weight_decay, *settings, norm_weight, norm_gradient)

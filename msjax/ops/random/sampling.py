@@ -14,6 +14,7 @@ from msjax.base.checks import check_bool, check_int, check_ints, check_rank, che
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import MOVE
 from msjax.base.wide_types import widest_float
+from msjax.core.aliases import DTypeLike
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.random import key_of, next_key
@@ -74,7 +75,7 @@ def checked_permutation(key: Tensor, n: Any, dtype: Any) -> Tensor:
     return _permutation(key, length=length, dtype=dtype)
 
 
-def randperm(n: Any, seed: int = 0, offset: int = 0, dtype: Any = dtypes.int64) -> Tensor:
+def randperm(n: Any, seed: int = 0, offset: int = 0, dtype: DTypeLike = dtypes.int64) -> Tensor:
     """Return the numbers below `n` in a random order. A seed of 0 or -1 draws from the global stream."""
     key = next_key(seed if check_int("seed", seed, -1) > 0 else None, check_int("offset", offset, 0), "randperm")
     return checked_permutation(key, n, dtype)
@@ -84,7 +85,7 @@ class RandpermV2(Drawing):
     """Operator form of `randperm`."""
 
     @prim_attr_register
-    def __init__(self, seed: int = 0, offset: int = 0, dtype: Any = dtypes.int64) -> None:
+    def __init__(self, seed: int = 0, offset: int = 0, dtype: DTypeLike = dtypes.int64) -> None:
         self.dtype = check_type("dtype", dtype, dtypes.Type)
         self.seed, self.offset = seed, offset
         self._stream()
@@ -100,7 +101,7 @@ class Randperm(Primitive):
     """`randperm` padded to `max_length`, so that its shape does not depend on `n`."""
 
     @prim_attr_register
-    def __init__(self, max_length: int = 1, pad: int = -1, dtype: Any = dtypes.int32) -> None:
+    def __init__(self, max_length: int = 1, pad: int = -1, dtype: DTypeLike = dtypes.int32) -> None:
         self.max_length, self.pad = check_int("max_length", max_length, 1), check_int("pad", pad)
         self.dtype = check_type("dtype", dtype, dtypes.Type)
 
@@ -166,7 +167,7 @@ class Multinomial(Seeded):
     """Operator form of `multinomial` with replacement."""
 
     @prim_attr_register
-    def __init__(self, seed: int = 0, seed2: int = 0, dtype: Any = dtypes.int32) -> None:
+    def __init__(self, seed: int = 0, seed2: int = 0, dtype: DTypeLike = dtypes.int32) -> None:
         super().__init__(seed, seed2)
         self.dtype = check_type("dtype", dtype, dtypes.Int)
 
@@ -197,7 +198,7 @@ class MultinomialWithReplacement(Primitive):
         return multinomial_with_replacement(x, seed, offset, self.numsamples, self.replacement)
 
 
-def random_categorical(logits: Tensor, num_sample: int, seed: int = 0, dtype: Any = dtypes.int64) -> Tensor:
+def random_categorical(logits: Tensor, num_sample: int, seed: int = 0, dtype: DTypeLike = dtypes.int64) -> Tensor:
     """Draw positions from the softmax of each row. A seed of 0 draws from the global stream."""
     check_rank("logits", check_type("logits", logits, Tensor), 2)
     _check_room(check_type("dtype", dtype, dtypes.Int), logits.shape[1])
@@ -211,7 +212,7 @@ class RandomCategorical(Primitive):
     """Operator form of `random_categorical`."""
 
     @prim_attr_register
-    def __init__(self, dtype: Any = dtypes.int64) -> None:
+    def __init__(self, dtype: DTypeLike = dtypes.int64) -> None:
         self.dtype = check_type("dtype", dtype, dtypes.Int)
 
     def __call__(self, logits: Tensor, num_sample: int, seed: int = 0) -> Tensor:

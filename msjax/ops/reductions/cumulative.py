@@ -22,6 +22,7 @@ from msjax.base.dtypes import Type
 from msjax.base.errors import bad_value
 from msjax.base.promotion import ARITHMETIC, COMMON, FLOAT
 from msjax.base.wide_types import widest_int
+from msjax.core.aliases import Axes
 from msjax.core.casting import astype
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
@@ -97,7 +98,7 @@ def logcumsumexp(input: Tensor, axis: int) -> Tensor:
 class CumulativeLogsumexp(_Scan):
     """Operator form of `logcumsumexp`, which can leave out each element itself, and run backwards."""
 
-    def __call__(self, x: Tensor, axis: Any) -> Tensor:
+    def __call__(self, x: Tensor, axis: Axes) -> Tensor:
         return _logcumsumexp(x, axis=axis, exclusive=self.exclusive, reverse=self.reverse)
 
 

@@ -22,6 +22,7 @@ from msjax.base.checks import (
 from msjax.base.dtypes import Type, is_integer
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import AS_IS, COMMON, Rule
+from msjax.core.aliases import Axes
 from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -90,13 +91,17 @@ def _mask(where: Any) -> Any:
     return None if where is True else where
 
 
-def amax(input: Tensor, axis: Any = None, keepdims: bool = False, *, initial: Any = None, where: Any = None) -> Tensor:
+def amax(
+    input: Tensor, axis: Axes | None = None, keepdims: bool = False, *, initial: Any = None, where: Any = None
+) -> Tensor:
     """Return the largest of `initial` and the elements in `where`, over `axis`. A tie shares the gradient."""
     initial = as_bound(initial, input, lower=True)
     return _extreme(input, initial, _mask(where), axis=axis, keep_dims=check_bool("keepdims", keepdims), largest=True)
 
 
-def amin(input: Tensor, axis: Any = None, keepdims: bool = False, *, initial: Any = None, where: Any = None) -> Tensor:
+def amin(
+    input: Tensor, axis: Axes | None = None, keepdims: bool = False, *, initial: Any = None, where: Any = None
+) -> Tensor:
     """Return the smallest of `initial` and the elements in `where`, over `axis`. A tie shares the gradient."""
     initial = as_bound(initial, input, lower=False)
     return _extreme(input, initial, _mask(where), axis=axis, keep_dims=check_bool("keepdims", keepdims), largest=False)
@@ -121,14 +126,14 @@ def aminmax(input: Tensor, *, axis: int | None = 0, keepdims: bool = False) -> t
 class ReduceMax(Reduction):
     """Operator form of `amax`."""
 
-    def __call__(self, x: Tensor, axis: Any = ()) -> Tensor:
+    def __call__(self, x: Tensor, axis: Axes = ()) -> Tensor:
         return amax(x, merged(axis, x), self.keep_dims)
 
 
 class ReduceMin(Reduction):
     """Operator form of `amin`."""
 
-    def __call__(self, x: Tensor, axis: Any = ()) -> Tensor:
+    def __call__(self, x: Tensor, axis: Axes = ()) -> Tensor:
         return amin(x, merged(axis, x), self.keep_dims)
 
 

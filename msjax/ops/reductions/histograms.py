@@ -26,6 +26,7 @@ from msjax.base.checks import (
 from msjax.base.errors import bad_value
 from msjax.base.promotion import COMMON, widen
 from msjax.base.wide_types import widest_float, widest_int
+from msjax.core.aliases import DTypeLike, Shape
 from msjax.core.dispatch import kernel
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
@@ -80,7 +81,7 @@ class SearchSorted(Primitive):
     """Operator form of `searchsorted`. 1.8 has `out_int32` in the place of `dtype`."""
 
     @prim_attr_register
-    def __init__(self, dtype: Any = dtypes.int64, right: bool = False, *, out_int32: bool = False) -> None:
+    def __init__(self, dtype: DTypeLike = dtypes.int64, right: bool = False, *, out_int32: bool = False) -> None:
         self.out_int32 = check_bool("out_int32", out_int32) or dtype is True
         self.dtype = dtypes.int64 if isinstance(dtype, bool) else check_index_dtype("dtype", dtype)
         self.right = check_bool("right", right)
@@ -166,7 +167,7 @@ def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -
 class Bincount(Primitive):
     """Total the weights of each integer below `size`. Empty weights count as ones."""
 
-    def __call__(self, array: Tensor, size: Any, weights: Tensor) -> Tensor:
+    def __call__(self, array: Tensor, size: Shape, weights: Tensor) -> Tensor:
         check_values("array", check_type("array", array, Tensor), lambda x: x >= 0, "at least 0")
         length = check_ints("size", size, 1, 0)[0]
         return _count(array, weights if weights.size else None, length=length, dtype=weights.dtype)

@@ -68,7 +68,7 @@ def _sum(x: Array, *, axis: Any, keep_dims: bool, skip_nan: bool = False) -> Arr
     return (jnp.nansum if skip_nan else jnp.sum)(x, check_axes(axis, x.ndim), x.dtype, keepdims=keep_dims)
 
 
-def sum(input: Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Type | None = None) -> Tensor:
+def sum(input: Tensor, dim: Axes | None = None, keepdim: bool = False, *, dtype: Type | None = None) -> Tensor:
     """Return the sum over `dim`, in `dtype`. Integers and bools are summed as Int64."""
     return _sum(accumulator(input, dtype), axis=dim, keep_dims=check_bool("keepdim", keepdim))
 
@@ -102,7 +102,7 @@ class ReduceSum(Primitive):
         return _sum(x, axis=merged(axis, x), keep_dims=self.keep_dims)
 
 
-def nansum(input: Tensor, axis: Any = None, keepdims: bool = False, *, dtype: Type | None = None) -> Tensor:
+def nansum(input: Tensor, axis: Axes | None = None, keepdims: bool = False, *, dtype: Type | None = None) -> Tensor:
     """Return the sum over `axis`, counting NaN as 0."""
     x = input if dtype is None and as_tensor(input).dtype is not dtypes.bool_ else accumulator(input, dtype)
     return _sum(x, axis=axis, keep_dims=check_bool("keepdims", keepdims), skip_nan=True)
@@ -113,12 +113,12 @@ def _prod(x: Array, *, axis: Any, keep_dims: bool) -> Array:
     return jnp.prod(x, check_axes(axis, x.ndim), x.dtype, keepdims=keep_dims)
 
 
-def prod(input: Tensor, axis: Any = None, keep_dims: bool = False, dtype: Type | None = None) -> Tensor:
+def prod(input: Tensor, axis: Axes | None = None, keep_dims: bool = False, dtype: Type | None = None) -> Tensor:
     """Return the product over `axis`, in `dtype`. Integers and bools are multiplied as Int64."""
     return _prod(accumulator(input, dtype), axis=axis, keep_dims=check_bool("keep_dims", keep_dims))
 
 
-def reduce_prod(x: Tensor, axis: Any = ()) -> Tensor:
+def reduce_prod(x: Tensor, axis: Axes = ()) -> Tensor:
     """Return the product over `axis`, in the dtype of `x`."""
     return _prod(x, axis=axis, keep_dims=False)
 
@@ -126,7 +126,7 @@ def reduce_prod(x: Tensor, axis: Any = ()) -> Tensor:
 class ReduceProd(Reduction):
     """Operator form of `reduce_prod`."""
 
-    def __call__(self, x: Tensor, axis: Any = ()) -> Tensor:
+    def __call__(self, x: Tensor, axis: Axes = ()) -> Tensor:
         return _prod(x, axis=merged(axis, x), keep_dims=self.keep_dims)
 
 
@@ -175,7 +175,7 @@ def _nanmean(x: Array, *, axis: Any, keep_dims: bool) -> Array:
     return jnp.nanmean(x, check_axes(axis, x.ndim), keepdims=keep_dims)
 
 
-def nanmean(input: Tensor, axis: Any = None, keepdims: bool = False, *, dtype: Type | None = None) -> Tensor:
+def nanmean(input: Tensor, axis: Axes | None = None, keepdims: bool = False, *, dtype: Type | None = None) -> Tensor:
     """Return the mean over `axis` of the elements that are not NaN."""
     result = _nanmean(input, axis=axis, keep_dims=check_bool("keepdims", keepdims))
     return result if dtype is None else astype(result, dtype)
@@ -186,7 +186,7 @@ def _truth(x: Array, *, axis: Any, keep_dims: bool, every: bool) -> Array:
     return (jnp.all if every else jnp.any)(x != 0, check_axes(axis, x.ndim), keepdims=keep_dims)
 
 
-def all(input: Tensor, axis: Any = None, keep_dims: bool = False) -> Tensor:
+def all(input: Tensor, axis: Axes | None = None, keep_dims: bool = False) -> Tensor:
     """Return whether every element over `axis` is nonzero."""
     return _truth(input, axis=axis, keep_dims=check_bool("keep_dims", keep_dims), every=True)
 
@@ -194,11 +194,11 @@ def all(input: Tensor, axis: Any = None, keep_dims: bool = False) -> Tensor:
 class ReduceAll(Reduction):
     """Operator form of `all`."""
 
-    def __call__(self, input: Tensor, axis: Any = None) -> Tensor:
+    def __call__(self, input: Tensor, axis: Axes | None = None) -> Tensor:
         return all(input, merged(axis, input), self.keep_dims)
 
 
-def any(input: Tensor, axis: Any = None, keep_dims: bool = False) -> Tensor:
+def any(input: Tensor, axis: Axes | None = None, keep_dims: bool = False) -> Tensor:
     """Return whether some element over `axis` is nonzero."""
     return _truth(input, axis=axis, keep_dims=check_bool("keep_dims", keep_dims), every=False)
 
@@ -206,7 +206,7 @@ def any(input: Tensor, axis: Any = None, keep_dims: bool = False) -> Tensor:
 class ReduceAny(Reduction):
     """Operator form of `any`."""
 
-    def __call__(self, x: Tensor, axis: Any = ()) -> Tensor:
+    def __call__(self, x: Tensor, axis: Axes = ()) -> Tensor:
         return any(x, merged(axis, x), self.keep_dims)
 
 
@@ -215,7 +215,7 @@ def _count_nonzero(x: Array, *, axis: Any, keep_dims: bool, dtype: np.dtype) -> 
     return (x != 0).sum(check_axes(axis, x.ndim), keepdims=keep_dims).astype(dtype)
 
 
-def count_nonzero(x: Tensor, axis: Any = (), keep_dims: bool = False, dtype: Type = dtypes.int32) -> Tensor:
+def count_nonzero(x: Tensor, axis: Axes = (), keep_dims: bool = False, dtype: Type = dtypes.int32) -> Tensor:
     """Return the number of nonzero elements over `axis`."""
     return _count_nonzero(
         x, axis=axis, keep_dims=check_bool("keep_dims", keep_dims), dtype=check_type("dtype", dtype, Type)
@@ -226,7 +226,7 @@ class CountNonZero(Primitive):
     """Operator form of `count_nonzero`, in Int64."""
 
     @prim_attr_register
-    def __init__(self, dims: Any = None) -> None:
+    def __init__(self, dims: Axes | None = None) -> None:
         self.dims = () if dims is None else check_ints("dims", dims)
 
     def __call__(self, x: Tensor) -> Tensor:
@@ -239,7 +239,7 @@ def _logsumexp(x: Array, *, axis: Any, keep_dims: bool) -> Array:
 
 
 def logsumexp(
-    input: Tensor, dim: Any = None, keepdim: bool = False, *, axis: Any = None, keep_dims: bool = False
+    input: Tensor, dim: Axes | None = None, keepdim: bool = False, *, axis: Axes | None = None, keep_dims: bool = False
 ) -> Tensor:
     """Return `log(sum(exp(input)))` over `dim`, without overflow. `axis` and `keep_dims` are the older names."""
     return _logsumexp(input, axis=either(dim, axis), keep_dims=check_bool("keepdim", keepdim or keep_dims))

@@ -23,6 +23,7 @@ from msjax.base.checks import (
 from msjax.base.dtypes import is_integer
 from msjax.base.errors import bad_type
 from msjax.base.promotion import ARITHMETIC, FLOAT, Rule
+from msjax.core.aliases import Axes
 from msjax.core.casting import astype
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
@@ -61,24 +62,24 @@ def _moments(x: Tensor, axis: Any, ddof: Any, keepdims: bool, *, squared: bool) 
     return _spread(x, axis=axis, ddof=ddof, keep_dims=check_bool("keepdims", keepdims), squared=squared)
 
 
-def var_mean(input: Tensor, axis: Any = None, ddof: int = 0, keepdims: bool = False) -> tuple[Tensor, Tensor]:
+def var_mean(input: Tensor, axis: Axes | None = None, ddof: int = 0, keepdims: bool = False) -> tuple[Tensor, Tensor]:
     """Return the variance over `axis`, which divides by `n - ddof`, and the mean."""
     return _moments(input, axis, ddof, keepdims, squared=True)
 
 
-def std_mean(input: Tensor, axis: Any = None, ddof: int = 0, keepdims: bool = False) -> tuple[Tensor, Tensor]:
+def std_mean(input: Tensor, axis: Axes | None = None, ddof: int = 0, keepdims: bool = False) -> tuple[Tensor, Tensor]:
     """Return the standard deviation over `axis`, which divides by `n - ddof`, and the mean."""
     return _moments(input, axis, ddof, keepdims, squared=False)
 
 
-def var(input: Tensor, axis: Any = None, ddof: int = 0, keepdims: bool = False) -> Tensor:
+def var(input: Tensor, axis: Axes | None = None, ddof: int = 0, keepdims: bool = False) -> Tensor:
     """Return the variance over `axis`, which divides by `n - ddof`."""
     return var_mean(input, axis, ddof, keepdims)[0]
 
 
 def std(
     input: Tensor,
-    axis: Any = None,
+    axis: Axes | None = None,
     ddof: int | None = None,
     keepdims: bool = False,
     *,
@@ -99,7 +100,7 @@ class ReduceStd(Primitive):
     """Operator form of `std_mean`."""
 
     @prim_attr_register
-    def __init__(self, axis: Any = (), unbiased: bool = True, keep_dims: bool = False) -> None:
+    def __init__(self, axis: Axes = (), unbiased: bool = True, keep_dims: bool = False) -> None:
         self.axis, self.unbiased = check_ints("axis", axis), check_bool("unbiased", unbiased)
         self.keep_dims = check_bool("keep_dims", keep_dims)
 
@@ -115,7 +116,7 @@ def _centralization(x: Array, *, axis: Any) -> Array:
 class Centralization(Primitive):
     """The input less its mean over `axis`."""
 
-    def __call__(self, input_x: Tensor, axis: Any = ()) -> Tensor:
+    def __call__(self, input_x: Tensor, axis: Axes = ()) -> Tensor:
         return _centralization(input_x, axis=axis)
 
 
@@ -185,7 +186,7 @@ class LpNorm(Primitive):
     """The `p`-norm over `axis`, and at least `epsilon`."""
 
     @prim_attr_register
-    def __init__(self, axis: Any = (), p: int = 2, keep_dims: bool = False, epsilon: float = 1e-12) -> None:
+    def __init__(self, axis: Axes = (), p: int = 2, keep_dims: bool = False, epsilon: float = 1e-12) -> None:
         self.axis, self.p = check_ints("axis", axis), check_int("p", p)
         self.keep_dims, self.epsilon = check_bool("keep_dims", keep_dims), check_float("epsilon", epsilon)
 
@@ -196,5 +197,5 @@ class LpNorm(Primitive):
 class EuclideanNorm(Reduction):
     """The 2-norm over `axes`, in the dtype of `x`."""
 
-    def __call__(self, x: Tensor, axes: Any) -> Tensor:
+    def __call__(self, x: Tensor, axes: Axes) -> Tensor:
         return astype(_lp_norm(x, axis=axes, p=2, keep_dims=self.keep_dims, epsilon=0.0), x.dtype)

@@ -12,6 +12,7 @@ from jax import Array, lax
 from msjax.base.checks import check_axis, check_bool, check_ints, check_rank, check_shape, check_type
 from msjax.base.errors import bad_value
 from msjax.base.promotion import ARITHMETIC, COMMON, FLOAT_ONLY, MOVE
+from msjax.core.aliases import DTypeLike
 from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
@@ -169,7 +170,7 @@ def row_softmax(values: Array, places: Array, *, height: int) -> Array:
     return powers / jax.ops.segment_sum(powers, rows, height)[rows]
 
 
-def csr_softmax(logits: CSRTensor, dtype: Any) -> CSRTensor:
+def csr_softmax(logits: CSRTensor, dtype: DTypeLike) -> CSRTensor:
     """Return the softmax of the stored elements of each row, in `dtype`."""
     places = coordinates(logits)
     return logits.with_values(row_softmax(logits.values.astype(dtype), places, height=logits.shape[0]))

@@ -15,6 +15,7 @@ from msjax.base.checks import broadcasts_to, check_axis, check_int, check_ints, 
 from msjax.base.errors import bad_value
 from msjax.base.promotion import MOVE
 from msjax.base.wide_types import widest_int
+from msjax.core.aliases import Shape
 from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.indexing import check_indices
 from msjax.core.primitive import Primitive, prim_attr_register
@@ -144,7 +145,7 @@ class SparseConcat(Primitive):
 class SparseReorder(Primitive):
     """Return the coordinates and values in row-major order."""
 
-    def __call__(self, indices: Tensor, values: Tensor, shape: Any) -> tuple[Tensor, Tensor]:
+    def __call__(self, indices: Tensor, values: Tensor, shape: Shape) -> tuple[Tensor, Tensor]:
         checked(indices, values, shape)
         return ordered(indices, values)
 
@@ -158,7 +159,7 @@ def _reshaped(indices: Array, *, old: tuple[int, ...], new: tuple[int, ...]) -> 
 class SparseReshape(Primitive):
     """Return the coordinates in another shape, one of whose sizes may be -1, and that shape."""
 
-    def __call__(self, indices: Tensor, shape: Any, new_shape: Any) -> tuple[Tensor, Tensor]:
+    def __call__(self, indices: Tensor, shape: Shape, new_shape: Shape) -> tuple[Tensor, Tensor]:
         check_rank("indices", indices, 2)
         old, asked = checked(indices, indices[:, 0], shape).shape, check_ints("new_shape", new_shape, low=-1)
         rest = math.prod(old) // max(1, abs(math.prod(asked)))
@@ -177,7 +178,7 @@ def _window(x: COOTensor, start: Any, stop: Any) -> tuple[Tensor, Tensor, Tensor
 class SparseSlice(Primitive):
     """Return the coordinates, values and shape of the block of `size` at `start`, cut off at the tensor's edges."""
 
-    def __call__(self, indices: Tensor, values: Tensor, shape: Any, start: Any, size: Any) -> tuple[Tensor, ...]:
+    def __call__(self, indices: Tensor, values: Tensor, shape: Shape, start: Any, size: Shape) -> tuple[Tensor, ...]:
         x = checked(indices, values, shape)
         start, size = check_ints("start", start, x.ndim, 0), check_ints("size", size, x.ndim, 0)
         return _window(x, start, np.add(start, np.minimum(size, x.shape)))
@@ -190,7 +191,7 @@ class SparseSplit(Primitive):
     def __init__(self, num_split: int = 1) -> None:
         self.num_split = check_int("num_split", num_split, 1)
 
-    def __call__(self, split_dim: Any, indices: Tensor, values: Tensor, shape: Any) -> tuple[Tensor, ...]:
+    def __call__(self, split_dim: Any, indices: Tensor, values: Tensor, shape: Shape) -> tuple[Tensor, ...]:
         x = checked(indices, values, shape)
         axis = check_axis(int(split_dim), x.ndim, "split_dim")
         size, extra = divmod(x.shape[axis], check_int("num_split", self.num_split, 1, x.shape[axis]))
@@ -202,7 +203,7 @@ class SparseSplit(Primitive):
 class SparseSoftmax(Primitive):
     """Return the softmax of the stored values along the last axis."""
 
-    def __call__(self, indices: Tensor, values: Tensor, shape: Any) -> Tensor:
+    def __call__(self, indices: Tensor, values: Tensor, shape: Shape) -> Tensor:
         check_rank("the sparse tensor", checked(indices, values, shape), at_least=2)
         rows, which = np.unique(indices.asnumpy()[:, :-1], axis=0, return_inverse=True)
         return row_softmax(values, Tensor(which.reshape(-1, 1)), height=len(rows))

@@ -9,6 +9,7 @@ import numpy as np
 
 from msjax.base.checks import check_bool, check_rank, check_shape
 from msjax.base.errors import bad_type
+from msjax.core.aliases import DTypeLike
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.sparse import COOTensor
 from msjax.core.tensor import Tensor
@@ -74,7 +75,7 @@ class SparseMatrixSoftmax(Primitive):
     """Take the softmax of the stored values of each row, in `dtype`."""
 
     @prim_attr_register
-    def __init__(self, dtype: object) -> None:
+    def __init__(self, dtype: DTypeLike) -> None:
         self.dtype = dtype
 
     def __call__(self, *x: Tensor) -> tuple[Tensor, ...]:

@@ -16,6 +16,7 @@ from msjax.base.checks import check_axes, check_bool, check_choice, check_int, c
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import FLOAT, MOVE
 from msjax.base.wide_types import widest_float
+from msjax.core.aliases import Axes, DTypeLike
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -55,12 +56,12 @@ def fft(input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = N
     return _transform(input, last=jnp.fft.fft, sizes=n, axes=dim, norm=norm)
 
 
-def fft2(input: Tensor, s: Any = None, dim: Any = (-2, -1), norm: str | None = None) -> Tensor:
+def fft2(input: Tensor, s: Any = None, dim: Axes = (-2, -1), norm: str | None = None) -> Tensor:
     """Return `fft` over two axes."""
     return _transform(input, last=jnp.fft.fft, sizes=s, axes=dim, norm=norm)
 
 
-def fftn(input: Tensor, s: Any = None, dim: Any = None, norm: str | None = None) -> Tensor:
+def fftn(input: Tensor, s: Any = None, dim: Axes | None = None, norm: str | None = None) -> Tensor:
     """Return `fft` over `dim`, by default the last `len(s)` axes or all of them."""
     return _transform(input, last=jnp.fft.fft, sizes=s, axes=dim, norm=norm)
 
@@ -70,12 +71,12 @@ def ifft(input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = 
     return _transform(input, last=jnp.fft.ifft, sizes=n, axes=dim, norm=norm)
 
 
-def ifft2(input: Tensor, s: Any = None, dim: Any = (-2, -1), norm: str | None = None) -> Tensor:
+def ifft2(input: Tensor, s: Any = None, dim: Axes = (-2, -1), norm: str | None = None) -> Tensor:
     """Return `ifft` over two axes."""
     return _transform(input, last=jnp.fft.ifft, sizes=s, axes=dim, norm=norm)
 
 
-def ifftn(input: Tensor, s: Any = None, dim: Any = None, norm: str | None = None) -> Tensor:
+def ifftn(input: Tensor, s: Any = None, dim: Axes | None = None, norm: str | None = None) -> Tensor:
     """Return `ifft` over `dim`, by default the last `len(s)` axes or all of them."""
     return _transform(input, last=jnp.fft.ifft, sizes=s, axes=dim, norm=norm)
 
@@ -85,12 +86,12 @@ def rfft(input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = 
     return _transform(input, last=jnp.fft.rfft, sizes=n, axes=dim, norm=norm)
 
 
-def rfft2(input: Tensor, s: Any = None, dim: Any = (-2, -1), norm: str | None = None) -> Tensor:
+def rfft2(input: Tensor, s: Any = None, dim: Axes = (-2, -1), norm: str | None = None) -> Tensor:
     """Return `rfft` over two axes."""
     return _transform(input, last=jnp.fft.rfft, sizes=s, axes=dim, norm=norm)
 
 
-def rfftn(input: Tensor, s: Any = None, dim: Any = None, norm: str | None = None) -> Tensor:
+def rfftn(input: Tensor, s: Any = None, dim: Axes | None = None, norm: str | None = None) -> Tensor:
     """Return `rfft` over `dim`, by default the last `len(s)` axes or all of them."""
     return _transform(input, last=jnp.fft.rfft, sizes=s, axes=dim, norm=norm)
 
@@ -100,12 +101,12 @@ def irfft(input: Tensor, n: int | None = None, dim: int = -1, norm: str | None =
     return _transform(input, last=jnp.fft.irfft, sizes=n, axes=dim, norm=norm)
 
 
-def irfft2(input: Tensor, s: Any = None, dim: Any = (-2, -1), norm: str | None = None) -> Tensor:
+def irfft2(input: Tensor, s: Any = None, dim: Axes = (-2, -1), norm: str | None = None) -> Tensor:
     """Return `irfft` over two axes."""
     return _transform(input, last=jnp.fft.irfft, sizes=s, axes=dim, norm=norm)
 
 
-def irfftn(input: Tensor, s: Any = None, dim: Any = None, norm: str | None = None) -> Tensor:
+def irfftn(input: Tensor, s: Any = None, dim: Axes | None = None, norm: str | None = None) -> Tensor:
     """Return `irfft` over `dim`, by default the last `len(s)` axes or all of them."""
     return _transform(input, last=jnp.fft.irfft, sizes=s, axes=dim, norm=norm)
 
@@ -115,12 +116,12 @@ def hfft(input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = 
     return _transform(input, last=jnp.fft.hfft, sizes=n, axes=dim, norm=norm)
 
 
-def hfft2(input: Tensor, s: Any = None, dim: Any = (-2, -1), norm: str | None = None) -> Tensor:
+def hfft2(input: Tensor, s: Any = None, dim: Axes = (-2, -1), norm: str | None = None) -> Tensor:
     """Return `hfft` over two axes."""
     return _transform(input, last=jnp.fft.hfft, sizes=s, axes=dim, norm=norm)
 
 
-def hfftn(input: Tensor, s: Any = None, dim: Any = None, norm: str | None = None) -> Tensor:
+def hfftn(input: Tensor, s: Any = None, dim: Axes | None = None, norm: str | None = None) -> Tensor:
     """Return `hfft` over `dim`, by default the last `len(s)` axes or all of them."""
     return _transform(input, last=jnp.fft.hfft, sizes=s, axes=dim, norm=norm)
 
@@ -130,12 +131,12 @@ def ihfft(input: Tensor, n: int | None = None, dim: int = -1, norm: str | None =
     return _transform(input, last=jnp.fft.ihfft, sizes=n, axes=dim, norm=norm)
 
 
-def ihfft2(input: Tensor, s: Any = None, dim: Any = (-2, -1), norm: str | None = None) -> Tensor:
+def ihfft2(input: Tensor, s: Any = None, dim: Axes = (-2, -1), norm: str | None = None) -> Tensor:
     """Return `ihfft` over two axes."""
     return _transform(input, last=jnp.fft.ihfft, sizes=s, axes=dim, norm=norm)
 
 
-def ihfftn(input: Tensor, s: Any = None, dim: Any = None, norm: str | None = None) -> Tensor:
+def ihfftn(input: Tensor, s: Any = None, dim: Axes | None = None, norm: str | None = None) -> Tensor:
     """Return `ihfft` over `dim`, by default the last `len(s)` axes or all of them."""
     return _transform(input, last=jnp.fft.ihfft, sizes=s, axes=dim, norm=norm)
 
@@ -174,12 +175,12 @@ def _frequencies(*, n: int, spacing: float, half: bool, dtype: Any) -> Array:
     return (cycles.astype(widest_float()) / (n * spacing)).astype(dtype)
 
 
-def fftfreq(n: int, d: float = 1.0, dtype: Any = None) -> Tensor:
+def fftfreq(n: int, d: float = 1.0, dtype: DTypeLike | None = None) -> Tensor:
     """Return the frequency of each result of `fft`, for `n` samples that lie `d` apart."""
     return _frequencies(n=check_int("n", n, 1), spacing=check_number("d", d), half=False, dtype=dtype or dtypes.float32)
 
 
-def rfftfreq(n: int, d: float = 1.0, dtype: Any = None) -> Tensor:
+def rfftfreq(n: int, d: float = 1.0, dtype: DTypeLike | None = None) -> Tensor:
     """Return the frequency of each result of `rfft`, for `n` samples that lie `d` apart."""
     return _frequencies(n=check_int("n", n, 1), spacing=check_number("d", d), half=True, dtype=dtype or dtypes.float32)
 
@@ -190,11 +191,11 @@ def _shift(x: Array, *, axes: Any, inverse: bool) -> Array:
     return (jnp.fft.ifftshift if inverse else jnp.fft.fftshift)(x, check_axes(axes, x.ndim, "dim"))
 
 
-def fftshift(input: Tensor, dim: Any = None) -> Tensor:
+def fftshift(input: Tensor, dim: Axes | None = None) -> Tensor:
     """Roll the zero frequency to the middle of `dim`, or of every axis."""
     return _shift(input, axes=dim, inverse=False)
 
 
-def ifftshift(input: Tensor, dim: Any = None) -> Tensor:
+def ifftshift(input: Tensor, dim: Axes | None = None) -> Tensor:
     """Return the inverse of `fftshift`."""
     return _shift(input, axes=dim, inverse=True)

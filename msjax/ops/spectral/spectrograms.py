@@ -13,6 +13,7 @@ from msjax.base.checks import check_bool, check_choice, check_int, check_number,
 from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import FLOAT_ONLY
 from msjax.base.wide_types import widest_float
+from msjax.core.aliases import DTypeLike
 from msjax.core.dispatch import kernel
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
@@ -56,30 +57,37 @@ def _window(length: Any, periodic: bool, dtype: Any, shape: Any, *settings: floa
     )
 
 
-def bartlett_window(window_length: Any, periodic: bool = True, *, dtype: Any = None) -> Tensor:
+def bartlett_window(window_length: Any, periodic: bool = True, *, dtype: DTypeLike | None = None) -> Tensor:
     """Return a triangular window, by default in float32."""
     return _window(window_length, periodic, dtype or dtypes.float32, _triangle)
 
 
-def blackman_window(window_length: Any, periodic: bool = True, *, dtype: Any = None) -> Tensor:
+def blackman_window(window_length: Any, periodic: bool = True, *, dtype: DTypeLike | None = None) -> Tensor:
     """Return Blackman's window of three cosines, by default in float32."""
     return _window(window_length, periodic, dtype or dtypes.float32, _cosines, 0.42, 0.5, 0.08)
 
 
 def hamming_window(
-    window_length: Any, periodic: bool = True, alpha: float = 0.54, beta: float = 0.46, *, dtype: Any = None
+    window_length: Any,
+    periodic: bool = True,
+    alpha: float = 0.54,
+    beta: float = 0.46,
+    *,
+    dtype: DTypeLike | None = None,
 ) -> Tensor:
     """Return `alpha - beta * cos` over one turn, by default in float32."""
     weights = check_number("alpha", alpha), check_number("beta", beta)
     return _window(window_length, periodic, dtype or dtypes.float32, _cosines, *weights)
 
 
-def hann_window(window_length: int, periodic: bool = True, *, dtype: Any = None) -> Tensor:
+def hann_window(window_length: int, periodic: bool = True, *, dtype: DTypeLike | None = None) -> Tensor:
     """Return a raised cosine, by default in float64."""
     return _window(window_length, periodic, dtype or dtypes.float64, _cosines, 0.5, 0.5)
 
 
-def kaiser_window(window_length: int, periodic: bool = True, beta: float = 12.0, *, dtype: Any = None) -> Tensor:
+def kaiser_window(
+    window_length: int, periodic: bool = True, beta: float = 12.0, *, dtype: DTypeLike | None = None
+) -> Tensor:
     """Return Kaiser's window, which narrows as `beta` grows, by default in float64."""
     return _window(window_length, periodic, dtype or dtypes.float64, _kaiser, abs(check_number("beta", beta)))
 
@@ -109,7 +117,7 @@ class HammingWindow(Primitive):
 
     @prim_attr_register
     def __init__(
-        self, periodic: bool = True, alpha: float = 0.54, beta: float = 0.46, dtype: Any = dtypes.float32
+        self, periodic: bool = True, alpha: float = 0.54, beta: float = 0.46, dtype: DTypeLike = dtypes.float32
     ) -> None:
         self.periodic, self.dtype = check_bool("periodic", periodic), dtype
         self.alpha, self.beta = check_number("alpha", alpha), check_number("beta", beta)
