@@ -3,6 +3,7 @@ import pytest
 
 import msjax as ms
 from msjax import profiler
+from msjax.compat import native
 
 
 def traces(folder):
@@ -44,3 +45,13 @@ def test_a_handler_names_the_folder(tmp_path):
 def test_an_unknown_option_is_refused():
     with pytest.raises(TypeError, match="outputpath"):
         ms.Profiler(outputpath="x")
+
+
+def test_the_steps_that_a_library_marks(tmp_path):
+    recorder = ms.Profiler(output_path=tmp_path)
+    for _ in range(2):
+        native._framework_profiler_step_start()
+        native._framework_profiler_step_end()
+    recorder.analyse()
+    planes = jax.profiler.ProfileData.from_file(str(*traces(tmp_path))).planes
+    assert [event.name for plane in planes for line in plane.lines for event in line.events].count("step") == 2

@@ -47,6 +47,9 @@ class _PyNativeExecutor(threading.local):
     def set_async_for_graph(self, flag: bool) -> None:
         """Take the hint. JAX decides whether a compiled call waits for its results."""
 
+    def set_is_run_recompute(self, flag: bool) -> None:
+        """Take the hint. A gradient inside a `bprop` is taken like any other."""
+
     def enable_grad(self) -> bool:
         """Whether a gradient that is being taken would follow what runs now."""
         return no_grad.is_grad_enabled()

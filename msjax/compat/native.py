@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
 from collections.abc import Sequence
 from typing import Any
+
+import jax
 
 from msjax import mint
 from msjax.core.methods.weights import ParamInfo
@@ -28,6 +31,19 @@ def pyboost_empty(arguments: Sequence[Any]) -> Tensor:
     """`mint.empty` of the list `[size, dtype, device]`."""
     size, dtype, device = arguments
     return mint.empty(tuple(size), dtype=dtype, device=device)
+
+
+_profiled_step = contextlib.ExitStack()
+
+
+def _framework_profiler_step_start() -> None:
+    """Begin a span named "step" in the profile that is being taken, if any."""
+    _profiled_step.close()
+    _profiled_step.enter_context(jax.profiler.TraceAnnotation("step"))
+
+
+def _framework_profiler_step_end() -> None:
+    _profiled_step.close()
 
 
 class MSContext:

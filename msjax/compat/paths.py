@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-_OPS, _NN = ("msjax.ops", "msjax.compat.overflow"), ("msjax.nn",)
+_OPS, _NN = ("msjax.ops", "msjax.compat.overflow", "msjax.compat.collectives"), ("msjax.nn",)
 _FUNCTIONS = (*_OPS, "msjax.compat.mint_names")
 _GENERATED = ("msjax.compat.generated", "msjax.compat.seeded", *_FUNCTIONS, "msjax.ops.nn.paged_attention")
 _LAYERS = (*_NN, "msjax.compat.layers", "msjax.nn.layers.recurrent")
@@ -22,7 +22,13 @@ def _each(parent: str, children: str, sources: tuple[str, ...]) -> dict[str, tup
 # From the path after "mindspore" to its sources. The first source that has a name wins.
 # After a change here, run `python3 dev.py stubs`.
 MODULES: dict[str, tuple[str, ...]] = {
-    "": ("msjax", "msjax.compat.parameter_server", "msjax.compat.top_level", "msjax.compat.function"),
+    "": (
+        "msjax",
+        "msjax.compat.parameter_server",
+        "msjax.compat.top_level",
+        "msjax.compat.symbol",
+        "msjax.compat.function",
+    ),
     ".context": (*_CONTEXT, "msjax.compat.parameter_server"),
     **_each(".communication", "management _comm_helper", ("msjax.communication",)),
     ".communication": ("msjax.communication",),
@@ -47,12 +53,14 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".common.initializer": ("msjax.core.initializer", "msjax.compat.initializers", "msjax"),
     ".common.hook_handle": ("msjax.nn.cell.hooks",),
     ".common.sparse_tensor": ("msjax.core.sparse", "msjax.compat.internals"),
-    **_each(".common", "tensor parameter generator mutable jit_config recompute", ("msjax",)),
+    **_each(".common", "tensor parameter generator mutable jit_config", ("msjax",)),
+    **_each(".common", "recompute _register_for_recompute", ("msjax", "msjax.compat.recomputing")),
+    ".common.symbol": ("msjax.compat.symbol",),
     ".common.seed": ("msjax", "msjax.compat.operator_seeds"),
     ".version": ("msjax.base.versions",),
     ".profiler": ("msjax.profiler",),
     **_each(".profiler", "profiler profiling", ("msjax.profiler",)),
-    **_each("", "hal runtime", ("msjax.compat.hardware.hal",)),
+    **_each("", "hal runtime", ("msjax.compat.hardware.hal", "msjax.compat.hardware.streams")),
     ".device_context": ("msjax.compat.hardware",),
     **_each(".device_context", "cpu cpu.op_tuning", ("msjax.compat.hardware.cpu",)),
     **_each(".device_context", "gpu gpu.op_precision gpu.op_tuning", ("msjax.compat.hardware.gpu",)),
@@ -69,6 +77,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     **_each("", "utils utils.dlpack", ("msjax.core.tensor",)),
     ".log.logging": ("logging",),
     ".ops": _OPS,
+    **_each(".ops", "communication function.comm_func", ("msjax.compat.collectives",)),
     ".ops._primitive_cache": ("msjax.compat.internals",),
     **_each(".ops", "_grad _grad.grad_base _grad_experimental _grad_experimental.grad_base", _OPS),
     **_each(".ops", "functional function composite", _OPS),
@@ -101,6 +110,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     **_each(".ops.composite", "array_ops base clip_ops math_ops random_ops", _OPS),
     ".dataset": _DATA,
     ".dataset.core.validator_helpers": ("msjax.compat.data_names",),
+    **_each("", "_c_dataengine dataset.core.datatypes", ("msjax.compat.data_engine",)),
     ".dataset.context": _CONTEXT,
     **_each(".dataset", "core engine", _DATA),
     **_each(".dataset", "config core.config engine.config", ("msjax.dataset.config",)),
@@ -143,9 +153,10 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".experimental.optim.lr_scheduler": ("msjax.experimental.optim.lr_scheduler", "msjax.experimental.optim"),
     **_each(
         ".experimental.optim",
-        "optimizer adadelta adagrad adam adamax adamw asgd nadam radam rmsprop rprop sgd",
+        "optimizer adadelta adagrad adam adamax asgd nadam radam rmsprop rprop sgd",
         ("msjax.experimental.optim",),
     ),
+    ".experimental.optim.adamw": ("msjax.experimental.optim", "msjax.experimental.optim.adam"),
     "._checkparam": ("msjax.compat.validator",),
     **_each("", "nn.transformer.layers parallel._transformer.layers", ("msjax.compat.validator",)),
     ".boost": ("msjax.nn.boost",),
@@ -180,7 +191,8 @@ MODULES: dict[str, tuple[str, ...]] = {
     **_each(".train", _METRIC_FILES, ("msjax.nn.metrics",)),
     **_each(".nn", _METRIC_FILES, ("msjax.nn.metrics",)),
     **_each(".dataset", "audio audio.transforms audio.utils", ("msjax.dataset.audio",)),
-    **_each(".dataset", "text text.transforms text.utils", ("msjax.dataset.text", "msjax.compat.data_names")),
+    **_each(".dataset", "text text.utils", ("msjax.dataset.text", "msjax.compat.data_names")),
+    ".dataset.text.transforms": ("msjax.dataset.text", "msjax.compat.data_names", "msjax.compat.data_engine"),
     ".dataset.transforms": ("msjax.dataset.transforms",),
     **_each(".dataset.transforms", "transforms c_transforms", ("msjax.dataset.transforms",)),
     ".dataset.transforms.py_transforms": ("msjax.dataset.transforms.py_transforms", "msjax.dataset.transforms"),

@@ -23,15 +23,12 @@ class Group(NamedTuple):
 
 GROUPS = (
     Group(
-        "a part of MindSpore's scheduling of a device's streams and memory",
+        "a part of MindSpore's own driver of a vendor's chip",
         {
-            ".hal": "Stream StreamCtx Event current_stream default_stream set_cur_stream communication_stream "
-            "get_device_capability get_device_properties",
-            ".runtime": "Stream StreamCtx Event current_stream default_stream set_cur_stream communication_stream "
-            "set_cpu_affinity set_kernel_launch_group",
+            ".hal": "get_device_capability get_device_properties",
+            ".runtime": "set_cpu_affinity set_kernel_launch_group",
             ".hal.contiguous_tensors_handle": "combine_tensor_list_contiguous",
-            "._c_expression": "swap_cache init_exec_dataset _framework_profiler_step_start "
-            "_framework_profiler_step_end",
+            "._c_expression": "swap_cache init_exec_dataset",
         },
     ),
     Group(
@@ -56,25 +53,9 @@ GROUPS = (
     ),
     Group(
         "a layer for Ascend",
-        {".nn.layer.flash_attention": "FlashAttention", ".experimental.optim.adamw": "SpeedAdamW"},
+        {".nn.layer.flash_attention": "FlashAttention"},
     ),
-    Group(
-        "a part of MindSpore's compiled data engine",
-        {
-            "._c_dataengine": "BasicTokenizerOperation LookupOperation Vocab",
-            ".dataset.core.datatypes": "mstype_to_detype",
-            ".dataset.text.transforms": "DE_C_INTER_NORMALIZE_FORM",
-        },
-    ),
-    Group(
-        "an operator for a parameter server or a pipeline of devices",
-        {
-            ".ops": "Push Pull",
-            ".ops.operations.comm_ops": "_VirtualDataset",
-            ".ops.auto_generate": "inner_comm_irecv_op inner_comm_isend_op",
-        },
-        operators=True,
-    ),
+    Group("an operator for a parameter server", {".ops": "Push Pull"}, operators=True),
     Group(
         "a part of 1.x's library of parallel transformers",
         {
@@ -99,19 +80,11 @@ GROUPS = (
         "a part of quantisation-aware training",
         {".common.dtype": "QuantDtype", ".nn.layer.quant": "FakeQuantWithMinMaxObserver"},
     ),
-    Group(
-        "a part of the machinery behind MindSpore's own `recompute`",
-        {
-            ".common.recompute": "_RecomputeCell _check_input_args_validate _padding_input_grads",
-            ".common._register_for_recompute": "recompute_registry",
-        },
-    ),
     Group("the policy behind MindSpore's own mixed precision", {"._c_expression.amp": "create_amp_strategy"}),
     Group(
         "a part of MindSpore's own tracing",
         {".common.jit_begin_end": "_jit_begin _jit_end", "._c_expression": "CreationType"},
     ),
-    Group("a constraint on a size that MindSpore's compiler leaves open", {"": "Symbol"}),
 )
 
 PATHS = frozenset(path for group in GROUPS for path in group.names)

@@ -97,6 +97,11 @@ class Vocab:
         kept = [word for word, count in counts.items() if low <= count <= high and word not in (special_tokens or ())]
         return cls.from_list(sorted(kept, key=lambda word: (-counts[word], word))[:size], special_tokens, special_first)
 
+    @property
+    def c_vocab(self) -> Vocab:
+        """What `_c_dataengine` takes, which is the Vocab itself."""
+        return self
+
     def vocab(self) -> dict[str, int]:
         return dict(self._ids)
 

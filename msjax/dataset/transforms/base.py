@@ -56,7 +56,15 @@ class PyTensorOperation:
 
 
 class TensorOperation(PyTensorOperation):
-    """Base of every transform: a callable that takes one argument for each column."""
+    """Base of every transform: a callable that takes one argument for each column.
+
+    A subclass may instead define `parse`, which returns the transform to run unless `implementation` is PY.
+    """
+
+    def __call__(self, *columns: Any) -> Any:
+        if hasattr(self, "parse") and self.implementation != Implementation.PY:
+            return self.parse()(*columns)
+        return super().__call__(*columns)
 
     def device(self, device_target: str = "CPU") -> TensorOperation:
         """Return this transform. It runs on the host, whichever device is named."""

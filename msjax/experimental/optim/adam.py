@@ -37,6 +37,12 @@ class AdamW(adam.AdamW):
     _always_keeps_maximum = True
 
 
+class SpeedAdamW(adam.AdamW):
+    """`mint.optim.AdamW`, with the count of steps that MindSpore's checkpoints of this class hold."""
+
+    _first_step = (0.0,)
+
+
 @UpdateRule
 def _adamax_rule(
     var: Array, m: Array, peak: Array, grad: Array, step: Array, lr: Array, beta1: Array, beta2: Array, eps: Array

@@ -18,11 +18,13 @@ from msjax.mint.nn.windowed import Sizes, padding_of
 from msjax.nn.cell.cell import Cell
 from msjax.nn.layers.held_operator import held_operator, operator
 from msjax.ops.nn.batch_normalization import normalize_batch
+from msjax.ops.nn.sync_batch_norm import normalize_together
 from msjax.ops.nn.windows import make_window
+from msjax.runtime.process_groups import members
 
 __all__ = [
     "Linear", "Conv1d", "Conv2d", "Conv3d", "BatchNorm1d", "BatchNorm2d", "BatchNorm3d", "GroupNorm", "LayerNorm",
-    "Embedding", "PReLU", "ConvTranspose2d",
+    "Embedding", "PReLU", "ConvTranspose2d", "SyncBatchNorm",
 ]  # fmt: skip
 
 Linear = nn.Linear
@@ -175,6 +177,9 @@ class _BatchNorm(Cell):
         elif self.training and count is not None:
             ops.assign_add(count, 1)
             momentum = ops.true_divide(1, count) if self.momentum is None else momentum
+        return self._normalize(input, running, momentum)
+
+    def _normalize(self, input: Tensor, running: tuple[Any, Any], momentum: Any) -> Tensor:
         from_batch = bool(self.training) or running[0] is None
         return normalize_batch(input, self.weight, self.bias, *running, from_batch, self.eps, momentum)[0]
 
@@ -195,6 +200,26 @@ class BatchNorm3d(_BatchNorm):
     """Layer form of `functional.batch_norm` for volumes."""
 
     _ranks = (5,)
+
+
+class SyncBatchNorm(_BatchNorm):
+    """Batch normalisation that trains on the statistics of all the processes in `process_group`, by default all."""
+
+    _ranks = (2, 3, 4, 5)
+
+    def __init__(
+        self, num_features: int, eps: float = 1e-5, momentum: float | None = 0.1, affine: bool = True,
+        track_running_stats: bool = True, process_group: str | None = None, dtype: Type | None = None,
+    ) -> None:  # fmt: skip
+        super().__init__(num_features, eps, momentum, affine, track_running_stats, dtype)
+        self.process_group = process_group
+
+    def _normalize(self, input: Tensor, running: tuple[Any, Any], momentum: Any) -> Tensor:
+        if not self.training or len(ranks := members(self.process_group)) == 1:
+            return super()._normalize(input, running, momentum)
+        given = zip((self.weight, self.bias, *running), (1.0, 0.0, 0.0, 1.0), strict=True)
+        weight, bias, mean, variance = (ops.full((self.num_features,), fill) if x is None else x for x, fill in given)
+        return normalize_together(input, weight, bias, mean, variance, self.eps, momentum, ranks)
 
 
 class GroupNorm(Cell):

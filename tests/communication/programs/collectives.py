@@ -346,6 +346,33 @@ def a_mismatch_is_an_error():
 
 
 @check
+def the_spellings_of_ops():
+    whole, part = ops.zeros((18, 3)), ops.zeros((2, 3))
+    ops.gather_into_tensor(whole, Tensor(X[RANK]), 1)
+    close(whole, np.concatenate(X) * (RANK == 1))
+    ops.scatter_tensor(part, Tensor(X[RANK]), 2)
+    close(part, np.split(X[2], 3)[RANK])
+    received = ops.zeros((3 * RANK + 3, 3))
+    ops.all_to_all_v_c(received, Tensor(X[RANK]), [[1, 2, 3]] * 3)
+    close(received, np.concatenate([np.split(one, [1, 3])[RANK] for one in X]))
+    world = comm.GlobalComm.WORLD_COMM_GROUP
+    ops.auto_generate.inner_comm_isend_op(Tensor(X[RANK]), (RANK + 1) % 3, world, 5)[1].wait()
+    received, handle = ops.auto_generate.inner_comm_irecv_op(5, (RANK - 1) % 3, (6, 3), world, ms.float32)
+    handle.wait()
+    close(received, X[RANK - 1])
+
+
+@check
+def mints_batch_norm_over_all_ranks():
+    whole = np.concatenate(X)
+    for options in ({"momentum": None}, {"affine": False, "track_running_stats": False}):
+        norm = ms.mint.nn.SyncBatchNorm(3, **options).set_train()
+        close(norm(Tensor(X[RANK])), (X[RANK] - whole.mean(0)) / np.sqrt(whole.var(0) + 1e-5))
+        if norm.track_running_stats:
+            close(norm.running_var, whole.var(0, ddof=1))
+
+
+@check
 def only_loopback_listens():
     if sys.platform != "linux":
         return

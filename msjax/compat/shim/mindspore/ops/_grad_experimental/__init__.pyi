@@ -3,5 +3,7 @@
 from . import grad_base as grad_base
 from msjax.ops import *
 from msjax.compat.overflow import *
+from msjax.compat.collectives import *
+from msjax.compat.overflow import *
 from msjax.ops import *
 from . import grad_base as grad_base

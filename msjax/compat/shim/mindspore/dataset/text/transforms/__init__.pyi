@@ -2,4 +2,6 @@
 # mypy: ignore-errors
 from msjax.dataset.text import *
 from msjax.compat.data_names import *
+from msjax.compat.data_engine import *
+from msjax.compat.data_names import *
 from msjax.dataset.text import *

@@ -2,4 +2,6 @@
 # mypy: ignore-errors
 from msjax.ops import *
 from msjax.compat.overflow import *
+from msjax.compat.collectives import *
+from msjax.compat.overflow import *
 from msjax.ops import *

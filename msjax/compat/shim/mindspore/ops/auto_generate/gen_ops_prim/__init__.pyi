@@ -4,9 +4,11 @@ from msjax.compat.generated import *
 from msjax.compat.seeded import *
 from msjax.ops import *
 from msjax.compat.overflow import *
+from msjax.compat.collectives import *
 from msjax.compat.mint_names import *
 from msjax.ops.nn.paged_attention import *
 from msjax.compat.mint_names import *
+from msjax.compat.collectives import *
 from msjax.compat.overflow import *
 from msjax.ops import *
 from msjax.compat.seeded import *

@@ -3,7 +3,9 @@
 from . import grad_func as grad_func
 from msjax.ops import *
 from msjax.compat.overflow import *
+from msjax.compat.collectives import *
 from msjax.compat.mint_names import *
+from msjax.compat.collectives import *
 from msjax.compat.overflow import *
 from msjax.ops import *
 from . import grad_func as grad_func

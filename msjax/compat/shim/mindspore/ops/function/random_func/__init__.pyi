@@ -2,10 +2,12 @@
 # mypy: ignore-errors
 from msjax.ops import *
 from msjax.compat.overflow import *
+from msjax.compat.collectives import *
 from msjax.compat.mint_names import *
 from msjax.compat.operator_seeds import *
 from msjax.compat.internals import *
 from msjax.compat.operator_seeds import *
 from msjax.compat.mint_names import *
+from msjax.compat.collectives import *
 from msjax.compat.overflow import *
 from msjax.ops import *

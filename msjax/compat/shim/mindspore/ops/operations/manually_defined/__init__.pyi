@@ -3,9 +3,11 @@
 from . import ops_def as ops_def
 from msjax.ops import *
 from msjax.compat.overflow import *
+from msjax.compat.collectives import *
 from msjax.compat.operations import *
 from msjax.compat.seeded import *
 from msjax.compat.operations import *
+from msjax.compat.collectives import *
 from msjax.compat.overflow import *
 from msjax.ops import *
 from . import ops_def as ops_def

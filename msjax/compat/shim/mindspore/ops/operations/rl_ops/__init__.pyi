@@ -2,8 +2,10 @@
 # mypy: ignore-errors
 from msjax.ops import *
 from msjax.compat.overflow import *
+from msjax.compat.collectives import *
 from msjax.compat.operations import *
 from msjax.compat.seeded import *
 from msjax.compat.operations import *
+from msjax.compat.collectives import *
 from msjax.compat.overflow import *
 from msjax.ops import *

@@ -2,6 +2,7 @@
 # mypy: ignore-errors
 from msjax.ops import *
 from msjax.compat.overflow import *
+from msjax.compat.collectives import *
 from msjax.ops.sparse.coordinate_operators import *
 from msjax.ops.sparse.matrix_operators import *
 from msjax.ops.sparse.segment_operators import *
@@ -9,5 +10,6 @@ from msjax.compat.operations import *
 from msjax.ops.sparse.segment_operators import *
 from msjax.ops.sparse.matrix_operators import *
 from msjax.ops.sparse.coordinate_operators import *
+from msjax.compat.collectives import *
 from msjax.compat.overflow import *
 from msjax.ops import *

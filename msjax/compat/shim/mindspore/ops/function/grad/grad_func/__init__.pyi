@@ -2,8 +2,10 @@
 # mypy: ignore-errors
 from msjax.ops import *
 from msjax.compat.overflow import *
+from msjax.compat.collectives import *
 from msjax.compat.mint_names import *
 from msjax.compat.function import *
 from msjax.compat.mint_names import *
+from msjax.compat.collectives import *
 from msjax.compat.overflow import *
 from msjax.ops import *
