@@ -12,6 +12,11 @@ _PARALLEL = (
     "msjax.communication.parallel", "msjax.runtime.parallel_context", "msjax.core.sharding", "msjax.compat.parallel",
     "msjax.train.checkpoint.distributed", "msjax.train.checkpoint.strategy_files",
 )  # fmt: skip
+_TRANSFORMER = (
+    "msjax.nn.transformer", *(f"msjax.nn.transformer.{name}" for name in ("configs", "inputs", "layers", "stacks")),
+    "msjax.compat.validator",
+)  # fmt: skip
+_TRANSFORMER_FILES = "layers loss moe op_parallel_config transformer"
 _METRIC_FILES = "metrics metrics.metric metrics.accuracy metrics.error metrics.fbeta metrics.loss metrics.topk"
 
 
@@ -39,7 +44,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     **_each(".parallel", "_utils _auto_parallel_context _cost_model_context algo_parameter_config shard", _PARALLEL),
     **_each(".parallel", "checkpoint_convert checkpoint_transform function transform_safetensors", _PARALLEL),
     ".parallel.auto_parallel": ("msjax.nn.training.auto_parallel",),
-    ".parallel.nn": ("msjax.nn.training.micro_batches", "msjax.compat.parallel"),
+    ".parallel.nn": ("msjax.nn.training.micro_batches", "msjax.compat.parallel", "msjax.nn.transformer"),
     ".ops.operations.comm_ops": (*_OPS, "msjax.communication"),
     ".nn.wrap.grad_reducer": _NN,
     ".dtype": ("msjax.dtype",),
@@ -158,7 +163,15 @@ MODULES: dict[str, tuple[str, ...]] = {
     ),
     ".experimental.optim.adamw": ("msjax.experimental.optim", "msjax.experimental.optim.adam"),
     "._checkparam": ("msjax.compat.validator",),
-    **_each("", "nn.transformer.layers parallel._transformer.layers", ("msjax.compat.validator",)),
+    **_each("", "nn.transformer parallel._transformer", ("msjax.nn.transformer",)),
+    **_each(".nn.transformer", _TRANSFORMER_FILES, _TRANSFORMER),
+    **_each(".parallel._transformer", _TRANSFORMER_FILES, _TRANSFORMER),
+    **_each(".parallel.nn", _TRANSFORMER_FILES, ("msjax.nn.transformer",)),
+    ".nn.layer.quant": ("msjax.nn.quantization.observers", *_NN),
+    ".compression": ("msjax.nn.quantization",),
+    **_each(".compression", "common common.constant", ("msjax.dtype",)),
+    **_each(".compression", "quant quant.qat quant.quant_utils quant.quantizer", ("msjax.nn.quantization.conversion",)),
+    ".nn.layer.flash_attention": ("msjax.nn.layers.flash_attention",),
     ".boost": ("msjax.nn.boost",),
     **_each(
         ".boost",

@@ -53,33 +53,9 @@ GROUPS = (
     ),
     Group(
         "a layer for Ascend",
-        {".nn.layer.flash_attention": "FlashAttention"},
+        dict.fromkeys((".nn.transformer", ".parallel._transformer", ".parallel.nn"), "FixedSparseAttention"),
     ),
     Group("an operator for a parameter server", {".ops": "Push Pull"}, operators=True),
-    Group(
-        "a part of 1.x's library of parallel transformers",
-        {
-            ".nn.transformer": "AttentionMask CrossEntropyLoss EmbeddingOpParallelConfig FeedForward MoEConfig "
-            "MultiHeadAttention OpParallelConfig Transformer TransformerDecoder TransformerDecoderLayer "
-            "TransformerEncoder TransformerEncoderLayer TransformerOpParallelConfig TransformerRecomputeConfig "
-            "VocabEmbedding",
-            ".nn.transformer.layers": "_Dropout _LayerNorm _Linear",
-            ".nn.transformer.loss": "",
-            ".nn.transformer.transformer": "",
-            ".parallel._transformer": "AttentionMask CrossEntropyLoss FeedForward MoEConfig MultiHeadAttention "
-            "OpParallelConfig Transformer TransformerEncoder TransformerEncoderLayer TransformerOpParallelConfig "
-            "TransformerRecomputeConfig VocabEmbedding",
-            ".parallel._transformer.layers": "_Dropout _LayerNorm _Linear _LayerInputCheck _check_past_none_input_none",
-            ".parallel._transformer.moe": "MoE _check_moe_config default_moe_config",
-            ".parallel._transformer.op_parallel_config": "MoEParallelConfig _check_config default_dpmp_config",
-            ".parallel._transformer.loss": "",
-            ".parallel._transformer.transformer": "_get_lambda_func default_transformer_config",
-        },
-    ),
-    Group(
-        "a part of quantisation-aware training",
-        {".common.dtype": "QuantDtype", ".nn.layer.quant": "FakeQuantWithMinMaxObserver"},
-    ),
     Group("the policy behind MindSpore's own mixed precision", {"._c_expression.amp": "create_amp_strategy"}),
     Group(
         "a part of MindSpore's own tracing",

@@ -43,6 +43,9 @@ from msjax.nn.optim import *
 from msjax.nn.optim.dynamic_lr import *
 from msjax.nn.optim.schedules import *
 from msjax.nn.optim.thor import *
+from msjax.nn.quantization.convolutions import *
+from msjax.nn.quantization.layers import *
+from msjax.nn.quantization.observers import FakeQuantWithMinMaxObserver as FakeQuantWithMinMaxObserver
 from msjax.nn.training.adasum import *
 from msjax.nn.training.distributed import *
 from msjax.nn.training.micro_batches import *
@@ -50,6 +53,6 @@ from msjax.nn.training.wrappers import *
 
 
 def __getattr__(name: str) -> _Module:
-    if name == "probability":
+    if name in ("probability", "transformer"):
         return _importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -19,6 +19,7 @@ from msjax.core.tensor import Tensor
 
 __all__ = [
     "FakeQuantPerLayer", "FakeQuantPerLayerGrad", "FakeQuantPerChannel", "FakeQuantPerChannelGrad",
+    "FakeLearnedScaleQuantPerLayer", "FakeLearnedScaleQuantPerChannel",
     "MinMaxUpdatePerLayer", "MinMaxUpdatePerChannel",
     "BatchNormFold", "BatchNormFoldGrad", "BatchNormFold2", "CorrectionMul", "CorrectionMulGrad",
 ]  # fmt: skip
@@ -75,6 +76,9 @@ class _FakeQuant(Primitive):
 
     def _configure(self) -> None:
         self._levels()
+        self._start_counting()
+
+    def _start_counting(self) -> None:
         check_int("quant_delay", self.quant_delay, 0)
         self._calls = Parameter(Tensor(0, dtypes.int64), "calls", requires_grad=False)
 
@@ -173,6 +177,44 @@ class FakeQuantPerChannelGrad(_FakeQuant):
         axis = _channel_axis(x, self.channel_axis)
         axis = 0 if x.shape[axis] != min.size == x.shape[0] else axis
         return _fake_quant_grad(dout, x, min, max, self._active(), **self._levels() | {"axis": axis})
+
+
+@kernel(FLOAT_ONLY, raw="active")
+def _learned_quant(x: Array, alpha: Array, top: Array, active: Array | None, *, low: int, axis: int | None) -> Array:
+    alpha, top = _per_channel(alpha, x, axis), _per_channel(top, x, None)
+    ratio = x / alpha
+    clipped = jnp.where(ratio < low, low, jnp.where(ratio > 1, 1, ratio))
+    rounded = lax.stop_gradient(jnp.floor(clipped * top + 0.5) / top)
+    result = (rounded + (clipped - lax.stop_gradient(clipped))) * alpha
+    return result if active is None else jnp.where(active, result, x)
+
+
+class FakeLearnedScaleQuantPerLayer(_FakeQuant):
+    """Round to multiples of `alpha / quant_max` up to `alpha`, from `-alpha` or with `neg_trunc` from 0.
+
+    The rounding counts as having a slope of 1, which gives `alpha` a gradient too.
+    """
+
+    @prim_attr_register
+    def __init__(self, quant_delay: int = 0, neg_trunc: bool = False, training: bool = True) -> None:
+        self.neg_trunc, self.training = check_bool("neg_trunc", neg_trunc), check_bool("training", training)
+        self._start_counting()
+
+    def __call__(self, x: Tensor, alpha: Tensor, quant_max: Tensor) -> Tensor:
+        low = 0 if self.neg_trunc else -1
+        return _learned_quant(x, alpha, quant_max, self._active(self.training), low=low, axis=self.channel_axis)
+
+
+class FakeLearnedScaleQuantPerChannel(FakeLearnedScaleQuantPerLayer):
+    """`FakeLearnedScaleQuantPerLayer` with an `alpha` for each channel."""
+
+    @prim_attr_register
+    def __init__(
+        self, quant_delay: int = 0, neg_trunc: bool = False, training: bool = True, channel_axis: int = 1
+    ) -> None:
+        self.neg_trunc, self.training = check_bool("neg_trunc", neg_trunc), check_bool("training", training)
+        self.channel_axis = check_int("channel_axis", channel_axis)
+        self._start_counting()
 
 
 @kernel(FLOAT_ONLY)

@@ -1,3 +1,5 @@
 # Written by `python3 dev.py stubs`.
 # mypy: ignore-errors
-from . import layers as layers
+from . import layers as layers, loss as loss, moe as moe, op_parallel_config as op_parallel_config, transformer as transformer
+from msjax.nn.transformer import *
+from . import layers as layers, loss as loss, moe as moe, op_parallel_config as op_parallel_config, transformer as transformer
