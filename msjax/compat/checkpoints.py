@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from msjax.base import dtypes
-from msjax.base.errors import unsupported
+from msjax.base.errors import bad_value, unsupported
 from msjax.base.protobuf import message_classes
+from msjax.compat.validator import Validator
 from msjax.core.state import transaction
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
@@ -20,9 +21,9 @@ from msjax.train.checkpoint import ckpt_format, restoring
 from msjax.train.checkpoint.contents import raw
 from msjax.train.checkpoint.disk import replace
 from msjax.train.checkpoint.encryption import cipher_of
-from msjax.train.checkpoint.loading import opened
+from msjax.train.checkpoint.loading import _prefixes, opened
 
-__all__ = ["tensor_to_ms_type", "tensor_to_np_type"]
+__all__ = ["Validator", "tensor_to_ms_type", "tensor_to_np_type"]
 
 tensor_to_np_type = {name.decode(): kind.type for name, kind in ckpt_format.DTYPES.items() if name[:1].isupper()}
 tensor_to_ms_type = {name: dtypes.from_numpy(np.dtype(kind)) for name, kind in tensor_to_np_type.items()}
@@ -51,6 +52,15 @@ def _parse_ckpt_proto(
     with opened(ckpt_file_name, "ckpt", cipher_of("dec", dec_key, dec_mode or "AES-GCM")) as contents:
         contents.file.seek(0)
         return _file_class().FromString(ckpt_format.without_crc(contents.file.read()))
+
+
+def _check_checkpoint_param(
+    ckpt_file_name: str | os.PathLike[str], filter_prefix: Any = None
+) -> tuple[str, tuple[str, ...] | None]:
+    """Return the real path of a file that exists, and the prefixes as a tuple or None."""
+    if not os.path.isfile(path := os.path.realpath(ckpt_file_name)):
+        raise bad_value(f"there is no file '{path}'. Check the path and its extension.")
+    return path, _prefixes("filter_prefix", filter_prefix) or None
 
 
 def _exec_save(

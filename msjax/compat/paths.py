@@ -86,7 +86,8 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".ops._primitive_cache": ("msjax.compat.internals",),
     **_each(".ops", "_grad _grad.grad_base _grad_experimental _grad_experimental.grad_base", _OPS),
     **_each(".ops", "functional function composite", _OPS),
-    ".ops.operations": ("msjax.compat.operations", *_OPS),
+    # `ops.P` and `dataset.ds` are imports in MindSpore's own files, which programs import in turn.
+    **_each(".ops", "operations P", ("msjax.compat.operations", *_OPS)),
     ".ops.primitive": (*_OPS, "msjax.compat.internals"),
     ".ops.auto_generate": _GENERATED,
     **_each(".ops.auto_generate", "gen_ops_def gen_ops_prim", _GENERATED),
@@ -117,7 +118,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".dataset.core.validator_helpers": ("msjax.compat.data_names",),
     **_each("", "_c_dataengine dataset.core.datatypes", ("msjax.compat.data_engine",)),
     ".dataset.context": _CONTEXT,
-    **_each(".dataset", "core engine", _DATA),
+    **_each(".dataset", "core ds engine", _DATA),
     **_each(".dataset", "config core.config engine.config", ("msjax.dataset.config",)),
     **_each(".dataset", "samplers engine.samplers", ("msjax.dataset.samplers",)),
     **_each(
@@ -208,6 +209,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".dataset.text.transforms": ("msjax.dataset.text", "msjax.compat.data_names", "msjax.compat.data_engine"),
     ".dataset.transforms": ("msjax.dataset.transforms",),
     **_each(".dataset.transforms", "transforms c_transforms", ("msjax.dataset.transforms",)),
+    ".dataset.transforms.validators": ("msjax.compat.transform_checks",),
     ".dataset.transforms.py_transforms": ("msjax.dataset.transforms.py_transforms", "msjax.dataset.transforms"),
     ".dataset.vision": ("msjax.dataset.vision",),
     **_each(".dataset.vision", "transforms utils", ("msjax.dataset.vision",)),

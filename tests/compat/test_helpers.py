@@ -144,3 +144,36 @@ def test_run_check_gives_the_version_and_the_device(capsys):
     run_check()
     printed = capsys.readouterr().out
     assert "MindSpore version: 2.10" in printed and ms.get_context("device_target") in printed
+
+
+def test_a_users_compose_borrows_the_check_of_its_arguments():
+    from mindspore.dataset.transforms.validators import check_random_transform_ops
+
+    class Sometimes:
+        @check_random_transform_ops
+        def __init__(self, transforms, prob=0.5):
+            self.transforms = transforms
+
+    assert Sometimes(transforms=[abs]).transforms == [abs]
+    with pytest.raises(ValueError, match="empty"):
+        Sometimes([])
+    with pytest.raises(ValueError, match="prob"):
+        Sometimes([abs], 2)
+
+
+def test_a_users_loader_borrows_the_check_of_its_arguments(tmp_path):
+    from mindspore.train.serialization import _check_checkpoint_param
+
+    path = tmp_path.resolve() / "net.ckpt"
+    with pytest.raises(ValueError, match="no file"):
+        _check_checkpoint_param(path)
+    path.touch()
+    assert _check_checkpoint_param(path) == (str(path), None)
+    assert _check_checkpoint_param(path, "head") == (str(path), ("head",))
+
+
+def test_modules_that_mindspores_own_files_import_can_be_imported_from_them():
+    from mindspore.dataset import GeneratorDataset, ds
+    from mindspore.ops import P
+
+    assert (ds.GeneratorDataset, P.MatMul) == (GeneratorDataset, ms.ops.MatMul)

@@ -112,7 +112,7 @@ class _Linear(Cell):
         y = (self.activation(y) if self.activation_flag else y).astype(x.dtype)
         return y if rows is x else y.reshape(*x.shape[:-1], self.out_channels)
 
-    def shard(self, strategy_matmul: Any, strategy_bias: Any = None, strategy_activation: Any = None) -> Self:  # type: ignore[override]
+    def shard(self, strategy_matmul: Any, strategy_bias: Any = None, strategy_activation: Any = None) -> Self:
         """Cut the operands of the product and of the sum. The activation is cut as the sum is."""
         self.matmul.shard(strategy_matmul)
         self.bias_add.shard(strategy_bias)

@@ -1,0 +1,9 @@
+# Written by `python3 dev.py stubs`.
+# mypy: ignore-errors
+from msjax.compat.operations import *
+from msjax.ops import *
+from msjax.compat.overflow import *
+from msjax.compat.collectives import *
+from msjax.compat.overflow import *
+from msjax.ops import *
+from msjax.compat.operations import *
