@@ -55,10 +55,18 @@ def _outside(indices: Array, low: int, size: int) -> tuple[Array, Array]:
 _outside_at_once = wide(jax.jit(_outside, static_argnums=(1, 2)))
 
 
-def check_indices(indices: Any, size: int, name: str = "indices", *, negative: bool = True) -> None:
-    """Raise IndexError for an index outside an axis of `size`: as soon as `refuse_if` would."""
+def check_indices(indices: Any, size: int, name: str = "indices", *, negative: bool = True) -> bool:
+    """Raise IndexError for an index outside an axis of `size`: as soon as `refuse_if` would.
+
+    Return whether all are known to lie in `[0, size)`, so that a kernel need not look again.
+    """
     if isinstance(indices, Tensor) and surely_below(indices, size):
-        return
+        return True
+    _check_range(indices, size, name, negative)
+    return False
+
+
+def _check_range(indices: Any, size: int, name: str, negative: bool) -> None:
     low = -size if negative else 0
     if isinstance(indices, Tensor):
         if dtypes.is_inexact(indices._value.dtype):

@@ -104,3 +104,12 @@ def test_a_depthwise_convolution_of_long_rows(rng):
     found = ops.conv2d(Tensor(x), Tensor(weight), stride=(2, 1), groups=8).asnumpy()
     windows = np.lib.stride_tricks.sliding_window_view(x, (3, 2), (2, 3))[:, :, ::2]
     np.testing.assert_allclose(found, np.einsum("nchwij,cij->nchw", windows, weight[:, 0]), rtol=1e-5)
+
+
+@pytest.mark.parametrize("lowest", [0, -300])
+def test_elements_added_along_long_lines(rng, lowest):
+    x, updates = rng.standard_normal((3, 400, 300), np.float32), rng.standard_normal((3, 400, 250), np.float32)
+    places, expected = rng.integers(lowest, 300, updates.shape), x.astype(float)
+    np.add.at(expected, (*np.indices(places.shape)[:2], places), updates)
+    found = ops.tensor_scatter_elements(Tensor(x), Tensor(places), Tensor(updates), 2, "add")
+    np.testing.assert_allclose(found.asnumpy(), expected, atol=1e-5)

@@ -188,10 +188,12 @@ def choose(indices: Tensor, choices: Any, mode: str) -> Tensor:
 
 
 @kernel(MOVE, raw="index")
-def _gather_d(x: Array, index: Array, *, axis: int) -> Array:
+def _gather_d(x: Array, index: Array, *, axis: int, inside: bool = False) -> Array:
     check_along(index, x.shape, axis)
     block = x[tuple(slice(None if i == axis else size) for i, size in enumerate(index.shape))]
-    return jnp.take_along_axis(block, index, axis, mode="clip")
+    return jnp.take_along_axis(
+        block, index, axis, mode="promise_in_bounds" if inside else "clip", wrap_negative_indices=not inside
+    )
 
 
 _gather_d_grad = gradient_kernel(_gather_d)
@@ -200,8 +202,8 @@ _gather_d_grad = gradient_kernel(_gather_d)
 def gather_d(x: Tensor, dim: Axes, index: Tensor) -> Tensor:
     """Return a tensor shaped like `index`, in which `index` replaces each element's coordinate on `dim`."""
     axis = axis_of(x, dim, "dim")
-    check_indices(check_type("index", index, Tensor), x.shape[axis], "index")
-    return _gather_d(x, index, axis=axis)
+    inside = check_indices(check_type("index", index, Tensor), x.shape[axis], "index")
+    return _gather_d(x, index, axis=axis, inside=inside)
 
 
 def gather_elements(input: Tensor, dim: Axes, index: Tensor) -> Tensor:

@@ -60,7 +60,7 @@ def _multiplied_jvp(primals: tuple[Any, ...], tangents: tuple[Any, ...]) -> tupl
     return _multiplied(x, index, updates), scaled.at[index].add(slopes * dupdates, mode="drop")
 
 
-def combine(x: Array, index: tuple[Array, ...], updates: Array, how: str) -> Array:
+def combine(x: Array, index: tuple[Array, ...], updates: Array, how: str, inside: bool = False) -> Array:
     """Merge `updates` into `x[index]`. `how` is "update", "add", "sub", "mul", "div", "max" or "min"."""
     if how == "div" and dtypes.is_integer(x.dtype):
         # Truncating once by the product is the same as truncating by each divisor in turn. As with `//`, 0 saturates.
@@ -81,7 +81,7 @@ def combine(x: Array, index: tuple[Array, ...], updates: Array, how: str) -> Arr
         "max": at.max,
         "min": at.min,
     }
-    return methods[how](updates, mode="drop")
+    return methods[how](updates, mode="promise_in_bounds" if inside else "drop", wrap_negative_indices=not inside)
 
 
 def _forward_only(index: Array, size: int) -> Array:
@@ -246,14 +246,14 @@ class SparseToDense(Primitive):
 
 
 @kernel(LIKE_FIRST, raw="index")
-def _scatter_elements(x: Array, index: Array, source: Array, *, axis: int, how: str) -> Array:
+def _scatter_elements(x: Array, index: Array, source: Array, *, axis: int, how: str, inside: bool) -> Array:
     check_along(index, x.shape, axis)
     if source.ndim == index.ndim:  # it may be larger than the index
         source = source[tuple(map(slice, index.shape))]
     block = x[tuple(slice(None if i == axis else size) for i, size in enumerate(index.shape))]
 
     def merge(line: Array, places: Array, updates: Array) -> Array:
-        return combine(line, (places,), updates, how)
+        return combine(line, (places,), updates, how, inside)
 
     for _ in range(x.ndim - 1):
         merge = jax.vmap(merge)
@@ -265,8 +265,8 @@ def _scatter_elements(x: Array, index: Array, source: Array, *, axis: int, how: 
 def scatter_elements(x: Tensor, axis: Any, index: Tensor, source: Any, how: str) -> Tensor:
     """Merge each element of `source` in at its own place, but for `index` on `axis`: the reverse of `gather_d`."""
     axis = axis_of(x, axis)
-    check_indices(check_type("index", index, Tensor), x.shape[axis], "index")
-    return _scatter_elements(x, index, source, axis=axis, how=how)
+    inside = check_indices(check_type("index", index, Tensor), x.shape[axis], "index")
+    return _scatter_elements(x, index, source, axis=axis, how=how, inside=inside)
 
 
 def tensor_scatter_elements(

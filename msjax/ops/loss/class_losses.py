@@ -114,7 +114,7 @@ def _checked_nll(
     normalize: bool = False,
 ) -> Tensor:
     ignored = None if ignored is None else check_int("ignore_index", ignored)
-    check_labels("target", labels, check_type("input", scores, Tensor).shape[_class_axis(scores)], ignored)
+    ignored = check_labels("target", labels, check_type("input", scores, Tensor).shape[_class_axis(scores)], ignored)
     return _nll(
         scores, labels, weight, _smoothing(smoothing), ignored=ignored, reduction=reduction, normalize=normalize
     )

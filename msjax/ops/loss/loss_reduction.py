@@ -30,18 +30,19 @@ def reduced(losses: Array, reduction: str) -> Array:
     return losses if reduction == "none" else losses.sum() if reduction == "sum" else losses.mean()
 
 
-def check_labels(name: str, labels: Tensor, classes: int, ignored: int | None = None) -> None:
-    """Require integers in `[0, classes)` or equal to `ignored`."""
+def check_labels(name: str, labels: Tensor, classes: int, ignored: int | None = None) -> int | None:
+    """Require integers in `[0, classes)` or equal to `ignored`. Return that, or None where surely no label is it."""
     if not is_integer(check_type(name, labels, Tensor)._value.dtype):
         raise bad_type(f"'{name}' must be class numbers of an integer dtype, but has dtype {labels.dtype}.")
     if surely_below(labels, classes):
-        return
+        return ignored if ignored is not None and 0 <= ignored < classes else None
 
     def allowed(label: Any) -> Any:
         inside = (label >= 0) & (label < classes)
         return inside if ignored is None else inside | (label == ignored)
 
     check_values(name, labels, allowed, f"class numbers in [0, {classes})")
+    return ignored
 
 
 class LossPrimitive(Primitive):

@@ -258,6 +258,8 @@ def _select(writer: Writer, result: Value, which: Value, *cases: Value) -> Any:
     zero = [x.is_constant and not np.asarray(writer.names[x.name]).tobytes().strip(b"\0") for x in cases]
     if not any(fills):
         return Fresh(writer.call(np.where, which, *typed[::-1]))
+    if which.is_constant and not which.held and fills[chosen := int(writer.names[which.name])]:
+        return cases[chosen]
     usual, count = fills.index(True), writer.call(np.count_nonzero, which)
     guarded = f"{typed[usual]} if {count} == {count_of(which.held) if usual else 0} else "
     if zero[1 - usual] and result.dtype.kind in "iuf":

@@ -11,6 +11,7 @@ from jax import lax
 
 from msjax.base.host_arrays import is_below
 from msjax.runtime.host.elementwise import require
+from msjax.runtime.host.threads import in_parts, parts_for
 from msjax.runtime.host.writer import Expression, Fresh, NoRule, Value, Writer, count_of, rule
 
 _WORTH_SPARSE = 1 << 18  # elements of updates
@@ -126,7 +127,7 @@ def _gather_rule(
     fill = x.dtype.type(how["fill_value"]) if how["mode"] == lax.GatherScatterMode.FILL_OR_DROP else None
     plan = numbers.start_index_map, batched, tuple(axis for axis in range(x.ndim) if axis not in dropped), fill
     general, order = (slice_sizes, Expression(writer.name(plan))), _order(result.ndim, numbers.offset_dims)
-    writer.costs[count_of(result.shape)] += 1 if numbers.offset_dims else 4
+    writer.costs[count_of(result.shape)] += 1 if numbers.offset_dims else 12
     if fill is None and len(numbers.start_index_map) == 1 and indices.dtype.kind == "i":
         (axis,), batch = numbers.start_index_map, indices.ndim - 1
         others = [other for other in range(x.ndim) if other != axis]
@@ -177,12 +178,36 @@ def _scatter(x: Any, indices: Any, updates: Any, plan: Any) -> Any:
     return result
 
 
-def _scatter_along(x: Any, indices: Any, updates: Any, plan: Any, size: int, step: int, firsts: Any) -> Any:
+def _added_in_lines(x: Any, places: Any, updates: Any) -> Any:
+    """Updates along the last axis are the entries of a sparse matrix. SciPy adds those up on any thread."""
+    from scipy.sparse import csr_array
+
+    result = np.empty(x.shape, x.dtype)
+    lines, places, updates, sums = (array.reshape(-1, array.shape[-1]) for array in (x, places, updates, result))
+
+    def add(rows: slice) -> None:
+        starts = np.arange(0, places[rows].size + 1, places.shape[1])
+        csr_array((updates[rows].ravel(), places[rows].ravel(), starts), sums[rows].shape).toarray(out=sums[rows])
+        sums[rows] += lines[rows]
+
+    in_parts(add, len(lines), parts_for(updates.size, len(lines)))
+    return result
+
+
+def _scatter_along(
+    x: Any, indices: Any, updates: Any, plan: Any, is_inside: bool, size: int, step: int, firsts: Any
+) -> Any:
     """The reverse of `_along`."""
-    if not is_below(places := indices[..., 0], size):
+    places, combine = indices[..., 0], plan[-1]
+    is_sparse = (
+        updates.size >= _WORTH_SPARSE and combine is np.add and plan[0] == (x.ndim - 1,) and x.dtype.char in "fd"
+    )
+    if not (size and ((is_inside and not is_sparse) or is_below(places, size))):  # SciPy would write anywhere
         return _scatter(x, indices, updates, plan)
+    if is_sparse:
+        return _added_in_lines(x, places, updates)
     result, places = x.copy(), _in_lines(places, step, firsts).ravel()
-    if (combine := plan[-1]) is None:
+    if combine is None:
         result.put(places, updates)
     else:
         combine.at(result.ravel(), places, updates.ravel())
@@ -205,7 +230,8 @@ def _scatter_rule(
     writer.costs[count_of(updates.shape)] += 4
     general, indexed = (x, indices, turned, Expression(writer.name(plan))), plan[0]
     if len(indexed) == 1 and not kept and _is_along(x, indices, indexed[0], batched):
-        return Fresh(writer.call(_scatter_along, *general, *_lines(writer, x, indexed[0])))
+        is_inside = how["mode"] == lax.GatherScatterMode.PROMISE_IN_BOUNDS
+        return Fresh(writer.call(_scatter_along, *general, is_inside, *_lines(writer, x, indexed[0])))
     return Fresh(writer.call(_scatter, *general))
 
 

@@ -51,6 +51,10 @@ def _row_sums(x: Any, shape: tuple[int, ...]) -> Any:
     return total.reshape(shape)
 
 
+def _row_starts(rows: int, width: int) -> Any:
+    return np.arange(rows) * width
+
+
 def _reduce(name: str, writer: Writer, result: Value, x: Value, *, axes: Any, **_: Any) -> str:
     ufunc, kinds = _REDUCERS[name]
     require(x, kinds)
@@ -58,11 +62,16 @@ def _reduce(name: str, writer: Writer, result: Value, x: Value, *, axes: Any, **
         return f"{x}.reshape({result.shape})"
     inner = _wide(writer, x)
     dtype = x.dtype if inner is x else np.float32
-    if name == "sum" and inner is x and x.dtype.kind == "f" and sorted(axes) == [*range(x.ndim)][-len(axes) :]:
-        small = writer.call(ufunc.reduce, x, tuple(map(int, axes)))
-        return f"{small} if {count_of(x.shape)} < {_LARGE} else {writer.call(_row_sums, x, result.shape)}"
     start = [False, extreme(x.dtype, name == "max")] if name in ("max", "min") else []
-    return _as(writer, writer.call(ufunc.reduce, inner, tuple(map(int, axes)), dtype, None, *start), inner, result)
+    found = _as(writer, writer.call(ufunc.reduce, inner, tuple(map(int, axes)), dtype, None, *start), inner, result)
+    if inner is not x or x.dtype.kind != "f" or sorted(axes) != [*range(x.ndim)][-len(axes) :]:
+        return found
+    count, width = count_of(x.shape), count_of(x.shape[result.ndim :])
+    if result.ndim:  # `reduceat` spends less on starting, and on each row
+        starts = writer.fixed(_row_starts, count_of(result.shape), width, count=count_of(result.shape))
+        by_rows = writer.call(ufunc.reduceat, Expression(f"{x}.ravel()"), starts)
+        found = f"{by_rows}{f'.reshape({result.shape})' * (result.ndim > 1)} if 0 < {count} < {_LARGE} else {found}"
+    return f"{writer.call(_row_sums, x, result.shape)} if {count} >= {_LARGE} else {found}" if name == "sum" else found
 
 
 def _running(ufunc: Any, x: Any, axis: int) -> Any:

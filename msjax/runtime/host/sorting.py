@@ -17,6 +17,7 @@ from msjax.runtime.host.writer import Value, Writer, rule
 
 _WORTH_PACKING = 1024  # elements
 _WORTH_SIFTING = 1 << 15  # elements, from which most of each line is ruled out before the largest are sorted
+_SHORT = 64  # elements of a line that is sorted sooner than it is partitioned
 _SIGNED = {size: np.dtype(f"i{size}") for size in (4, 8)}
 _SIGN_SHIFT = {size: np.array(8 * size - 1, dtype) for size, dtype in _SIGNED.items()}
 _MAGNITUDE = {size: np.array(np.iinfo(dtype).max, dtype) for size, dtype in _SIGNED.items()}
@@ -115,7 +116,7 @@ def _largest(x: Any, k: int, axis: int, with_values: bool) -> tuple[Any, Any]:
         order = (~_ranks(keys)).argsort(kind="stable")[..., :k].astype(np.int32)
     else:
         packed = _packed(~_ranks(keys))
-        if 0 < k < length // 2:
+        if 0 < k < length // 2 and length > _SHORT:
             packed.partition(k - 1)
             packed = packed[..., :k].copy()
         order = _positions(packed)[..., :k]
