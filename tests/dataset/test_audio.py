@@ -139,3 +139,21 @@ def test_features():
 def test_bad_input(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("rate", "onset", "seed", "options", "cut"),
+    [
+        (16000, 1.5, 0, {}, 22400),
+        (8000, 2.2, 1, {"pre_trigger_time": 0.2, "trigger_level": 5.0}, 14800),
+        (44100, 0.8, 2, {"pre_trigger_time": 0.2, "trigger_level": 5.0}, 22050),
+        (16000, 9, 3, {}, 46400),
+    ],
+)
+def test_vad_cuts_where_sox_does(rate, onset, seed, options, cut):
+    """The last has no voice, and its cut is MindSpore 2.10's. SoX leaves nothing of it."""
+    time = np.arange(4 * rate) / rate
+    voice = sum(np.sin(2 * np.pi * 200 * k * time) / k for k in range(1, 15)) * 0.1
+    x = (np.random.default_rng(seed).normal(0, 0.002, time.size) + (time > onset) * voice).astype(np.float32)
+    np.testing.assert_array_equal(audio.Vad(rate, **options)(x), x[cut:])
+    assert audio.Vad(rate, **options)(np.stack([0 * x, x])).shape == (2, len(x) - cut)

@@ -67,5 +67,6 @@ from msjax.dataset.audio.spectra import GriffinLim as GriffinLim
 from msjax.dataset.audio.spectra import InverseSpectrogram as InverseSpectrogram
 from msjax.dataset.audio.spectra import SpectralCentroid as SpectralCentroid
 from msjax.dataset.audio.spectra import Spectrogram as Spectrogram
+from msjax.dataset.audio.voice import Vad as Vad
 
 _publish(__name__)
