@@ -140,3 +140,9 @@ def test_tedlium_gives_the_stretch_of_each_line(tmp_path):
 def test_faults_are_named(tmp_path, reader, options, files, message):
     with pytest.raises(RuntimeError, match=message):
         rows(reader(write(tmp_path, files), **options))
+
+
+@pytest.mark.parametrize("text", ["label\tsentence\n1\tfine\n", "fine\t1\nbad\t0\n", ""])
+def test_sst2_needs_its_header(tmp_path, text):
+    with pytest.raises(RuntimeError, match=r"dev\.tsv: its first line is not the header"):
+        rows(ds.SST2Dataset(write(tmp_path, {"dev.tsv": text}, "", "\n"), "dev"))

@@ -287,3 +287,9 @@ def test_random_sources_repeat_and_fit_their_shapes():
     schema.add_column("x", "float16", [2, 3])
     random = ds.RandomDataset(5, schema)
     assert (len(rows(random)), random.output_shapes(), random.output_types()) == (5, [[2, 3]], [np.float16])
+
+
+def test_wider_face_refuses_a_list_that_lacks_an_image(put):
+    root = put("WIDER_val/images/e/1.jpg", ("wider_face_split/wider_face_val_bbx_gt.txt", ""))
+    with pytest.raises(RuntimeError, match=r"bbx_gt\.txt: it lacks 'e/1\.jpg'"):
+        len(ds.WIDERFaceDataset(root, "valid"))

@@ -14,7 +14,7 @@ import numpy as np
 from msjax.base.checks import check_choice, check_type
 from msjax.base.errors import bad_value
 from msjax.dataset.image_sources import Folder, check_folder
-from msjax.dataset.named.files import check_usage, fields, files, load_json, parsed_lines, reading
+from msjax.dataset.named.files import blame, check_usage, fields, files, load_json, parsed_lines, reading
 from msjax.dataset.named.listing import Entries, ListedDataset
 from msjax.dataset.rows import PipelineError, Row
 from msjax.dataset.samplers import Shuffle
@@ -210,7 +210,10 @@ class SST2Dataset(Corpus):
         self.column_names = ["sentence"] if usage == "test" else ["sentence", "label"]
 
     def _records(self, path: str) -> Iterator[Sequence[Any]]:
-        pairs = parsed_lines(path, partial(fields, count=2, mark="\t"), skip=1)
+        pairs = parsed_lines(path, partial(fields, count=2, mark="\t"))
+        header = ["index", "sentence"] if self.usage == "test" else ["sentence", "label"]
+        if [name.strip().lower() for name in next(pairs, ())] != header:
+            raise blame(path, ValueError(f"its first line is not the header {header}"))
         return (pair[1:] for pair in pairs) if self.usage == "test" else pairs
 
 

@@ -318,7 +318,8 @@ class WIDERFaceDataset(ListedDataset):
             if part == "test":
                 yield from ([Image(path)] for path in paths)
                 continue
-            faces = _faces(self._path("wider_face_split", f"wider_face_{part}_bbx_gt.txt"))
+            faces = _faces(listing := self._path("wider_face_split", f"wider_face_{part}_bbx_gt.txt"))
             for path in paths:
-                table = faces.get("/".join(path.split(os.sep)[-2:]), np.zeros((0, 10), np.int32))
+                with reading(listing):
+                    table = faces["/".join(path.split(os.sep)[-2:])]
                 yield [Image(path), table[:, :4], *table.T[4:]]

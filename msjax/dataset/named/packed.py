@@ -213,6 +213,9 @@ class PhotoTourDataset(ListedDataset):
         )
         self.column_names = ["image"] if self.usage == "train" else ["image1", "image2", "matches"]
 
+    def _labels(self, column: str) -> np.ndarray:
+        return super()._labels("matches" if column == "label" else column)
+
     def _list(self) -> Entries:
         count = sum(1 for _ in parsed_lines(self._path(self.name, "info.txt"), str))
         patches = [patch for path in files(self._path(self.name), ".bmp") for patch in _patches(path)][:count]
