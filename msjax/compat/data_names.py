@@ -2,10 +2,11 @@
 
 from msjax.dataset.base import Dataset
 from msjax.dataset.transforms.base import Implementation, TensorOperation
+from msjax.train.callback.waited import WaitedDSCallback
 
 __all__ = [
     "AudioBaseDataset", "Implementation", "TextBaseDataset", "TextTensorOperation", "UnionBaseDataset",
-    "VisionBaseDataset",
+    "VisionBaseDataset", "WaitedDSCallback",
 ]  # fmt: skip
 
 AudioBaseDataset = TextBaseDataset = UnionBaseDataset = VisionBaseDataset = Dataset

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-_OPS, _NN = ("msjax.ops", "msjax.compat.overflow", "msjax.compat.collectives"), ("msjax.nn",)
+_OPS, _NN = ("msjax.ops", "msjax.compat.data_queue", "msjax.compat.overflow", "msjax.compat.collectives"), ("msjax.nn",)
 _FUNCTIONS = (*_OPS, "msjax.compat.mint_names")
 _GENERATED = ("msjax.compat.generated", "msjax.compat.seeded", *_FUNCTIONS, "msjax.ops.nn.paged_attention")
 _LAYERS = (*_NN, "msjax.compat.layers", "msjax.nn.layers.recurrent")
@@ -118,15 +118,16 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".dataset.core.validator_helpers": ("msjax.compat.data_names",),
     **_each("", "_c_dataengine dataset.core.datatypes", ("msjax.compat.data_engine",)),
     ".dataset.context": _CONTEXT,
-    **_each(".dataset", "core ds engine", _DATA),
+    **_each(".dataset", "callback callback.ds_callback core ds engine", _DATA),
     **_each(".dataset", "config core.config engine.config", ("msjax.dataset.config",)),
     **_each(".dataset", "samplers engine.samplers", ("msjax.dataset.samplers",)),
     **_each(
         ".dataset.engine",
         "datasets datasets_audio datasets_standard_format datasets_text datasets_user_defined datasets_vision "
-        "graphdata iterators",
+        "graphdata serializer_deserializer",
         _DATA,
     ),
+    ".dataset.engine.iterators": (*_DATA, "msjax.dataset.iterators"),
     ".mindrecord": ("msjax.mindrecord", "msjax.dataset.converters"),
     **_each(
         ".mindrecord.tools",

@@ -21,6 +21,7 @@ from msjax.dataset.batching import BatchInfo as BatchInfo
 from msjax.dataset.batching import BucketBatchByLengthDataset as BucketBatchByLengthDataset
 from msjax.dataset.batching import PaddedBatchDataset as PaddedBatchDataset
 from msjax.dataset.cache import DatasetCache as DatasetCache
+from msjax.dataset.callbacks import DSCallback as DSCallback
 from msjax.dataset.graphs import GraphData as GraphData
 from msjax.dataset.graphs import OutputFormat as OutputFormat
 from msjax.dataset.graphs import SamplingStrategy as SamplingStrategy
@@ -117,6 +118,10 @@ from msjax.dataset.samplers import SubsetRandomSampler as SubsetRandomSampler
 from msjax.dataset.samplers import SubsetSampler as SubsetSampler
 from msjax.dataset.samplers import WeightedRandomSampler as WeightedRandomSampler
 from msjax.dataset.schema import Schema as Schema
+from msjax.dataset.serialization import compare as compare
+from msjax.dataset.serialization import deserialize as deserialize
+from msjax.dataset.serialization import serialize as serialize
+from msjax.dataset.serialization import show as show
 from msjax.dataset.sources import MappableDataset as MappableDataset
 from msjax.dataset.sources import SourceDataset as SourceDataset
 from msjax.dataset.sources import _Part as _Part
@@ -125,6 +130,7 @@ from msjax.dataset.text_sources import CSVDataset as CSVDataset
 from msjax.dataset.text_sources import TextFileDataset as TextFileDataset
 from msjax.dataset.tfrecords import TFRecordDataset as TFRecordDataset
 from msjax.dataset.tfrecords import _Column as _Column
+from msjax.dataset.transfer import TransferDataset as TransferDataset
 
 _publish(__name__)  # the private classes above too, which pickled datasets hold
 

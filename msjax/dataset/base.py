@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,9 +13,10 @@ import numpy as np
 from msjax import dataset as stages  # the stages subclass Dataset, so they are looked up when called
 from msjax.base.checks import check_bool, check_choice, check_int, check_type
 from msjax.base.errors import bad_type, bad_value, missing
-from msjax.dataset import config
+from msjax.dataset import config, shapes
 from msjax.dataset.cache import DatasetCache
 from msjax.dataset.iterators import DictIterator, TupleIterator
+from msjax.dataset.recording import Recorded
 from msjax.dataset.rows import Row
 from msjax.dataset.streams import Pass, Run, Stream, new_seed
 
@@ -28,7 +30,7 @@ def check_callable(name: str, value: Any) -> Function:
     return value
 
 
-class Dataset:
+class Dataset(Recorded):
     """A source of rows, or a stage that works on the rows of its `children`. Nothing runs until it is iterated."""
 
     dataset_size: int | None = None
@@ -37,6 +39,8 @@ class Dataset:
     _input_indexs: tuple[int, ...] = ()
     _first_row: list[tuple[list[int], np.dtype]] | None = None
     _depth = 0
+    _dynamic_columns: shapes.Declared = MappingProxyType({})
+    _later_sampler: Any = None  # from `use_sampler`
 
     def __init__(
         self,
@@ -86,6 +90,10 @@ class Dataset:
 
     def _workers(self) -> int:
         return self.num_parallel_workers or config.get_num_parallel_workers()
+
+    def _waits(self) -> bool:
+        """Whether a stage up to here waits for the training loop."""
+        return any(child._waits() for child in self.children)
 
     def _gates(self, rows: int = 1) -> Iterator[tuple[stages.SyncWaitDataset, int]]:
         """Yield each `sync_wait` up to here, with how many of its rows make `rows` of these."""
@@ -255,6 +263,18 @@ class Dataset:
         check_choice("file_type", file_type, ("mindrecord",))
         save(self, file_name, check_int("num_files", num_files, 1, 1000))
 
+    def to_json(self, filename: str | os.PathLike[str] = "") -> dict[str, Any]:
+        """Return `serialize(self, filename)`."""
+        return stages.serialize(self, filename)
+
+    def device_que(
+        self, send_epoch_end: bool = True, create_data_info_queue: bool = False, queue_name: str = ""
+    ) -> stages.TransferDataset:
+        """Return a stage whose `send` fills a queue on the device, from which `ops.GetNext` takes rows."""
+        return stages.TransferDataset(self, send_epoch_end, create_data_info_queue, queue_name)
+
+    to_device = device_que
+
     def build_vocab(self, *args: Any, **kwargs: Any) -> Any:
         """Return `text.Vocab.from_dataset` of these rows."""
         from msjax.dataset.text import Vocab
@@ -309,19 +329,28 @@ class Dataset:
         return list(self._columns())
 
     def output_shapes(self, estimate: bool = False) -> list[list[Any]]:
-        """Return the shapes in the first row. With `estimate`, a size that varies in the first ten is None."""
-        if not check_bool("estimate", estimate):
-            return [list(shape) for shape, _ in self._described()]
-        rows = [[np.shape(value) for value in row] for row in self._peek(10)]
-        return [
-            [sizes[0] if len(set(sizes)) == 1 else None for sizes in zip(*shapes, strict=True)]
-            for shapes in zip(*rows, strict=True)
-        ]
+        """Return the shapes in the first row. With `estimate`, a whole pass is made, and a size that varies is None."""
+        if check_bool("estimate", estimate) and not self._dynamic_columns:
+            return [extent.shape() for extent in self._extents().values()]
+        first = zip(self._columns(), self._described(), strict=False)
+        declared = [self._dynamic_columns.get(name, shape) for name, (shape, _) in first]
+        return [[-1 if size is None else size for size in shape] for shape in declared]
+
+    def _extents(self) -> dict[str, shapes.Extent]:
+        if self._endless():
+            raise RuntimeError("This dataset has no end, so not all its shapes can be seen. Give repeat a count.")
+        return shapes.extents(self._columns(), self._rows(Pass(Run(peeking=True))))
 
     def set_dynamic_columns(self, columns: dict[str, list[int | None]]) -> None:
-        """Check 1.x's declaration of the sizes that vary. Any size may here: each is compiled when it occurs."""
+        """Declare, as in 1.x, the sizes that `output_shapes` gives as -1. Any size may vary without that here."""
         if unknown := set(check_type("columns", columns, dict)) - set(self.get_col_names()):
             raise bad_value(f"'columns' names {sorted(unknown)}, but the columns are {self.get_col_names()}.")
+        self._dynamic_columns = dict(columns)
+
+    def dynamic_min_max_shapes(self) -> tuple[list[list[int]], list[list[int]]]:
+        """Return the least and the greatest shape of each column in a pass, under `set_dynamic_columns`."""
+        found = [shapes.as_declared(name, extent, self._dynamic_columns) for name, extent in self._extents().items()]
+        return [extent.least for extent in found], [extent.most for extent in found]
 
     def output_types(self) -> list[np.dtype]:
         """Return the NumPy dtypes in the first row."""

@@ -15,7 +15,7 @@ from msjax.core.tensor import Tensor
 from msjax.dataset import rows as row_tools
 from msjax.dataset.base import Dataset, Function, Names, check_callable
 from msjax.dataset.mapping import Rewiring, pool_kind
-from msjax.dataset.rows import PipelineError, Row, as_column, positions, stack
+from msjax.dataset.rows import PipelineError, Row, as_column, as_shown, positions, stack
 from msjax.dataset.streams import Pass, Step, Stream, failure
 
 Padding = dict[str, tuple[Sequence[int | None] | None, Any]]
@@ -109,7 +109,7 @@ class BatchDataset(Dataset):
 
         def apply(group: tuple[list[Row], BatchInfo]) -> Row:
             columns: Row = [list(values) for values in zip(*group[0], strict=True)]
-            result = function(*[columns[place] for place in rewiring.places], group[1])
+            result = function(*[list(map(as_shown, columns[place])) for place in rewiring.places], group[1])
             values = result if isinstance(result, tuple) else (result,)
             rewiring.put(columns, [_from_user(value) for value in values])
             named = zip(rewiring.columns, columns, strict=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _thread
+import contextlib
 import itertools
 import os
 import threading
@@ -18,7 +19,7 @@ from msjax.base.checks import check_bool, check_int
 from msjax.base.errors import bad_value
 from msjax.core.tensor import Tensor, wrap
 from msjax.dataset import config
-from msjax.dataset.rows import HIDDEN, Row, size_in_bytes
+from msjax.dataset.rows import HIDDEN, Row, as_shown, size_in_bytes
 from msjax.dataset.streams import Pass, Pools, Run, Stopped, failure, new_seed
 from msjax.runtime import devices
 
@@ -27,6 +28,20 @@ if TYPE_CHECKING:
 
 _READY_BYTES = 256 << 20
 _PATIENCE = 5.0  # seconds to wait for a thread that is stuck in a user's code
+
+ITERATORS_LIST: list[weakref.ref[TupleIterator]] = []  # those that are alive
+
+
+def _forget(reference: weakref.ref[TupleIterator]) -> None:
+    with contextlib.suppress(ValueError):  # a program may have cleared the list
+        ITERATORS_LIST.remove(reference)
+
+
+def _cleanup() -> None:
+    """Stop every iterator, and with them all workers."""
+    for reference in list(ITERATORS_LIST):
+        if (iterator := reference()) is not None:
+            iterator.stop()
 
 
 class _Epoch:
@@ -121,10 +136,7 @@ class _Work:
 
 
 def _to_numpy(value: Any) -> Any:
-    if isinstance(value, dict):
-        return value
-    array = np.asarray(value, order="C")
-    return np.asarray(np.char.encode(array)) if array.dtype.kind == "U" and versions.before("numpy_strings") else array
+    return value if isinstance(value, dict) else as_shown(np.asarray(value, order="C"))
 
 
 def _to_tensor(value: Any) -> Any:
@@ -149,6 +161,8 @@ def _converted(dataset: Dataset, at: Pass, skip: int, convert: Callable[[Any], A
         stream = stream._replace(items=itertools.islice(stream.items, skip, None))
     for _, row in stream.finished(at):
         yield [convert(value) for value in row]
+    for ending in at.run.endings:
+        ending()
 
 
 class TupleIterator:
@@ -170,8 +184,9 @@ class TupleIterator:
         self._names = self._dataset.get_col_names()
         self._num_epochs, self._seed = num_epochs, new_seed()
         self._convert = _to_numpy if check_bool("output_numpy", output_numpy) else _to_tensor
-        self._work = _Work()
+        self._work, self._kept = _Work(), dict[object, Any]()
         weakref.finalize(self, self._work.finalize)
+        ITERATORS_LIST.append(weakref.ref(self, _forget))
         self._number, self._skip, self._released = 0, 0, False
         for gate, rows in dataset._gates():
             gate._restart(rows)
@@ -216,7 +231,8 @@ class TupleIterator:
                 "Raise num_epochs, or create another iterator."
             )
         run = Run(self._seed, self._work.pools)
-        run.parallel = run.parallel and not self._dataset.is_sync()  # workers would read ahead, and wait for ever
+        run.parallel = run.parallel and not self._dataset._waits()  # workers would read ahead, and wait for ever
+        run.epoch, run.kept = self._number, self._kept
         rows = _converted(self._dataset, Pass(run, self._number), self._skip, self._convert)
         self._number, self._skip = self._number + 1, 0
         self._work.epoch = epoch = _Epoch(run, rows, last=self._number == self._num_epochs)

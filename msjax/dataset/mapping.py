@@ -11,11 +11,12 @@ import numpy as np
 
 from msjax import log
 from msjax.base.checks import check_bool
-from msjax.base.errors import bad_type, bad_value, unsupported
+from msjax.base.errors import bad_type, bad_value
 from msjax.core.tensor import Tensor
 from msjax.dataset import config
 from msjax.dataset.base import Dataset, Function, Names, check_callable
-from msjax.dataset.rows import PipelineError, Row, as_column, column_names, distinct, positions
+from msjax.dataset.callbacks import DSCallback, Progress, check_callbacks
+from msjax.dataset.rows import PipelineError, Row, as_column, as_shown, column_names, distinct, positions
 from msjax.dataset.streams import Pass, Step, Stream, failure
 
 
@@ -59,6 +60,8 @@ class SameSize(Dataset):
 class MapDataset(SameSize):
     """The result of `Dataset.map`."""
 
+    callbacks: Sequence[DSCallback] = ()
+
     def __init__(
         self,
         input_dataset: Dataset,
@@ -73,8 +76,7 @@ class MapDataset(SameSize):
         offload: bool | None = None,
     ) -> None:
         super().__init__(input_dataset, num_parallel_workers, cache)
-        if callbacks:
-            raise unsupported("the 'callbacks' of map")
+        self.callbacks = check_callbacks(callbacks)
         self.operations = list(operations) if isinstance(operations, (list, tuple)) else [operations]
         for operation in self.operations:
             if _is_builtin(check_callable("operations", operation)) and isinstance(operation, type):
@@ -103,9 +105,20 @@ class MapDataset(SameSize):
         )
         mode = config.get_error_samples_mode()
         if mode is config.ErrorSamplesMode.RETURN:
-            return self._cached(self.children[0]._stream(at).then(step))
-        tried = self.children[0]._stream(at).then(step._replace(apply=_forgiving(step)))
+            return self._cached(self._through(step, at))
+        tried = self._through(step._replace(apply=_forgiving(step)), at)
         return self._cached(Stream(enumerate(_good_rows(tried.rows(at), mode is config.ErrorSamplesMode.REPLACE))))
+
+    def _waits(self) -> bool:
+        return any(callback._waits for callback in self.callbacks) or super()._waits()
+
+    def _through(self, step: Step, at: Pass) -> Stream:
+        rows = self.children[0]._stream(at)
+        if not self.callbacks or at.run.peeking:
+            return rows.then(step)
+        if self not in at.run.kept:
+            at.run.kept[self] = Progress(self.callbacks)
+        return Stream(at.run.kept[self].through(step, rows.finished(at), at))
 
     def _function(self, builtin: bool) -> Callable[[Row], Row]:
         rewiring, operations = self._rewiring(), self.operations
@@ -115,7 +128,7 @@ class MapDataset(SameSize):
         def apply(row: Row) -> Row:
             values: Sequence[Any] = (row[first],) if single else [row[place] for place in places]
             for operation in operations:
-                result = operation(*values)
+                result = operation(*values) if builtin else operation(*map(as_shown, values))
                 values = result if isinstance(result, tuple) else (result,)
                 if not builtin:
                     values = [value.asnumpy() if isinstance(value, Tensor) else value for value in values]
@@ -183,7 +196,7 @@ class FilterDataset(Dataset):
         places = positions("filter", self.input_columns or columns, columns)
 
         def judge(row: Row) -> Row | None:
-            return row if self.predicate(*[row[place] for place in places]) else None
+            return row if self.predicate(*[as_shown(row[place]) for place in places]) else None
 
         judged = self.children[0]._stream(at).then(Step("filter", judge, self._depth, self._workers(), "threads"))
         return Stream(enumerate(row for row in judged.rows(at) if row is not None))

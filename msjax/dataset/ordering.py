@@ -14,7 +14,7 @@ from msjax.base.checks import check_int, check_type
 from msjax.base.errors import bad_value
 from msjax.dataset.base import Dataset, Function, check_callable
 from msjax.dataset.mapping import SameSize
-from msjax.dataset.rows import FileRow, PipelineError, Row, distinct, same_type
+from msjax.dataset.rows import FileRow, PipelineError, Row, as_shown, distinct, same_type
 from msjax.dataset.samplers import DistributedSampler, RandomSampler
 from msjax.dataset.sources import MappableDataset
 from msjax.dataset.streams import Item, Pass, Step, Stream
@@ -192,6 +192,7 @@ class ConcatDataset(Dataset):
             part.children if isinstance(part, ConcatDataset) and not part._sampler else [part] for part in datasets
         ]
         super().__init__(list(itertools.chain.from_iterable(plain)))
+        self._made_from = (self.children,), {}
         self._sampler: DistributedSampler | RandomSampler | None = None
 
     def use_sampler(self, sampler: DistributedSampler | RandomSampler) -> None:
@@ -200,7 +201,7 @@ class ConcatDataset(Dataset):
         plain = not (sampler.replacement if isinstance(sampler, RandomSampler) else sampler.is_shuffled())
         if not plain or sampler.get_num_samples() is not None:
             raise bad_value("'sampler' must be RandomSampler() or have shuffle=False, and have no num_samples.")
-        self._sampler, self.dataset_size = sampler, None
+        self._sampler, self._later_sampler, self.dataset_size = sampler, sampler, None
 
     def is_shuffled(self) -> bool:
         return isinstance(self._sampler, RandomSampler) or super().is_shuffled()
@@ -274,6 +275,7 @@ class FlatMapDataset(Dataset):
         self._names = self._expand(first[0]).get_col_names()
 
     def _expand(self, row: Row) -> Dataset:
+        row = list(map(as_shown, row))
         return check_type(
             "the result of func", self.func(row) if versions.before("flat_map") else self.func(*row), Dataset
         )

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from msjax.base import dtypes
+from msjax.base import dtypes, versions
 from msjax.base.checks import check_bool, check_type
 from msjax.base.errors import bad_type, bad_value
 from msjax.core.tensor import Tensor
@@ -26,10 +26,20 @@ _INDEXING = ("__getitem__", "__len__")
 _ONE_COLUMN = (np.ndarray, np.generic, int, float, str, bytes, dict, Tensor)
 
 
+def _column(value: Any) -> Any:
+    """In 1.x a `bytes` object, such as an image file's contents, is a vector of uint8."""
+    is_raw = type(value) is bytes and versions.before("numpy_strings")
+    return np.frombuffer(value, np.uint8).copy() if is_raw else as_column(value)
+
+
 def _as_row(value: Any) -> Row:
     if isinstance(value, _ONE_COLUMN) or not isinstance(value, Iterable):
-        return [as_column(value)]
-    return [as_column(item) for item in value]
+        return [_column(value)]
+    return [_column(item) for item in value]
+
+
+def _declared(kind: Any) -> np.dtype:
+    return np.dtype(kind.numpy) if isinstance(kind, dtypes.Type) else np.dtype("U" if kind == "string" else kind)
 
 
 class GeneratorDataset(MappableDataset):
@@ -58,6 +68,8 @@ class GeneratorDataset(MappableDataset):
     >>> [(x.shape, label.tolist()) for x, label in data]
     [((2, 3), [0, 1]), ((2, 3), [2, 3])]
     """
+
+    _is_recorded = False
 
     def __init__(
         self,
@@ -96,7 +108,7 @@ class GeneratorDataset(MappableDataset):
         self.collate_fn = None if collate_fn is None else check_callable("collate_fn", collate_fn)
 
     def _describe(self, names: Any, types: Any, schema: Any) -> None:
-        self.column_types: list[np.dtype] = []
+        self.column_types: list[np.dtype | None] = []
         if schema is not None:
             columns = (schema if isinstance(schema, Schema) else Schema(schema)).columns
             names, types = [column["name"] for column in columns], [column["type"] for column in columns]
@@ -106,10 +118,7 @@ class GeneratorDataset(MappableDataset):
         if types:
             if len(check_type("column_types", types, list, tuple)) != len(self.column_names):
                 raise bad_value(f"'column_types' must give a type for each of {self.column_names}, but got {types}.")
-            self.column_types = [
-                np.dtype(kind.numpy) if isinstance(kind, dtypes.Type) else np.dtype("U" if kind == "string" else kind)
-                for kind in types
-            ]
+            self.column_types = [None if kind is None else _declared(kind) for kind in types]
 
     def __getitem__(self, index: int) -> tuple[Any, ...]:
         """Return the row at a place in the first epoch's order, as arrays."""
@@ -158,7 +167,7 @@ class GeneratorDataset(MappableDataset):
                 f"{self.column_names}. Give a tuple with one value for each."
             )
         for name, column, wanted in zip(self.column_names, row, self.column_types, strict=False):
-            if not rows.same_type(np.asarray(column), np.empty(0, wanted)):
+            if wanted is not None and not rows.same_type(np.asarray(column), np.empty(0, wanted)):
                 raise PipelineError(f"column {name!r} is {np.asarray(column).dtype}, but was declared as {wanted}.")
         return row
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from msjax.base import versions
 from msjax.base.checks import check_type
 from msjax.base.errors import bad_value
 from msjax.core.tensor import Tensor
@@ -62,6 +63,12 @@ def as_column(value: Any) -> Any:
     return array
 
 
+def as_shown(value: Any) -> Any:
+    """Return a column as users' code gets it. In 1.x, strings come as UTF-8 bytes."""
+    is_text = type(value) is np.ndarray and value.dtype.kind == "U"
+    return np.asarray(np.char.encode(value, "utf-8")) if is_text and versions.before("numpy_strings") else value
+
+
 def size_in_bytes(value: Any) -> int:
     if isinstance(value, (list, dict)):
         return sum(map(size_in_bytes, value.values() if isinstance(value, dict) else value))
@@ -86,7 +93,10 @@ def stack(name: str, values: Sequence[Any]) -> Any:
             raise PipelineError(
                 f"Cannot batch column {name!r}: one row is {dtype} and another {value.dtype}. Cast them to one type."
             )
-    if first.nbytes * len(values) < _WORTH_ALIGNING or dtype.kind in "US":
+    if dtype.kind in "US":
+        is_mixed = any(value.dtype.kind != dtype.kind for value in values)
+        return np.array(list(map(as_shown, values)) if is_mixed else values)
+    if first.nbytes * len(values) < _WORTH_ALIGNING:
         return np.array(values)
     batch = _aligned((len(values), *shape), dtype)
     for place, value in enumerate(values):
@@ -95,8 +105,10 @@ def stack(name: str, values: Sequence[Any]) -> Any:
 
 
 def same_type(one: np.ndarray, other: np.ndarray) -> bool:
-    """Whether two arrays have one dtype. The lengths of strings do not count."""
-    return one.dtype == other.dtype or (one.dtype.kind in "US" and one.dtype.kind == other.dtype.kind)
+    """Whether two arrays have one dtype. The lengths of strings do not count, and in 1.x bytes are strings."""
+    if one.dtype.kind in "US" and other.dtype.kind in "US":
+        return one.dtype.kind == other.dtype.kind or versions.before("numpy_strings")
+    return one.dtype == other.dtype
 
 
 def _stack_entries(name: str, values: list[Any]) -> Any:

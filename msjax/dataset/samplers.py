@@ -14,6 +14,7 @@ import numpy as np
 from msjax.base.checks import check_bool, check_int, check_type
 from msjax.base.errors import bad_type, bad_value, unsupported
 from msjax.dataset import config
+from msjax.dataset.recording import Recorded
 from msjax.dataset.rows import PipelineError
 from msjax.dataset.streams import Pass, Run, failure
 
@@ -71,7 +72,7 @@ class Replay:
             ) from self._error
 
 
-class BuiltinSampler:
+class BuiltinSampler(Recorded):
     """The base of all samplers. One with a child chooses among the rows that the child chose."""
 
     child_sampler: BuiltinSampler | None = None

@@ -71,7 +71,7 @@ class MappableDataset(SourceDataset):
 
     def use_sampler(self, new_sampler: BuiltinSampler) -> None:
         """Replace the sampler."""
-        self.sampler = check_type("new_sampler", new_sampler, BuiltinSampler)
+        self.sampler = self._later_sampler = check_type("new_sampler", new_sampler, BuiltinSampler)
         self.dataset_size = self._first_row = None
 
     def add_sampler(self, new_sampler: BuiltinSampler) -> None:

@@ -73,6 +73,9 @@ class Run:
         self.stopped = False  # any thread may set this, to ask all work to end
         self.pools = pools or Pools()
         self.cleanups: set[ExitStack] = set()
+        self.epoch = 0
+        self.kept: dict[object, Any] = {}  # by stage, what lasts through all the epochs of the iterator
+        self.endings: list[Callable[[], None]] = []  # to be called after the epoch's last row
 
     def close(self) -> None:
         """End the epoch's threads, and put its processes by. This is for the thread that draws the rows."""

@@ -42,6 +42,9 @@ class SyncWaitDataset(SameSize):
         yield self, rows
         yield from super()._gates(rows)
 
+    def _waits(self) -> bool:
+        return True
+
     def _restart(self, rows: int) -> None:
         self._allowed = self.num_batch * rows
 

@@ -256,7 +256,7 @@ def test_an_initial_step_resumes_exactly(batch):
         (lambda: numbers(2).map(3), TypeError, "callable"),
         (lambda: numbers(2).map(Noise), TypeError, r"Pass Noise\("),
         (lambda: numbers(2).map(abs, cache=1), TypeError, "cache"),
-        (lambda: numbers(2).map(abs, callbacks=[1]), NotImplementedError, "callbacks"),
+        (lambda: numbers(2).map(abs, callbacks=[1]), TypeError, "callbacks"),
         (lambda: numbers(2).map(abs, "y"), RuntimeError, r"'y', but the columns are \['x'\]"),
         (lambda: numbers(2).map(lambda x: None), RuntimeError, "got None"),
         (lambda: numbers(2).map(lambda x: (x, x)), RuntimeError, "returned 2 columns"),
@@ -294,10 +294,21 @@ def test_rows_keep_their_values_and_types_once_their_transfer_is_compiled():
     np.testing.assert_array_equal([x.asnumpy() for x in tensors], data[:, ::-1])
 
 
+def test_an_estimate_of_the_shapes_sees_every_row():
+    data = ds.GeneratorDataset(lambda: ((np.ones((2, 1 + (i == 50))),) for i in range(60)), ["x"])
+    assert data.output_shapes(estimate=True) == [[2, None]]
+    with pytest.raises(RuntimeError, match="no end"):
+        data.repeat().output_shapes(estimate=True)
+
+
 def test_sizes_declared_as_dynamic_pass_through():
     data = ds.GeneratorDataset(lambda: ((np.ones(n),) for n in (1, 3)), ["x"])
     data.set_dynamic_columns({"x": [None]})
     assert [row[0].shape for row in data] == [(1,), (3,)]
+    assert (data.output_shapes(), data.dynamic_min_max_shapes()) == ([[-1]], ([[1]], [[3]]))
+    data.set_dynamic_columns({"x": [3]})
+    with pytest.raises(RuntimeError, match=r"from \[1\] to \[3\]"):
+        data.dynamic_min_max_shapes()
     with pytest.raises(ValueError, match=r"names \['y'\]"):
         data.set_dynamic_columns({"y": [None]})
 
@@ -306,3 +317,12 @@ def test_64_bit_columns_stay_whole_over_many_rows():
     ints, floats = 2**40 + np.arange(600), 1 + np.arange(600) / 2**40
     found = [[x.item() for x in row] for row in ds.NumpySlicesDataset((ints, floats), shuffle=False)]
     assert found == [list(row) for row in zip(ints.tolist(), floats.tolist(), strict=True)]
+
+
+def test_1x_functions_get_strings_as_bytes_and_bytes_as_uint8(v1):
+    words = ds.NumpySlicesDataset(["é", "b"], ["x"], shuffle=False)
+    kept = words.filter(lambda x: x.item().decode() != "b").map(lambda x: x.item().decode().upper().encode())
+    ((batch,),) = (kept + words).batch(3).create_tuple_iterator(output_numpy=True)
+    assert [word.decode() for word in batch] == ["É", "é", "b"]
+    ((contents, _),) = ds.GeneratorDataset([(b"a\0", 1)], ["file", "n"], [ms.uint8, None])
+    assert contents.tolist() == [97, 0]

@@ -77,3 +77,18 @@ def test_sequences_and_numbers():
             text.ToNumber(kind)([bad])
     assert text.to_bytes(np.array(["é"])).tolist() == [b"\xc3\xa9"]
     assert text.to_str(np.array([b"\xc3\xa9"])).tolist() == ["é"]
+
+
+def test_wikipedia_markup_leaves_its_words():
+    lines = {
+        "<text>Rome in 42 &lt;ref&gt;a note&lt;/ref&gt;{{cite}}</text>": "rome in four two",
+        "[[Image:a.png|thumb|20px|A cap]] [[Category:Towns|x]] [[de:Rom]] [[to|there]]": "a cap towns there",
+        "[http://a.example the site]&amp;nbsp;here 中": "the site here",
+        "#REDIRECT [[Rome]]": "",
+    }
+    assert text.FilterWikipediaXML()(np.array(list(lines))).tolist() == list(lines.values())
+
+
+def test_an_empty_vocab_is_refused():
+    with pytest.raises(RuntimeError, match="no tokens"):
+        text.Vocab().tokens_to_ids("a")

@@ -42,3 +42,10 @@ def test_unique():
 def test_text_is_not_cut_short():
     assert t.PadEnd([2], "<pad>")(["a"]).tolist() == ["a", "<pad>"]
     assert t.Fill("long")(["a"]).tolist() == ["long"]
+
+
+def test_text_and_numbers_do_not_cast_and_a_scalar_is_not_padded():
+    for dtype, data in ((ms.bool_, ["False"]), (ms.string, [1])):
+        with pytest.raises(RuntimeError, match="cannot become"):
+            t.TypeCast(dtype)(data)
+    assert t.PadEnd([3], 0)(np.array(4)).tolist() == 4

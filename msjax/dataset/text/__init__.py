@@ -35,5 +35,6 @@ from msjax.dataset.text.vectors import ToVectors as ToVectors
 from msjax.dataset.text.vectors import Vectors as Vectors
 from msjax.dataset.text.vocab import Lookup as Lookup
 from msjax.dataset.text.vocab import Vocab as Vocab
+from msjax.dataset.text.wikipedia import FilterWikipediaXML as FilterWikipediaXML
 
 _publish(__name__)

@@ -44,6 +44,8 @@ def _entry(line: str) -> tuple[str, int | None]:
 class JiebaTokenizer(Tokenizer):
     """Split Chinese text into words. `mp_path` has a word and its count on each line."""
 
+    _is_recorded = False  # words may be added later
+
     def __init__(
         self,
         hmm_path: str | os.PathLike[str],

@@ -85,7 +85,9 @@ class Vocab:
     ) -> Vocab:
         """Take the `top_k` commonest tokens whose counts lie in `freq_range`. Ties go in alphabetical order."""
         check_type("dataset", dataset, Dataset)
-        low, high = check_type("freq_range", freq_range or (None, None), tuple)
+        if freq_range is not None and len(check_type("freq_range", freq_range, tuple)) != 2:
+            raise bad_value(f"'freq_range' must be (least, most), but got {freq_range}.")
+        low, high = freq_range or (None, None)
         low = check_int("freq_range", low or 0, 0)
         high = 2**63 if high is None else check_int("freq_range", high, low)
         size = None if top_k is None else check_int("top_k", top_k, 1)
@@ -105,13 +107,21 @@ class Vocab:
     def vocab(self) -> dict[str, int]:
         return dict(self._ids)
 
+    def _check_built(self) -> None:
+        if not self._ids:
+            raise RuntimeError(
+                "This Vocab has no tokens. Make one with from_list, from_dict, from_file or from_dataset."
+            )
+
     def tokens_to_ids(self, tokens: Any) -> int | list[int]:
         """Return ids, with -1 for an unknown token. A single one is not put in a list."""
+        self._check_built()
         ids = [self._ids.get(token, -1) for token in _listed("tokens", tokens, str)]
         return ids[0] if len(ids) == 1 else ids
 
     def ids_to_tokens(self, ids: Any) -> str | list[str]:
         """Return tokens, with "" for an unknown id. A single one is not put in a list."""
+        self._check_built()
         tokens = [self._tokens.get(check_int("ids", number, 0), "") for number in _listed("ids", ids, int)]
         return tokens[0] if len(tokens) == 1 else tokens
 

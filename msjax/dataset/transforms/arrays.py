@@ -11,6 +11,7 @@ import numpy as np
 from msjax.base import dtypes
 from msjax.base.checks import check_choice, check_int, check_number, check_type
 from msjax.base.errors import bad_type, bad_value
+from msjax.dataset.rows import as_shown, same_type
 from msjax.dataset.transforms.base import BadInput, BuiltIn
 
 Scalar = str | bytes | bool | int | float
@@ -53,6 +54,8 @@ class TypeCast(BuiltIn):
         self.data_type = host_dtype(data_type)
 
     def _apply(self, data: np.ndarray) -> np.ndarray:
+        if _is_text(data) != (self.data_type.kind in "US"):
+            raise BadInput(f"{data.dtype} cannot become {self.data_type}. To read numbers, use text.ToNumber.")
         try:
             return data.astype(self.data_type, order="C")
         except ValueError as error:
@@ -149,7 +152,7 @@ class Mask(BuiltIn):
 
 
 class PadEnd(BuiltIn):
-    """Pad or cut the end of each axis to `pad_shape`, where None keeps the axis as it is."""
+    """Pad or cut the end of each axis to `pad_shape`, where None keeps the axis as it is. A scalar has none."""
 
     def __init__(self, pad_shape: Sequence[int | None], pad_value: Scalar | None = None) -> None:
         check_type("pad_shape", pad_shape, list, tuple)
@@ -157,6 +160,8 @@ class PadEnd(BuiltIn):
         self.pad_value = None if pad_value is None else _check_scalar("pad_value", pad_value)
 
     def _apply(self, data: np.ndarray) -> np.ndarray:
+        if not data.ndim:
+            return data.copy()
         if data.ndim != len(self.pad_shape):
             raise BadInput(f"'pad_shape' is {self.pad_shape}, but the input has shape {data.shape}. Match their ranks.")
         value = np.zeros((), data.dtype) if self.pad_value is None else _like("pad_value", self.pad_value, data)
@@ -181,9 +186,9 @@ class Concatenate(BuiltIn):
         parts = [part for part in (self.prepend, *columns, self.append) if part is not None]
         if any(part.ndim != 1 for part in parts):
             raise BadInput(f"the columns must be vectors, but have shapes {[column.shape for column in columns]}.")
-        if len({part.dtype.kind if _is_text(part) else part.dtype for part in parts}) > 1:
+        if not all(same_type(part, parts[0]) for part in parts):
             raise BadInput(f"the parts must share a dtype, but have {[str(part.dtype) for part in parts]}.")
-        return np.concatenate(parts)
+        return np.concatenate(list(map(as_shown, parts)))
 
 
 class Duplicate(BuiltIn):

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from msjax.core.tensor import Tensor
+from msjax.dataset.recording import Recorded
 
 _T = TypeVar("_T")
 
@@ -73,13 +74,14 @@ class TensorOperation(PyTensorOperation):
         return self
 
 
-class BuiltIn(TensorOperation):
+class BuiltIn(TensorOperation, Recorded):
     """A transform that keeps no state between calls, so that threads can share it."""
 
     implementation: Implementation | None = Implementation.C
     releases_gil = True
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         # Nothing is known of the code in a user's subclass.
         if not cls.__module__.startswith("msjax.") and "releases_gil" not in vars(cls):
             cls.releases_gil = False

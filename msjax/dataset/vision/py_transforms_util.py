@@ -9,7 +9,8 @@ from msjax.dataset.transforms.base import is_pil
 
 __all__ = [
     "adjust_brightness", "adjust_contrast", "adjust_gamma", "adjust_hue", "adjust_saturation", "augment_error_message",
-    "center_crop", "crop", "equalize", "grayscale", "invert_color", "is_pil", "pad", "random_crop", "resize", "rotate",
+    "center_crop", "crop", "equalize", "grayscale", "hsv_to_rgbs", "invert_color", "is_pil", "pad", "random_crop",
+    "resize", "rgb_to_hsvs", "rotate",
 ]  # fmt: skip
 
 augment_error_message = "The input must be a PIL image, but got {}. Put ToPIL() or Decode(to_pil=True) first."
@@ -45,6 +46,14 @@ def invert_color(img: Any) -> Any:
 
 def grayscale(img: Any, num_output_channels: int) -> Any:
     return vision.Grayscale(num_output_channels)(img)
+
+
+def rgb_to_hsvs(np_rgb_imgs: Any, is_hwc: bool) -> Any:
+    return vision.RgbToHsv(is_hwc)(np_rgb_imgs)
+
+
+def hsv_to_rgbs(np_hsv_imgs: Any, is_hwc: bool) -> Any:
+    return vision.HsvToRgb(is_hwc)(np_hsv_imgs)
 
 
 def crop(img: Any, top: int, left: int, height: int, width: int) -> Any:

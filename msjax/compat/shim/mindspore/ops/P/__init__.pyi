@@ -2,8 +2,10 @@
 # mypy: ignore-errors
 from msjax.compat.operations import *
 from msjax.ops import *
+from msjax.compat.data_queue import *
 from msjax.compat.overflow import *
 from msjax.compat.collectives import *
 from msjax.compat.overflow import *
+from msjax.compat.data_queue import *
 from msjax.ops import *
 from msjax.compat.operations import *

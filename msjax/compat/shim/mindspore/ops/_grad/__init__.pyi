@@ -2,8 +2,10 @@
 # mypy: ignore-errors
 from . import grad_base as grad_base
 from msjax.ops import *
+from msjax.compat.data_queue import *
 from msjax.compat.overflow import *
 from msjax.compat.collectives import *
 from msjax.compat.overflow import *
+from msjax.compat.data_queue import *
 from msjax.ops import *
 from . import grad_base as grad_base

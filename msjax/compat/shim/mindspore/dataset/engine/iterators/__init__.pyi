@@ -2,4 +2,6 @@
 # mypy: ignore-errors
 from msjax.dataset import *
 from msjax.compat.data_names import *
+from msjax.dataset.iterators import *
+from msjax.compat.data_names import *
 from msjax.dataset import *

@@ -3,6 +3,7 @@
 from msjax.compat.generated import *
 from msjax.compat.seeded import *
 from msjax.ops import *
+from msjax.compat.data_queue import *
 from msjax.compat.overflow import *
 from msjax.compat.collectives import *
 from msjax.compat.mint_names import *
@@ -10,6 +11,7 @@ from msjax.ops.nn.paged_attention import *
 from msjax.compat.mint_names import *
 from msjax.compat.collectives import *
 from msjax.compat.overflow import *
+from msjax.compat.data_queue import *
 from msjax.ops import *
 from msjax.compat.seeded import *
 from msjax.compat.generated import *

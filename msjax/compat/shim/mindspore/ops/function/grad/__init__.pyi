@@ -2,10 +2,12 @@
 # mypy: ignore-errors
 from . import grad_func as grad_func
 from msjax.ops import *
+from msjax.compat.data_queue import *
 from msjax.compat.overflow import *
 from msjax.compat.collectives import *
 from msjax.compat.mint_names import *
 from msjax.compat.collectives import *
 from msjax.compat.overflow import *
+from msjax.compat.data_queue import *
 from msjax.ops import *
 from . import grad_func as grad_func

@@ -1,6 +1,7 @@
 # Written by `python3 dev.py stubs`.
 # mypy: ignore-errors
 from msjax.ops import *
+from msjax.compat.data_queue import *
 from msjax.compat.overflow import *
 from msjax.compat.collectives import *
 from msjax.compat.mint_names import *
@@ -10,4 +11,5 @@ from msjax.compat.operator_seeds import *
 from msjax.compat.mint_names import *
 from msjax.compat.collectives import *
 from msjax.compat.overflow import *
+from msjax.compat.data_queue import *
 from msjax.ops import *

@@ -2,10 +2,12 @@
 # mypy: ignore-errors
 from msjax.ops.array.inner_arrays import *
 from msjax.ops import *
+from msjax.compat.data_queue import *
 from msjax.compat.overflow import *
 from msjax.compat.collectives import *
 from msjax.compat.operations import *
 from msjax.compat.collectives import *
 from msjax.compat.overflow import *
+from msjax.compat.data_queue import *
 from msjax.ops import *
 from msjax.ops.array.inner_arrays import *

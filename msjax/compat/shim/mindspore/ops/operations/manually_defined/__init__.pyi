@@ -2,6 +2,7 @@
 # mypy: ignore-errors
 from . import ops_def as ops_def
 from msjax.ops import *
+from msjax.compat.data_queue import *
 from msjax.compat.overflow import *
 from msjax.compat.collectives import *
 from msjax.compat.operations import *
@@ -9,5 +10,6 @@ from msjax.compat.seeded import *
 from msjax.compat.operations import *
 from msjax.compat.collectives import *
 from msjax.compat.overflow import *
+from msjax.compat.data_queue import *
 from msjax.ops import *
 from . import ops_def as ops_def

@@ -1,6 +1,7 @@
 # Written by `python3 dev.py stubs`.
 # mypy: ignore-errors
 from msjax.ops import *
+from msjax.compat.data_queue import *
 from msjax.compat.overflow import *
 from msjax.compat.collectives import *
 from msjax.compat.operations import *
@@ -8,4 +9,5 @@ from msjax.compat.seeded import *
 from msjax.compat.operations import *
 from msjax.compat.collectives import *
 from msjax.compat.overflow import *
+from msjax.compat.data_queue import *
 from msjax.ops import *

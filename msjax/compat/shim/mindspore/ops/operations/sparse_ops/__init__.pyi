@@ -1,6 +1,7 @@
 # Written by `python3 dev.py stubs`.
 # mypy: ignore-errors
 from msjax.ops import *
+from msjax.compat.data_queue import *
 from msjax.compat.overflow import *
 from msjax.compat.collectives import *
 from msjax.ops.sparse.coordinate_operators import *
@@ -12,4 +13,5 @@ from msjax.ops.sparse.matrix_operators import *
 from msjax.ops.sparse.coordinate_operators import *
 from msjax.compat.collectives import *
 from msjax.compat.overflow import *
+from msjax.compat.data_queue import *
 from msjax.ops import *
