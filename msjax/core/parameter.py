@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from msjax.base import dtypes, versions
-from msjax.base.checks import check_bool, check_type
+from msjax.base.checks import check_bool, check_int, check_type
 from msjax.base.errors import bad_type, bad_value, unsupported
 from msjax.core.casting import detach
 from msjax.core.initializer import initializer
@@ -52,6 +52,7 @@ class Parameter(Tensor):
     _part: Any = None  # if it was loaded from one rank's file, what it is a part of
     # Marks for MindSpore's own parallel runtime, which scripts read and set.
     comm_fusion = 0
+    _pipeline_stage_list: tuple[builtins.int, ...] = ()
     sliced = cache_enable = is_param_ps = False
 
     def __init__(
@@ -144,6 +145,10 @@ class Parameter(Tensor):
 
     def copy(self) -> Self:
         return self.clone()
+
+    def add_pipeline_stage(self, stage: builtins.int) -> None:
+        """Note a stage that uses this Parameter. Every rank runs every layer, so that changes no result."""
+        self._pipeline_stage_list = (*self._pipeline_stage_list, check_int("stage", stage, 0))
 
     def init_data(self, layout: Any = None, set_sliced: builtins.bool = False) -> Self:  # type: ignore[override]
         """Return this Parameter, whose initializer has already run."""

@@ -55,3 +55,12 @@ def test_bad_parts_and_stages_are_refused():
         nn.PipelineCell(network(), 5)(Tensor(X), Tensor(Y))
     with pytest.raises(KeyError, match="no Cell 'head'"):
         nn.PipelineCell(network(), 3, {"head": 1})
+
+
+def test_every_rank_trains_the_parameters_of_every_stage():
+    net = nn.SequentialCell(nn.Dense(2, 2), nn.Dense(2, 2))
+    net[1].pipeline_stage = 1
+    net[0].weight.add_pipeline_stage(1)
+    assert [p.name for p in net.infer_param_pipeline_stage()] == ["0.weight", "0.bias", "1.weight", "1.bias"]
+    with pytest.raises(ValueError, match="stage"):
+        net[0].weight.add_pipeline_stage(-1)

@@ -115,6 +115,10 @@ class Cell(Watched):
             hide_own_frames(error)
             raise
 
+    def infer_param_pipeline_stage(self) -> list[Parameter]:
+        """Return the Parameters that this rank trains in a pipeline: all, since every rank runs every layer."""
+        return self.trainable_params()
+
     def compile(self, *args: Any, **kwargs: Any) -> None:
         """Trace the Cell for these inputs without running it, so that its errors show now."""
         programs_of(self).prepare(self._run, args, kwargs)

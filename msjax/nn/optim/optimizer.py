@@ -273,18 +273,17 @@ class CompiledOptimizer(Optimizer):
     def _state(self, prefix: str, init: Any = "zeros") -> ParameterTuple:
         return self.parameters.clone(prefix, init)
 
-    def compile_and_run(self, *args: Any, **kwargs: Any) -> Any:
-        """Our own `construct` compiles its step by itself, in a way that keeps a sparse gradient's rows."""
-        is_ours = type(self).construct is CompiledOptimizer.construct and "construct" not in vars(self)
-        return (self._run if is_ours and not self._hooks else super().compile_and_run)(*args, **kwargs)
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Hand our own `construct` a sparse gradient as its rows, since a compiled call would take the whole array."""
+        if len(args) == 1 and type(args[0]) in (tuple, list) and RowGradient in map(type, args[0]):
+            is_ours = type(self).construct is CompiledOptimizer.construct and "construct" not in vars(self)
+            args = (tuple(map(packed, args[0])),) if is_ours and not self._hooks else args
+        return super().__call__(*args, **kwargs)
 
+    @jit
     def construct(self, gradients: Tensors) -> tuple[bool, ...]:
         if len(check_type("gradients", gradients, tuple, list)) != self.param_length:
             raise bad_value(f"there are {self.param_length} Parameters, but {len(gradients)} gradients.")
-        return self._step(tuple(map(packed, gradients)) if RowGradient in map(type, gradients) else gradients)
-
-    @jit
-    def _step(self, gradients: Tensors) -> tuple[bool, ...]:
         gradients = tuple(map(unpacked, gradients))
         decays = self._decays() if self._decoupled else ()
         if not self._decoupled:
