@@ -136,22 +136,27 @@ class _Work:
 
 
 def _to_numpy(value: Any) -> Any:
-    return value if isinstance(value, dict) else as_shown(np.asarray(value, order="C"))
+    if isinstance(value, dict):
+        return {key: _entry(item, _to_numpy) for key, item in value.items()}
+    return as_shown(np.asarray(value, order="C"))
 
 
 def _to_tensor(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _entry_to_tensor(item) for key, item in value.items()}
+        return {key: _entry(item, _to_tensor) for key, item in value.items()}
     if value.dtype.kind in "US":
         return wrap(value) if versions.before("string_columns") else value
     # The pipeline owns the array, so it needs no copy of the kind that Tensor() makes.
     return wrap(devices.hold(value)) if value.dtype.kind in "biuf" and value.dtype.isnative else Tensor(value)
 
 
-def _entry_to_tensor(value: Any) -> Any:
+def _entry(value: Any, convert: Callable[[Any], Any]) -> Any:
+    """Convert what a dict holds, if that is data."""
     if isinstance(value, (np.ndarray, np.generic, int, float, str, bytes)) and np.asarray(value).dtype.kind != "O":
-        return _to_tensor(np.asarray(value))
-    return _to_tensor(value) if isinstance(value, dict) else value
+        return convert(np.asarray(value))
+    if type(value) in (list, tuple):
+        return type(value)(_entry(item, convert) for item in value)
+    return convert(value) if isinstance(value, dict) else value
 
 
 def _converted(dataset: Dataset, at: Pass, skip: int, convert: Callable[[Any], Any]) -> Iterator[Row]:

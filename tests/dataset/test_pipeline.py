@@ -326,3 +326,9 @@ def test_1x_functions_get_strings_as_bytes_and_bytes_as_uint8(v1):
     assert [word.decode() for word in batch] == ["É", "é", "b"]
     ((contents, _),) = ds.GeneratorDataset([(b"a\0", 1)], ["file", "n"], [ms.uint8, None])
     assert contents.tolist() == [97, 0]
+
+
+def test_output_numpy_reaches_into_a_dict():
+    data = ds.GeneratorDataset([({"n": 3, "inner": {"x": [0.5]}, "other": None},)], ["c"])
+    ((found,),) = data.create_tuple_iterator(output_numpy=True)
+    assert (found["n"].dtype, found["inner"]["x"][0].dtype, found["other"]) == (np.int64, np.float64, None)

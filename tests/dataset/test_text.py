@@ -92,3 +92,9 @@ def test_wikipedia_markup_leaves_its_words():
 def test_an_empty_vocab_is_refused():
     with pytest.raises(RuntimeError, match="no tokens"):
         text.Vocab().tokens_to_ids("a")
+
+
+def test_a_number_past_float64_is_not_read_as_infinity():
+    assert text.ToNumber(ms.float64)(["-Inf", "1e308"]).tolist() == [-np.inf, 1e308]
+    with pytest.raises(RuntimeError, match="2e308"):
+        text.ToNumber(ms.float64)("2e308")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -55,7 +56,9 @@ class ToNumber(BuiltIn):
     def _number(self, text: str) -> float:
         try:
             if np.dtype(self.data_type.numpy).kind == "f":
-                return float(text)
+                if math.isinf(number := float(text)) and "inf" not in text.lower():
+                    raise OverflowError
+                return number
             return int(text) if text.strip().lstrip("+-").isdecimal() else int(float(text))
         except (ValueError, OverflowError):
             raise BadInput(f"{text!r:.80} is not a number of type {self.data_type}.") from None

@@ -41,7 +41,8 @@ def _through(context: Any, data: bytes | bytearray) -> bytes:
 
 def _blocks(parts: Iterable[Any]) -> Iterator[bytearray]:
     block = bytearray()
-    for part in map(memoryview, parts):
+    for buffer in parts:
+        part = memoryview(buffer)
         while len(block) + len(part) >= BLOCK_BYTES:
             room = BLOCK_BYTES - len(block)
             block += part[:room]
