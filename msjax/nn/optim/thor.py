@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax.numpy as jnp
-import jax.scipy.linalg
 import numpy as np
-from jax import Array
+from jax import Array, lax
+from jax.scipy.linalg import cho_factor, cho_solve
 
 from msjax import ops
 from msjax.base import dtypes
@@ -40,8 +40,8 @@ def _inverse(factor: Array, scale: Array, damping: Array, samples: Array) -> Arr
     blocks, identity = scale * in_blocks(factor, width), jnp.eye(width, dtype=factor.dtype)
     # Rounding can push an eigenvalue of a large, singular factor below zero, where Cholesky's method gives NaN.
     shift = jnp.maximum(shift, jnp.finfo(factor.dtype).eps * jnp.trace(blocks, axis1=1, axis2=2)[:, None, None])
-    root = jnp.linalg.cholesky(blocks + shift * identity)
-    inverse = jax.scipy.linalg.cho_solve((root, True), jnp.broadcast_to(identity, root.shape))
+    # One block at a time: on a CPU, batched calls of LAPACK that run side by side can deadlock on the pool.
+    inverse = lax.map(lambda block: cho_solve(cho_factor(block), identity), blocks + shift * identity)
     return (inverse.reshape(-1, width)[:size] / jnp.sqrt(samples)).astype(factor.dtype)
 
 

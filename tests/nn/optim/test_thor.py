@@ -100,6 +100,12 @@ def test_a_convolutions_factor_gives_its_outputs_second_moments(data_format, rng
     np.testing.assert_allclose(kernel @ conv.matrix_a_cov.asnumpy() @ kernel.T, y @ y.T / y.shape[1], atol=1e-5)
 
 
+def test_many_factors_of_several_blocks_in_one_step():
+    net = nn.SequentialCell([nn.Dense(300, 300) for _ in range(4)])
+    step, x = nn.TrainOneStepCell(nn.WithLossCell(net, nn.MSELoss()), nn.thor(net, 0.1, 0.03, 0.0)), ops.rand(32, 300)
+    assert step(x, x) > step(x, x)
+
+
 def test_a_step_that_overflows_does_not_count_as_a_renewal():
     net = nn.DenseThor(2, 1, "ones")
     optimizer = nn.thor(net, 0.1, 0.01, 0.0, batch_size=1)
