@@ -10,10 +10,11 @@ from msjax.base import dtypes
 from msjax.communication import comm_func, distributed
 from msjax.communication.comm_func import CommHandle
 from msjax.communication.distributed import *  # noqa: F403
-from msjax.core.primitive import Primitive
+from msjax.core.primitive import Primitive, prim_attr_register
+from msjax.core.sharding import reshard, shard
 from msjax.core.tensor import Tensor
 
-__all__ = ["all_to_all_v_c", "gather_into_tensor", "scatter_tensor"]
+__all__ = ["all_to_all_v_c", "gather_into_tensor", "scatter_tensor", "reshard", "Reshard"]
 __all__ += distributed.__all__
 
 
@@ -57,6 +58,17 @@ def inner_comm_irecv_op(
 ) -> tuple[Tensor, CommHandle]:
     """`comm_func.irecv` from a rank that is counted within the group."""
     return comm_func.irecv(ops.zeros(tuple(shape), dtype), distributed.get_global_rank(group, src), group, tag)
+
+
+class Reshard(Primitive):
+    """Operator form of `reshard`, which takes each Layout, or a strategy, in a tuple."""
+
+    @prim_attr_register
+    def __init__(self, in_layout: Any, out_layout: Any, in_strategy: Any) -> None:
+        self._cut = shard(ops.identity, in_strategy or in_layout, None if in_strategy else out_layout)
+
+    def __call__(self, tensor: Tensor) -> Tensor:
+        return self._cut(tensor)
 
 
 class _VirtualDataset(Primitive):

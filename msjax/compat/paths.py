@@ -186,7 +186,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     **_each(".train", "amp loss_scale_manager", ("msjax.nn.amp.levels", "msjax.compat.training")),
     **_each(".train", "train_thor train_thor.convert_utils train_thor.model_thor", ("msjax.train.thor",)),
     ".train.train_thor.dataset_helper": ("msjax.train.feeding",),
-    ".train": ("msjax.train", "msjax"),
+    ".train": ("msjax.train", "msjax", "msjax.compat.request_exit"),
     # Programs also import from these two whatever MindSpore's own files happen to import.
     ".train.model": ("msjax.train", "msjax"),
     ".train.serialization": ("msjax.train", "msjax.train.checkpoint.restoring", "msjax.compat.checkpoints", "msjax"),
@@ -195,7 +195,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     ".train.dataset_helper": ("msjax.train.feeding",),
     ".train.node_strategy_pb2": ("msjax.train.checkpoint.strategy_files",),
     ".train.summary_pb2": ("msjax.train.mindspore_events",),
-    ".train.callback": ("msjax.train.callback", "msjax.compat.training"),
+    ".train.callback": ("msjax.train.callback", "msjax.compat.training", "msjax.compat.request_exit"),
     **_each(
         ".train.callback",
         "_backup_and_restore _callback _checkpoint _early_stop _history _lambda_callback _loss_monitor "

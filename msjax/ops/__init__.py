@@ -44,6 +44,7 @@ from msjax.ops.elementwise.trigonometry import *
 from msjax.ops.graph.autodiff import *
 from msjax.ops.graph.control import *
 from msjax.ops.graph.custom import *
+from msjax.ops.graph.dumping import *
 from msjax.ops.graph.flags import *
 from msjax.ops.graph.higher_order import *
 from msjax.ops.graph.python_values import *
@@ -52,6 +53,7 @@ from msjax.ops.image.bounding_boxes import *
 from msjax.ops.image.colors import *
 from msjax.ops.image.grid_sampling import *
 from msjax.ops.image.nms import *
+from msjax.ops.image.reframing import *
 from msjax.ops.image.region_pooling import *
 from msjax.ops.image.resizing import *
 from msjax.ops.linalg.clipping import *
@@ -71,6 +73,7 @@ from msjax.ops.nn.attention import *
 from msjax.ops.nn.batch_normalization import *
 from msjax.ops.nn.convolution import *
 from msjax.ops.nn.decoding import *
+from msjax.ops.nn.deformable_attention import *
 from msjax.ops.nn.dropout import *
 from msjax.ops.nn.morphology import *
 from msjax.ops.nn.normalization import *

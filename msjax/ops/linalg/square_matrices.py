@@ -6,23 +6,27 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from msjax.base.checks import check_bool, check_choice, check_float, check_int, check_rank, check_shape
 from msjax.base.dtypes import to_numpy
-from msjax.base.errors import bad_value
+from msjax.base.errors import bad_type, bad_value
 from msjax.base.promotion import ARITHMETIC, FLOAT_ONLY, widened
 from msjax.core.dispatch import as_tensor, kernel
 from msjax.core.failure import refuse_if
 from msjax.core.primitive import Primitive, prim_attr_register
 from msjax.core.tensor import Tensor
 from msjax.ops.value_checks import check_values
+from msjax.runtime.callbacks import call_back
 from msjax.runtime.precision import precision
+from msjax.transforms.autodiff.custom_gradient import with_gradient
 
 __all__ = [
     "det", "matrix_determinant", "MatrixDeterminant", "DetTriangle",
     "slogdet", "log_matrix_determinant", "LogMatrixDeterminant", "logdet",
     "inverse", "MatrixInverse", "pinv", "matrix_power", "MatrixPower", "matrix_exp", "MatrixExp",
+    "MatrixLogarithm",
     "matrix_solve", "MatrixSolve", "solve_triangular", "lstsq", "Lstsq", "MatrixSolveLs",
 ]  # fmt: skip
 
@@ -224,6 +228,35 @@ class MatrixExp(Primitive):
 
     def __call__(self, input: Tensor) -> Tensor:
         return matrix_exp(input)
+
+
+def _logm(matrices: np.ndarray) -> np.ndarray:
+    from scipy.linalg import logm  # it loads slowly
+
+    flat = matrices.reshape(-1, *matrices.shape[-2:]).astype(np.complex128)
+    found = [logm(one) if np.isfinite(one).all() else np.full_like(one, np.nan) for one in flat]
+    return np.reshape(found, matrices.shape).astype(matrices.dtype)
+
+
+@kernel()
+def _matrix_log(x: Array) -> Array:
+    if not jnp.iscomplexobj(check_square("x", x)):
+        raise bad_type(f"'x' must be complex, but has dtype {x.dtype}.")
+    return call_back(_logm, jax.ShapeDtypeStruct(x.shape, x.dtype), x)
+
+
+@kernel()
+def _matrix_log_grad(x: Array, dout: Array) -> Array:
+    """A function of the block matrix [[A, E], [0, A]] holds its derivative at A, along E, in the upper right."""
+    adjoint, size = x.conj().mT, x.shape[-1]
+    return _matrix_log.function(jnp.block([[adjoint, dout], [jnp.zeros_like(x), adjoint]]))[..., :size, size:]
+
+
+class MatrixLogarithm(Primitive):
+    """Return the principal logarithm of each complex matrix. SciPy computes it, on the host."""
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return with_gradient(lambda: _matrix_log(x), [x], lambda saved, _, dout: [_matrix_log_grad(*saved, dout)])
 
 
 @kernel(FLOAT_ONLY)

@@ -57,6 +57,8 @@ for function in (relu := ms.shard(ops.relu, (layout(("dp", "sp"), "mp"),)), ms.j
     y = function(Tensor(A))
     close(y, np.maximum(A, 0))
     assert held(y) == ((2, 2), 8)
+close(y := ops.Reshard((layout("dp", "None"),), (layout("sp", "mp"),), None)(Tensor(A)), A)
+assert held(y) == ((4, 2), 4)
 assert held(ops.Mul().shard(((4, 1), ()))(Tensor(A), 2.0)) == ((2, 4), 4)
 ops.Assign().shard(((8, 1), (8, 1)))(target := ops.zeros((8, 4)), Tensor(A))
 close(target, A)

@@ -46,3 +46,13 @@ def test_bad_input_is_named():
         ops.NonMaxSuppressionV3()(Tensor(BOXES), Tensor(SCORES[:2]), 9, 0.5, 0.0)
     with pytest.raises(ValueError, match="'iou_threshold'"):
         ops.NonMaxSuppressionV3()(Tensor(BOXES), Tensor(SCORES), 9, 1.5, 0.0)
+
+
+@covers(ops.CombinedNonMaxSuppression)
+def test_each_class_is_suppressed_alone_and_the_best_are_kept():
+    inputs = Tensor(BOXES[None, :, None]), Tensor(np.stack([SCORES, np.float32([0, 0.85, 0, 0, 0.6])], 1)[None])
+    boxes, scores, classes, count = ops.CombinedNonMaxSuppression(True, False)(*inputs, 2, 9, 0.5, 0.1)
+    np.testing.assert_array_equal(boxes.asnumpy()[0], [*BOXES[[0, 3, 1]], [0] * 4])
+    np.testing.assert_allclose(scores.asnumpy(), [[0.9, 0.9, 0.85, 0]])
+    assert classes.tolist() == [[0, 0, 1, 0]] and count.tolist() == [3]
+    assert ops.CombinedNonMaxSuppression()(*inputs, 2, 2, 0.5, 0.1)[0].tolist() == [[[0, 0, 1, 1], [1, 1, 1, 1]]]
