@@ -110,7 +110,8 @@ class BatchDataset(Dataset):
         def apply(group: tuple[list[Row], BatchInfo]) -> Row:
             columns: Row = [list(values) for values in zip(*group[0], strict=True)]
             result = function(*[list(map(as_shown, columns[place])) for place in rewiring.places], group[1])
-            values = result if isinstance(result, tuple) else (result,)
+            is_several = isinstance(result, list) and len(result) == len(rewiring.outputs) > 1  # as 1.x allows
+            values = result if is_several or isinstance(result, tuple) else (result,)
             rewiring.put(columns, [_from_user(value) for value in values])
             named = zip(rewiring.columns, columns, strict=True)
             return [stack(name, value) if isinstance(value, list) else value for name, value in named]

@@ -332,3 +332,8 @@ def test_output_numpy_reaches_into_a_dict():
     data = ds.GeneratorDataset([({"n": 3, "inner": {"x": [0.5]}, "other": None},)], ["c"])
     ((found,),) = data.create_tuple_iterator(output_numpy=True)
     assert (found["n"].dtype, found["inner"]["x"][0].dtype, found["other"]) == (np.int64, np.float64, None)
+
+
+def test_a_per_batch_map_of_1x_returns_its_columns_in_a_list(v1):
+    data = ds.NumpySlicesDataset(([1, 2], [3, 4]), shuffle=False).batch(2, per_batch_map=lambda a, b, _: [b, a])
+    assert [column.tolist() for column in next(iter(data))] == [[3, 4], [1, 2]]

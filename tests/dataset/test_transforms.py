@@ -36,7 +36,7 @@ def test_one_hot():
 
 
 def test_unique():
-    assert [part.tolist() for part in t.Unique()([3, 1, 3, 0])] == [[3, 1, 0], [0, 1, 0, 2], [2, 1, 1]]
+    assert [part.tolist() for part in t.Unique()([[3, 1], [3, 0]])] == [[3, 1, 0], [0, 1, 0, 2], [2, 1, 1]]
 
 
 def test_text_is_not_cut_short():

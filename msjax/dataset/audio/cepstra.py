@@ -33,21 +33,21 @@ def _triangles(n_freqs: int, sample_rate: int, corners: np.ndarray) -> np.ndarra
 
 def linear_fbanks(n_freqs: int, f_min: float, f_max: float, n_filter: int, sample_rate: int) -> np.ndarray:
     """Return triangular filters that are evenly spaced in hertz, in the shape (n_freqs, n_filter)."""
-    corners = np.linspace(*_band(f_min, f_max, sample_rate), check_count("n_filter", n_filter) + 2)
+    corners = np.linspace(*_band(f_min, check_real("f_max", f_max), sample_rate), check_count("n_filter", n_filter) + 2)
     return _triangles(n_freqs, sample_rate, corners).astype(np.float32)
 
 
 def melscale_fbanks(
     n_freqs: int,
     f_min: float,
-    f_max: float | None,
+    f_max: float,
     n_mels: int,
     sample_rate: int,
     norm: NormType = NormType.NONE,
     mel_type: MelType = MelType.HTK,
 ) -> np.ndarray:
     """Return triangular filters that are evenly spaced in mels, in the shape (n_freqs, n_mels)."""
-    band, count = _band(f_min, f_max, sample_rate), check_count("n_mels", n_mels) + 2
+    band, count = _band(f_min, check_real("f_max", f_max), sample_rate), check_count("n_mels", n_mels) + 2
     if check_type("mel_type", mel_type, MelType) is MelType.HTK:
         corners = np.geomspace(700 + band[0], 700 + band[1], count) - 700
     else:
@@ -88,7 +88,9 @@ class MelScale(AudioTensorOperation):
         norm: NormType = NormType.NONE,
         mel_type: MelType = MelType.HTK,
     ) -> None:
-        self._bank = melscale_fbanks(check_count("n_stft", n_stft), f_min, f_max, n_mels, sample_rate, norm, mel_type).T
+        self._bank = melscale_fbanks(
+            check_count("n_stft", n_stft), *_band(f_min, f_max, sample_rate), n_mels, sample_rate, norm, mel_type
+        ).T
 
     def _compute(self, x: np.ndarray) -> np.ndarray:
         return _through(self._bank, x)
@@ -158,7 +160,9 @@ class MelSpectrogram(AudioTensorOperation):
         check_bool("onesided", onesided)  # the other side repeats this one, and no filter reaches it
         self._framing = Framing(n_fft, win_length, hop_length, window, pad, normalized, center, pad_mode)
         self.power, self.n_mels = check_real("power", power, 0, ends="(]"), n_mels
-        self._bank = melscale_fbanks(self._framing.bins, f_min, f_max, n_mels, sample_rate, norm, mel_scale).T
+        self._bank = melscale_fbanks(
+            self._framing.bins, *_band(f_min, f_max, sample_rate), n_mels, sample_rate, norm, mel_scale
+        ).T
 
     def _compute(self, x: np.ndarray) -> np.ndarray:
         return self._bank @ self._framing.magnitudes(x, self.power).mT

@@ -199,10 +199,10 @@ class Duplicate(BuiltIn):
 
 
 class Unique(BuiltIn):
-    """Return the distinct values in order of appearance, each element's index among them, and their counts."""
+    """Return vectors of the distinct values in order of appearance, each element's place there, and the counts."""
 
     def _apply(self, data: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         values, first, inverse, counts = np.unique(data, return_index=True, return_inverse=True, return_counts=True)
         order = np.argsort(first)
-        indices = np.argsort(order)[inverse].reshape(data.shape)
+        indices = np.argsort(order)[inverse].ravel()
         return values[order], indices.astype(np.int32), counts[order].astype(np.int32)
