@@ -18,6 +18,8 @@ __all__ = ["ConvertModelUtils", "ConvertNetUtils", "ModelThor"]
 class _Alternating(Cell):
     """A training step that renews the factors once in `frequency` updates. Its attributes can be read here too."""
 
+    _until_renewal: int
+
     def __init__(self, step: Cell, optimizer: ThorGpu) -> None:
         super().__init__(auto_prefix=False)
         self._step, self.optimizer = step, optimizer

@@ -24,7 +24,7 @@ Groups = list[dict[str, Any]]
 
 def _as_given(optimizer: Optimizer, decay: Any) -> Any:
     """Return a weight decay without the loss scale that the optimizer has multiplied it by."""
-    return decay.weight_decay if isinstance(decay, Cell) else float(decay) / optimizer.loss_scale
+    return float(decay) / optimizer.loss_scale if isinstance(decay, Tensor) else decay.weight_decay
 
 
 def _groups_of(optimizer: Optimizer) -> list[Any]:
@@ -48,7 +48,7 @@ def _groups_of(optimizer: Optimizer) -> list[Any]:
 def _arguments_of(optimizer: Optimizer) -> dict[str, Any]:
     """Return the arguments after the Parameters and the rate: as recorded, or from the attributes of their names."""
     if "init_args" in vars(optimizer):
-        recorded = dict(optimizer.init_args)
+        recorded = dict(vars(optimizer)["init_args"])
         return recorded.pop("kwargs", {}) | recorded
     found: dict[str, Any] = {}
     for name, declared in inspect.signature(type(optimizer)).parameters.items():
@@ -71,9 +71,11 @@ class OptimizerProcess:
     """Makes optimizers like `opt`, for the groups in `origin_params`. They share its rate and its count of steps."""
 
     def __init__(self, opt: Optimizer) -> None:
-        self.is_lars, self._outer = isinstance(check_type("opt", opt, Optimizer), LARS), opt
-        self.single_opt: Any = opt.opt if self.is_lars else opt
-        self.opt_class, self.opt_init_args = type(self.single_opt), _arguments_of(self.single_opt)
+        self._outer: Any = check_type("opt", opt, Optimizer)
+        self.is_lars = isinstance(opt, LARS)
+        self.single_opt: Any = opt.opt if isinstance(opt, LARS) else opt
+        self.opt_class: Any = type(self.single_opt)
+        self.opt_init_args = _arguments_of(self.single_opt)
         self.origin_params = _groups_of(self.single_opt)
 
     @staticmethod

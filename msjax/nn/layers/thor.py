@@ -82,6 +82,7 @@ class ThorLayer(Cell):
 
     thor = True
     factors: list[Parameter]
+    weight: Parameter
 
     def _shapes(self) -> dict[str, tuple[int, ...]]:
         raise NotImplementedError

@@ -25,7 +25,7 @@ class BoostOptions:
 
     def __init__(self, level: str = "O0", boost_config_dict: dict[str, Any] | str | None = "") -> None:
         self.level, self.boost_config_dict = check_choice("boost_level", level, LEVELS), boost_config_dict
-        sections: dict[str, Any] = check_type("boost_config_dict", boost_config_dict or {}, dict)  # type: ignore[assignment]
+        sections: Any = check_type("boost_config_dict", boost_config_dict or {}, dict)
         for name, section in sections.items():
             check_type(check_choice("a key of boost_config_dict", name, ("boost", "common", *_METHODS)), section, dict)
         switches = sections.get("boost", {})
