@@ -84,6 +84,10 @@ def test_what_the_optimizer_left_out_stays_untrained():
         lambda p: nn.RMSProp([{"params": p[:1], "lr": [0.3, 0.2], "weight_decay": 0.1}, {"params": p[1:]}], 0.1, 0.5),
         lambda p: nn.AdamWeightDecay([{"params": p[1:]}, {"params": p[:1]}, {"order_params": p}], weight_decay=0.3),
         lambda p: nn.LARS(nn.Momentum(p, nn.ExponentialDecayLR(0.1, 0.5, 1), 0.9, 0.1, 2.0), coefficient=0.5),
+        lambda p: nn.Adagrad(p, 3.0, 0.2),
+        lambda p: nn.ProximalAdagrad(p, 3.0, 0.2, 0.1, 0.3),
+        lambda p: nn.FTRL(p, 3.0, 0.2, l1=0.1),
+        lambda p: nn.Rprop(p, 0.1, (0.3, 1.7), (0.01, 0.15)),
     ],
 )
 def test_an_optimizer_that_is_made_again_steps_alike(make):
@@ -104,12 +108,16 @@ def test_the_plan_of_freezing():
 
 
 def test_refusals():
+    class Forgetful(nn.SGD):
+        def __init__(self, params, factor):
+            super().__init__(params, 0.1 * factor)
+
     weights = Sum().trainable_params()
     for error, text, call in [
         (ValueError, "mode", lambda: boost.AutoBoost("O1", {"boost": {"mode": "all"}})),
         (NotImplementedError, "dim_reduce", lambda: boost.AutoBoost("O1", {"boost": {"mode": "enable_all"}})),
         (ValueError, "train_strategy", lambda: boost.FreezeOpt(nn.SGD(weights), [weights], [0, 1])),
-        (NotImplementedError, "accum", lambda: boost.OptimizerProcess(nn.Adagrad(weights))),
+        (NotImplementedError, "factor", lambda: boost.OptimizerProcess(Forgetful(weights, 2))),
         (RuntimeError, "servers", lambda: nn.AdaSumByGradWrapCell(nn.SGD(weights))),
     ]:
         with pytest.raises(error, match=text):

@@ -10,6 +10,7 @@ from msjax import ops
 from msjax.base.checks import check_bool, check_number, check_type
 from msjax.base.errors import bad_type, bad_value
 from msjax.core.parameter import Parameter, ParameterTuple
+from msjax.core.state import watch
 from msjax.core.tensor import Tensor
 from msjax.mint.optim.groups import Group, as_rate
 from msjax.nn.cell.cell import Cell
@@ -139,6 +140,7 @@ class CompiledOptimizer(Optimizer):
 
     @jit
     def construct(self, gradients: Tensors) -> bool:
+        watch(self)
         if len(check_type("gradients", gradients, tuple, list)) != len(self.parameters):
             raise bad_value(f"there are {len(self.parameters)} Parameters, but {len(gradients)} gradients.")
         step = self._advance()

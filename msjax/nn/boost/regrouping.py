@@ -52,7 +52,7 @@ def _arguments_of(optimizer: Optimizer) -> dict[str, Any]:
         return recorded.pop("kwargs", {}) | recorded
     found: dict[str, Any] = {}
     for name, declared in inspect.signature(type(optimizer)).parameters.items():
-        value = getattr(optimizer, name, optimizer)
+        value = getattr(optimizer, f"initial_{name}", getattr(optimizer, name, optimizer))
         if name == "weight_decay":
             found[name] = 0.0 if optimizer.is_group else _as_given(optimizer, value)
         elif name in ("params", "learning_rate") or declared.kind is declared.VAR_KEYWORD:

@@ -15,7 +15,7 @@ from msjax.base.errors import bad_value
 from msjax.base.promotion import LIKE_FIRST
 from msjax.core.dispatch import kernel
 from msjax.core.parameter import Parameter, ParameterTuple
-from msjax.core.state import write
+from msjax.core.state import watch, write
 from msjax.nn.layers.held_operator import held_operator, operator, replaced
 from msjax.nn.optim.optimizer import CompiledOptimizer, Decay, Optimizer, Params, Rate, Tensors, scalar
 from msjax.ops.optim.momentum_updates import lars_gradient, momentum_rule, sgd_rule
@@ -175,6 +175,7 @@ class Rprop(CompiledOptimizer):
         step_sizes: tuple[float, float] = (1e-6, 50.0), weight_decay: Decay = 0.0,
     ) -> None:  # fmt: skip
         super().__init__(learning_rate, params, weight_decay)
+        self.etas, self.step_sizes = etas, step_sizes
         self.etaminus, self.etaplus = _pair("etas", etas)
         if not 0 < self.etaminus < 1 < self.etaplus:
             raise bad_value(f"'etas' must be a factor in (0, 1) and one above 1, but got {etas}.")
@@ -213,6 +214,7 @@ class LARS(Optimizer):
 
     @jit
     def construct(self, gradients: Tensors) -> Any:
+        watch(self)
         rates = (
             self._for_each(self.opt._rates(), self.opt.is_group_lr) if self.use_clip else self._for_each(None, False)
         )

@@ -17,6 +17,7 @@ from msjax.base.promotion import LIKE_FIRST
 from msjax.core.dispatch import kernel
 from msjax.core.parameter import Parameter, ParameterTuple
 from msjax.core.row_gradients import RowGradient, has_rows, is_row_sparse, merged, packed, unpacked
+from msjax.core.state import watch
 from msjax.core.tensor import Tensor
 from msjax.nn.cell.cell import Cell
 from msjax.nn.cell.container import CellList
@@ -282,6 +283,7 @@ class CompiledOptimizer(Optimizer):
 
     @jit
     def construct(self, gradients: Tensors) -> tuple[bool, ...]:
+        watch(self)
         if len(check_type("gradients", gradients, tuple, list)) != self.param_length:
             raise bad_value(f"there are {self.param_length} Parameters, but {len(gradients)} gradients.")
         gradients = tuple(map(unpacked, gradients))

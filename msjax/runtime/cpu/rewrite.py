@@ -12,9 +12,16 @@ from typing import Any
 import jax
 
 from msjax.base.jax_internals import ClosedJaxpr, Jaxpr, JaxprEqn, eval_jaxpr
-from msjax.runtime.cpu import layout, loops, products, sorting, windows
+from msjax.runtime.cpu import lapack, layout, loops, products, sorting, windows
 from msjax.runtime.cpu.layout import Turned, upright
 from msjax.runtime.jaxprs import bind, call_body, walk
+
+# Each rule that replaces an equation whatever its operands' layout, under the test for where it applies.
+_WHOLE: dict[Callable[[JaxprEqn], bool], Callable[[JaxprEqn, list[Any]], Any]] = {
+    sorting.may_pack: sorting.packed_sort,
+    products.is_turned: products.swapped,
+    lapack.may_deadlock: lapack.one_by_one,
+}
 
 
 def _body(equation: JaxprEqn) -> ClosedJaxpr | None:
@@ -30,7 +37,7 @@ def _gains(equation: JaxprEqn) -> bool:
         return any(map(_gains, body.jaxpr.eqns))
     if (body := loops.scan_body(equation)) is not None:
         return loops.is_costly(body) or any(map(_gains, body.jaxpr.eqns))
-    return equation.primitive.name in windows.RULES or products.is_turned(equation) or sorting.may_pack(equation)
+    return equation.primitive.name in windows.RULES or any(applies(equation) for applies in _WHOLE)
 
 
 def _apply(calls: dict[Jaxpr, Callable[..., Any]], equation: JaxprEqn, operands: list[Any]) -> Sequence[Any]:
@@ -43,10 +50,8 @@ def _apply(calls: dict[Jaxpr, Callable[..., Any]], equation: JaxprEqn, operands:
         return calls[jaxpr]([*body.consts, *operands])
     if primitive.name == "scan" and _gains(equation):
         params = params | {"jaxpr": loops.tuned_body(equation, evaluate)}
-    elif sorting.may_pack(equation):
-        result = sorting.packed_sort(equation, operands)
-    elif products.is_turned(equation):
-        result = products.swapped(equation, operands)
+    elif rule := next((rule for applies, rule in _WHOLE.items() if applies(equation)), None):
+        result = rule(equation, operands)
     elif primitive.name in windows.RULES:
         result = windows.RULES[primitive.name](primitive, operands, params, equation.outvars[0].aval)
     elif any_turned and primitive.name in layout.RULES:

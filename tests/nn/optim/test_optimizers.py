@@ -225,3 +225,17 @@ def test_bad_arguments_change_nothing(make, error, words):
     with pytest.raises(error, match=words):
         make(w)
     assert w.item() == 1
+
+
+def test_a_setting_changed_between_steps_applies_to_the_next(mode):
+    optimizer = nn.Momentum([weight(values=[0.0])], 1.0, 0.5)
+    step(optimizer, [1.0])
+    optimizer.use_nesterov = True
+    assert step(optimizer, [1.0]) == [-1 - (1 + 0.5 * 1.5)]
+
+
+def test_a_setting_of_lars_changed_between_steps_applies_to_the_next(mode):
+    optimizer = nn.LARS(nn.SGD([weight(values=[8.0])], 1.0), 0.0, 0.5)
+    assert step(optimizer, [1.0]) == [4.0]
+    optimizer.coefficient = 0.25
+    assert step(optimizer, [1.0]) == [3.0]

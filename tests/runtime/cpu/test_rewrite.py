@@ -1,5 +1,8 @@
 """The CPU's forms of a program, against JAX's plain primitives."""
 
+import subprocess
+import sys
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -179,3 +182,23 @@ def test_sorting(rng, dtype, axis):
     values, order = jax.jit(rewritten(lambda x: (jnp.sort(x, axis), jnp.argsort(x, axis))))(x)
     np.testing.assert_array_equal(order, np.argsort(x, axis, kind="stable"))
     np.testing.assert_array_equal(values, np.sort(x, axis), strict=True)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [jnp.linalg.inv, jnp.linalg.cholesky, jnp.linalg.eigvalsh, jnp.linalg.svdvals, lambda x: jnp.linalg.qr(x)[0]],
+)
+def test_batches_of_matrices(function, rng):
+    x = normal(rng, 2, 3, 4, 4)
+    assert_same(function, x @ x.mT + np.eye(4, dtype=np.float32))
+
+
+def test_many_batched_factorisations_in_one_program_end():
+    program = """
+import numpy as np, mindspore as ms
+stacks = [ms.Tensor(np.eye(128, dtype="f")[None].repeat(16, 0) * i) for i in range(1, 7)]
+invert = ms.jit(lambda stacks: [ms.ops.inverse(2 * x) for x in stacks])
+print({float(invert(stacks)[1].asnumpy().max()) for _ in range(20)})
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=120)
+    assert done.stdout.strip() == "{0.25}", done.stderr
