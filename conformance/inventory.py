@@ -3,11 +3,12 @@
 
     python conformance/inventory.py --reference PYTHON
 
-PYTHON is an interpreter with real MindSpore 2.10. Its public functions and classes are looked up in whatever
+PYTHON is an interpreter with real MindSpore 2.10. Its documented functions and classes are looked up in whatever
 `import mindspore` finds here.
 """
 
 import argparse
+import inspect
 import json
 import pkgutil
 import subprocess
@@ -20,8 +21,17 @@ START, END = "<!-- inventory -->", "<!-- /inventory -->"
 SPACES = ["ops", "Tensor", "numpy", "mint", "mint.nn.functional", "mint.linalg", "mint.special", "nn", "mint.nn"]
 
 
+def is_documented(owner: object, name: str, value: object) -> bool:
+    """Whether MindSpore's reference has a page for it. Its internals name no platforms, or end in `_ext`."""
+    text = getattr(value, "__doc__", None) or ""
+    if inspect.isclass(owner):
+        return "Examples" in text or "For details" in text
+    is_own = name in getattr(owner, "__all__", [name]) and (inspect.isclass(value) or inspect.isroutine(value))
+    return is_own and "Supported Platforms" in text and not name.endswith("_ext")
+
+
 def public_names() -> dict[str, list[str]]:
-    """Each namespace's public functions and classes, leaving out those that it merely imports from elsewhere."""
+    """Each namespace's documented functions and classes, leaving out those that it merely imports from elsewhere."""
     found = {}
     for space in SPACES:
         owner = pkgutil.resolve_name(f"mindspore.{space}")
@@ -29,7 +39,7 @@ def public_names() -> dict[str, list[str]]:
         found[space] = [
             name
             for name, value in values.items()
-            if (callable(value) or isinstance(value, property))
+            if is_documented(owner, name, value)
             and (getattr(value, "__module__", None) or "mindspore").startswith("mindspore")
         ]
     return found

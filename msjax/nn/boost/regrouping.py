@@ -14,7 +14,7 @@ from msjax.core.tensor import Tensor
 from msjax.nn.boost.less_bn import CommonHeadLastFN
 from msjax.nn.cell.cell import Cell
 from msjax.nn.layers.convolution import Conv2d
-from msjax.nn.optim import LARS, Optimizer
+from msjax.nn.optim import FTRL, LARS, Optimizer
 from msjax.nn.optim.groups import listed
 
 __all__ = ["OptimizerProcess", "ParameterProcess"]
@@ -113,7 +113,7 @@ class OptimizerProcess:
     def generate_new_optimizer(self) -> Optimizer:
         """Return an optimizer of `origin_params`, with fresh moments."""
         old = self.single_opt
-        rate = old.get_lr_parameter(old.parameters[0])
+        rate = old.lr if isinstance(old, FTRL) else old.get_lr_parameter(old.parameters[0])
         new = self.opt_class(params=self.origin_params, learning_rate=rate, **self.opt_init_args)
         new.global_step = old.global_step
         if not (old.is_group_lr or new.is_group_lr):
