@@ -208,3 +208,8 @@ def test_itemset_gives_a_changed_copy_in_a_graph_too(index):
     for function in (Tensor.itemset, ms.jit(lambda x, *args: x.itemset(*args))):
         assert function(x, index, 7).tolist() == [[0, 0, 0], [0, 7, 0]]
     assert not x.any()
+
+
+def test_memory_is_of_the_ordinary_kind():
+    x = Tensor([1.0])
+    assert (x.is_meta, x.is_pinned(), x.is_shared()) == (False, False, False)

@@ -47,6 +47,16 @@ class CopyMethods:
     def is_contiguous(self: Tensor) -> bool:
         return self._view is None or self._view.layout().flags.c_contiguous
 
+    is_meta = False  # a tensor always has its values
+
+    def is_pinned(self: Tensor) -> bool:
+        """Whether the memory is page-locked, which it never is."""
+        return False
+
+    def is_shared(self: Tensor) -> bool:
+        """Whether other processes can write to the memory, which they never can."""
+        return False
+
     def contiguous(self: Tensor) -> Tensor:
         """Return this tensor, or a copy if it is a view whose elements are not in order."""
         return self if self.is_contiguous() else msjax.core.tensor.alias(self)
