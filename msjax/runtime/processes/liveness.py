@@ -6,6 +6,7 @@ can be late in a process that is merely busy, so they decide nothing.
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import itertools
 import socket
@@ -21,6 +22,8 @@ from msjax.runtime.process_groups import number_from
 
 _FOLDER = "msjax/beats/"
 _first_host = ""
+_answered = 0  # beats of this rank's
+_looks: collections.deque[int] = collections.deque(maxlen=3)  # that number, at the last calls of `lost_coordinator`
 _stopped = threading.Event()
 _threads: weakref.WeakSet[threading.Thread] = weakref.WeakSet()
 
@@ -49,9 +52,11 @@ def start(first_host: str) -> None:
     key, host = f"{_FOLDER}{process_groups.joined.rank}", socket.gethostname()
 
     def beat() -> None:
+        global _answered
         with contextlib.suppress(jax.errors.JaxRuntimeError):
-            for count in itertools.count():
+            for count in itertools.count(1):
                 client.key_value_set(key, f"{count} {host}", allow_overwrite=True)
+                _answered = count
                 if _stopped.wait(period):
                     return
 
@@ -63,6 +68,13 @@ def stop() -> None:
     _stopped.set()
     for thread in list(_threads):
         thread.join(_period())
+
+
+def lost_coordinator() -> str:
+    """Describe rank 0 if it has answered no beat since the call before last. Calls must be further apart than beats."""
+    _looks.append(_answered)
+    is_silent = _answered and _looks.count(_answered) == _looks.maxlen and not _stopped.is_set()
+    return f"rank 0 at {_first_host}" if is_silent else ""
 
 
 def lost() -> str:

@@ -8,7 +8,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import jax
 
@@ -18,6 +18,7 @@ from msjax.runtime.processes import liveness
 
 LONGEST_WAIT = 1800  # seconds, after which Gloo gives up by itself
 _waits: dict[int, tuple[float, int, Ranks]] = {}  # for each thread: since when, for how long at most, and for whom
+_told: dict[Callable[[], str], str] = {}  # whom each way of looking found last
 
 
 def patience() -> int:
@@ -30,20 +31,24 @@ def patience() -> int:
     return seconds
 
 
-def _name_the_lost() -> None:
-    """While this rank waits, say if another has gone silent, before `jax.distributed` ends the job for that."""
-    told, seconds = "", liveness.timeout()
+def _lost_while_waiting() -> str:
+    waits = any(time.monotonic() - since > liveness.timeout() / 12 for since, _, _ in list(_waits.values()))
+    return liveness.lost() if waits else ""
+
+
+def _name_the_lost(find: Callable[[], str]) -> None:
+    """Say if a rank has gone silent, before `jax.distributed` ends the job for that, half a timeout later or more."""
+    seconds = liveness.timeout()
     while True:
         time.sleep(seconds / 12)
-        waits = any(time.monotonic() - since > seconds / 12 for since, _, _ in list(_waits.values()))
-        if (lost := liveness.lost() if waits else "") and lost != told:
+        if (lost := find()) and lost not in list(_told.values()):
             print(
                 f"Rank {process_groups.joined.rank} hears nothing from {lost}. If that is lost, the job ends within "
                 f"{seconds} s, and can be started again from its last checkpoint.",
                 file=sys.stderr,
                 flush=True,
             )
-        told = lost
+        _told[find] = lost
 
 
 def lost_touch(ranks: Ranks, error: Exception) -> RuntimeError:
@@ -71,7 +76,8 @@ def _watch() -> None:
 @functools.cache
 def _start() -> None:
     threading.Thread(target=_watch, name="msjax watchdog", daemon=True).start()
-    threading.Thread(target=_name_the_lost, name="msjax lookout", daemon=True).start()
+    for find in (liveness.lost_coordinator, _lost_while_waiting):
+        threading.Thread(target=_name_the_lost, args=[find], name="msjax lookout", daemon=True).start()
 
 
 @contextlib.contextmanager
