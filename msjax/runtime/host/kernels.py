@@ -31,6 +31,7 @@ _ROW_STEP = 32  # each width of rows takes a compilation, so only multiples of t
 _LARGEST_IN_BLOCKS = 1 << 22  # elements, from which a compilation for the shape is soon repaid
 _MOST_TRACES = 24  # kept for one combination of dtypes, ranks and attributes
 _MOST_KEYS = 256  # such combinations, for one kernel
+_BUFFER = 1024  # elements. NumPy copies broadcast rows into a buffer that holds several, which slows wide ones
 # Attributes that hold sizes. Leaving them open is right for any attribute, and pays for these.
 SIZED = frozenset({"shape", "size", "sizes", "span", "spans", "plan", "length", "count", "num"})
 _NUMBERS = {bool: np.bool_, int: np.int64, float: np.float64, complex: np.complex128}
@@ -41,6 +42,7 @@ class _Quiet(threading.local):
 
     def __init__(self) -> None:
         with np.errstate(all="ignore"):
+            np.setbufsize(_BUFFER)
             self.run = contextvars.copy_context().run
 
 
