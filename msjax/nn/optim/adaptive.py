@@ -36,7 +36,7 @@ class Adagrad(CompiledOptimizer):
         super().__init__(learning_rate, params, weight_decay, loss_scale)
         self.update_slots = check_bool("update_slots", update_slots)
         self.initial_accum = check_float("accum", accum, 0)
-        self.accum = self._state("accum", accum)
+        self.accum = self._state("accum", self.initial_accum)
 
     def _update(self, gradients: Tensors, rates: Tensors, decays: Any) -> None:
         for *state, grad, rate in zip(self.parameters, self.accum, gradients, rates, strict=True):
@@ -59,7 +59,7 @@ class ProximalAdagrad(CompiledOptimizer):
         self.l1, self.l2 = scalar(check_float("l1", l1, 0)), scalar(check_float("l2", l2, 0))
         self.use_locking = check_bool("use_locking", use_locking)
         self.initial_accum = check_float("accum", accum, 0)
-        self.accum = self._state("accum", accum)
+        self.accum = self._state("accum", self.initial_accum)
 
     def _update(self, gradients: Tensors, rates: Tensors, decays: Any) -> None:
         for *state, grad, rate in zip(self.parameters, self.accum, gradients, rates, strict=True):
@@ -141,7 +141,7 @@ class FTRL(CompiledOptimizer):
         if not self.is_group:
             self.decay_flags = (True,) * self.param_length
         self.initial_accum = check_float("initial_accum", initial_accum, 0)
-        self.moments = self._state("moments", initial_accum)
+        self.moments = self._state("moments", self.initial_accum)
         self.linear = self._state("linear")
 
     def _update(self, gradients: Tensors, rates: Tensors, decays: Any) -> None:
